@@ -1,0 +1,181 @@
+// Package agent is the contract between the gateway, which owns a task, and the agent that
+// works on it.
+package agent
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// HopsHeader counts the delegations that led to a request, so that loops end across gateways.
+const HopsHeader = "X-Aura-Hops"
+
+// Why a turn's context ended, as given by context.Cause.
+var (
+	// ErrCanceled means that the caller canceled the task.
+	ErrCanceled = errors.New("the task was canceled")
+	// ErrTimedOut means that the turn timeout passed.
+	ErrTimedOut = errors.New("the turn timed out")
+	// ErrAbandoned means that this replica is done with the turn. Another may carry it on, so
+	// the agent must leave outside work as it is.
+	ErrAbandoned = errors.New("the turn was abandoned")
+)
+
+// ErrHandover is returned by Run to let another replica carry on from the last checkpoint.
+var ErrHandover = errors.New("the turn moves to another replica")
+
+// Agent does the work of turns. It is safe for concurrent use.
+type Agent interface {
+	// Info describes the agent. Callers do not modify the result.
+	Info() *Info
+	// Run works on one turn. When ctx ends it must start nothing new and return soon. An error
+	// fails the task; only the reason of a Failure is shown to the caller.
+	Run(ctx context.Context, turn Turn) (Outcome, error)
+}
+
+// Canceler is an Agent that leaves work outside the gateway when Run is not running.
+type Canceler interface {
+	// Cancel is called, as a best effort, when a task that Run had started is canceled or
+	// expires while it is parked or between replicas. The turn can only be read.
+	Cancel(ctx context.Context, turn Turn)
+}
+
+// Info is what cards, listings and admission need to know of an agent.
+type Info struct {
+	// ID is the name that requests use: the alias, or else the name.
+	ID          string
+	Name        string
+	Description string
+	// Owner and Created are shown by /v1/models.
+	Owner   string
+	Created time.Time
+	// Hidden keeps the agent out of listings.
+	Hidden bool
+	// Remote marks a peer, which a tenant must be granted by name.
+	Remote bool
+	// Ordered makes turns in one conversation run one after another.
+	Ordered bool
+	// TextOnly refuses file and data parts, except in a follow-up to a parked task.
+	TextOnly bool
+	// Skills, InputModes and OutputModes go on the card. Empty means plain text chat.
+	Skills      []a2a.AgentSkill
+	InputModes  []string
+	OutputModes []string
+	// ForwardedHeaders are the inbound headers that the agent passes on. They are never stored,
+	// so a turn that arrived with one of them stays on its replica.
+	ForwardedHeaders []string
+}
+
+// Request is what a turn was asked to do. Agents do not modify it.
+type Request struct {
+	task.Key
+	ContextID string
+	// Message started this turn: the task's first message, or a follow-up.
+	Message *a2a.Message
+	// FollowUp says that the task was parked and Message answers it.
+	FollowUp            bool
+	Metadata            map[string]any
+	AcceptedOutputModes []string
+	// Header holds the inbound headers, without the gateway's own credentials. It is empty once
+	// the turn has moved.
+	Header http.Header
+	// Hops is how many delegations led here.
+	Hops int
+	// Unattended says that nobody can answer a question, so the turn must not park.
+	Unattended bool
+	// Recovered says that Run already started on this message, on a replica that has since left
+	// or died. Admission stands for the first Begin: with no checkpoint since Message, the first
+	// step is in doubt.
+	Recovered bool
+	// Delegate runs a turn on another agent of this gateway, as the same caller, and returns its
+	// settled task. Ending ctx cancels that task. An error's text is fit to show.
+	Delegate func(ctx context.Context, agentID string, message *a2a.Message) (*a2a.Task, error)
+}
+
+// Turn is an agent's view of its task. It is safe for concurrent use until Run returns. Values
+// passed in or handed out are never modified afterwards. Once a method has failed the turn is
+// over, and Run should return that error.
+type Turn interface {
+	Request() *Request
+	// Task returns the task as it stands.
+	Task() *a2a.Task
+	// Conversation returns the earlier exchanges, oldest first: the newest ones whose text fits
+	// in maxBytes.
+	Conversation(ctx context.Context, maxBytes int) ([]Exchange, error)
+
+	// Text appends to a one-part text artifact, creating it with that name on first use.
+	Text(id a2a.ArtifactID, name, delta string) error
+	// Artifact adds, replaces or extends an artifact. The event's task and context ids are ignored.
+	Artifact(update *a2a.TaskArtifactUpdateEvent) error
+	// Progress reports that the task is still working. Either argument may be nil.
+	Progress(message *a2a.Message, metadata map[string]any) error
+	// Spend counts tokens against the caller, whatever becomes of the turn.
+	Spend(usage Usage)
+
+	// Begin must precede every outside call but the first of a turn that is not Recovered. It
+	// adds the checkpoint to the log and returns once the store has it. It returns ErrHandover,
+	// recording nothing, if the turn should move instead. No other step may be in flight.
+	Begin(checkpoint []byte) error
+	// Record adds a checkpoint, such as a step's result, without waiting for the store.
+	Record(checkpoint []byte) error
+	// Checkpoints returns the task's checkpoints in order, and how many of them came before this
+	// turn's Message. Each is one JSON value that only its agent reads; keep them incremental.
+	Checkpoints() (all [][]byte, beforeMessage int)
+
+	// Settling is like Run's context, but outlasts the turn timeout by the settle time. It is for
+	// a call in flight that may still produce the answer.
+	Settling() context.Context
+	// Leaving is closed when the turn should move. An agent that can re-attach to its step in
+	// flight returns ErrHandover then; others meet it at their next Begin.
+	Leaving() <-chan struct{}
+}
+
+// Exchange is one earlier task of a conversation, as text.
+type Exchange struct {
+	Prompt, Answer string
+	// Unfinished says that the task did not complete. Answer is then empty.
+	Unfinished bool
+}
+
+// Usage counts tokens.
+type Usage struct {
+	Input, Output int64
+}
+
+// Outcome is how a turn ended. The zero value means completed.
+type Outcome struct {
+	// State is a terminal or a parked state.
+	State    a2a.TaskState
+	Message  *a2a.Message
+	Metadata map[string]any
+	// Wait is how long a parked task waits for its follow-up. Zero means 24 hours.
+	Wait time.Duration
+	// Truncated says that the answer was cut at the model's token limit.
+	Truncated bool
+}
+
+// Failure is an error with a reason that is safe to show to the caller.
+type Failure struct {
+	// Reason is one sentence, with no provider body, key, internal URL or system prompt.
+	Reason string
+	// Interrupted says that a step may have happened and its result is lost. A retry of the
+	// message is then refused.
+	Interrupted bool
+	// Cause goes to the logs only, and holds no secret either.
+	Cause error
+}
+
+func (f *Failure) Error() string {
+	if f.Cause == nil {
+		return f.Reason
+	}
+	return f.Reason + " (" + f.Cause.Error() + ")"
+}
+
+func (f *Failure) Unwrap() error { return f.Cause }

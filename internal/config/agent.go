@@ -1,0 +1,110 @@
+// Package config reads and checks what an operator writes: settings, agent files and the
+// tenants file.
+package config
+
+import "time"
+
+// Agent is one agent file, checked, with templates expanded and defaults filled in.
+// Exactly one of LLM and Remote is set.
+type Agent struct {
+	// File is where the agent came from, for messages.
+	File string
+	// ID is the alias, or else the name.
+	ID           string
+	Name         string
+	Description  string
+	SystemPrompt string
+	ModelOwner   string
+	CreatedAt    time.Time
+	Hidden       bool
+	// TurnDepth allows this many model calls in a turn, plus two.
+	TurnDepth int
+	// MCPFilter selects tools by name. Nil selects all of them, and empty selects none.
+	MCPFilter Globs
+	// RetryInterrupted lets a step that was cut off be made again, where that is safe.
+	RetryInterrupted bool
+
+	LLM    *LLM
+	Remote *Peer
+
+	// MCPServers and ExternalAgents are sorted by name.
+	MCPServers      []MCPServer
+	SanitizeSchemas bool
+	ExternalAgents  []ExternalAgent
+
+	// RequireApproval selects the tools that wait for a person, for up to ApprovalTimeout.
+	RequireApproval Globs
+	ApprovalTimeout time.Duration
+}
+
+// LLM is the [agent.llm] table.
+type LLM struct {
+	Provider string
+	Model    string
+	APIKey   string
+	// BaseURL is empty for the provider's own address.
+	BaseURL string
+	// MaxTokens is 0 when unset.
+	MaxTokens        int64
+	ContextWindow    int
+	Temperature      *float64
+	ReasoningEffort  string
+	AdditionalParams map[string]any
+	// Region and Profile are for Bedrock.
+	Region, Profile string
+	// Delay is the demo provider's pause between words.
+	Delay time.Duration
+}
+
+// The transports of an MCP server.
+const (
+	TransportStreamable = "http_streamable"
+	TransportSSE        = "sse"
+	TransportStdio      = "stdio"
+)
+
+// MCPServer is one [mcp.servers.<name>] table.
+type MCPServer struct {
+	Name        string
+	Description string
+	Transport   string
+	URL         string
+	Headers     Headers
+	// Command is cmd followed by args.
+	Command []string
+	Env     map[string]string
+	// Shared lets all callers use one session.
+	Shared bool
+	// Timeout bounds each tool call.
+	Timeout time.Duration
+}
+
+// The protocols of a peer.
+const (
+	ProtocolJSONRPC = "1.0"
+	ProtocolLegacy  = "0.3"
+	ProtocolREST    = "rest"
+	ProtocolGRPC    = "grpc"
+)
+
+// Peer says how to reach another A2A server. Exactly one of URL and CardURL is set.
+type Peer struct {
+	URL     string
+	CardURL string
+	// Protocol is empty only with CardURL, where the card then decides.
+	Protocol string
+	// Streaming is nil when unset: off with URL, and as the card says with CardURL.
+	Streaming *bool
+	Headers   Headers
+}
+
+// ExternalAgent is one [external_agents] entry. Exactly one of Peer and Agent is set.
+type ExternalAgent struct {
+	Name        string
+	Description string
+	Peer        *Peer
+	// Agent is the id of an agent of this gateway.
+	Agent string
+	// Timeout bounds each call.
+	Timeout time.Duration
+}

@@ -1,0 +1,63 @@
+package task
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+)
+
+// The two artifacts that carry an answer: the text as it streams, and the whole of it.
+const (
+	ResponseID   a2a.ArtifactID = "response"
+	ResponseName                = "Response"
+	FinalID      a2a.ArtifactID = "final"
+	FinalName                   = "Final Info"
+)
+
+// AnswerOnce leaves out the streamed copy of the answer when the final one is there, for
+// readers that join all the text they get. It does not modify its argument.
+func AnswerOnce(artifacts []*a2a.Artifact) []*a2a.Artifact {
+	streamed := indexOf(artifacts, ResponseID)
+	if streamed < 0 || indexOf(artifacts, FinalID) < 0 {
+		return artifacts
+	}
+	return slices.Concat(artifacts[:streamed], artifacts[streamed+1:])
+}
+
+// Answer is the text of a task's status message and artifacts, holding the answer once.
+func Answer(t *a2a.Task) string {
+	var texts []string
+	for _, artifact := range AnswerOnce(t.Artifacts) {
+		// An artifact's parts are pieces of one text; Aura stores a part per token.
+		if text := joinText(artifact.Parts, ""); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	if status := MessageText(t.Status.Message); status != "" && !slices.Contains(texts, status) {
+		texts = slices.Insert(texts, 0, status)
+	}
+	return strings.Join(texts, "\n")
+}
+
+// MessageText joins a message's text parts with newlines. A nil message has no text.
+func MessageText(message *a2a.Message) string {
+	if message == nil {
+		return ""
+	}
+	return joinText(message.Parts, "\n")
+}
+
+func joinText(parts a2a.ContentParts, separator string) string {
+	texts := make([]string, 0, 4)
+	for _, part := range parts {
+		if text, ok := part.Content.(a2a.Text); ok {
+			texts = append(texts, string(text))
+		}
+	}
+	return strings.Join(texts, separator)
+}
+
+func indexOf(artifacts []*a2a.Artifact, id a2a.ArtifactID) int {
+	return slices.IndexFunc(artifacts, func(a *a2a.Artifact) bool { return a.ID == id })
+}

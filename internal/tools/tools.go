@@ -1,0 +1,47 @@
+// Package tools is the contract between the tool loop and the things that a model can call.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/aura-gateway/aura/internal/agent"
+)
+
+// Source offers tools: an MCP server, or a peer. It is safe for concurrent use.
+type Source interface {
+	// Name is the source's key in the agent file.
+	Name() string
+	// Tools returns what this request may call, in bounded time. Callers do not modify the
+	// result. An error is an *agent.Failure.
+	Tools(ctx context.Context, request *agent.Request) ([]*Tool, error)
+	// ForwardedHeaders are the inbound headers that the source passes on.
+	ForwardedHeaders() []string
+}
+
+// Tool is one callable thing.
+type Tool struct {
+	// Name is as the source spells it. The loop makes it unique and fit for the model.
+	Name        string
+	Description string
+	// Schema is a JSON Schema of type object.
+	Schema json.RawMessage
+	// Repeatable says that the source marks the tool read-only or idempotent.
+	Repeatable bool
+	// Call runs the tool at most once. Failures are results too, since the model hears of them.
+	Call func(ctx context.Context, invocation Invocation) Result
+}
+
+// Invocation is one call of a tool.
+type Invocation struct {
+	Request *agent.Request
+	// ID is unique within the task, and the same if the call is made again after a move.
+	ID        string
+	Arguments json.RawMessage
+}
+
+// Result is what the model is told. Text holds no credential or internal URL of ours.
+type Result struct {
+	Text    string
+	IsError bool
+}
