@@ -1,0 +1,218 @@
+package wire
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/go-faster/jx"
+)
+
+// Reader decodes one document. The first failure sticks, later reads return zero values, and Err
+// reports it as invalid params. Results share no memory with the document, except from Raw.
+// Run Check first on a document that is not trusted.
+type Reader struct {
+	d       jx.Decoder
+	dialect Dialect
+	field   []byte
+	err     error
+}
+
+// NewReader reads the document in a dialect.
+func NewReader(dialect Dialect, document []byte) *Reader {
+	r := &Reader{dialect: dialect}
+	r.d.ResetBytes(document)
+	return r
+}
+
+// Err is the first failure.
+func (r *Reader) Err() error { return r.err }
+
+// Failf records a failure, unless there is one already.
+func (r *Reader) Failf(format string, args ...any) {
+	if r.err == nil {
+		r.err = Errorf(a2a.ErrInvalidParams, "invalid params: "+format, args...)
+	}
+}
+
+func (r *Reader) want(what string) {
+	if r.field == nil {
+		r.Failf("expected %s", what)
+		return
+	}
+	r.Failf("%.64q must be %s", r.field, what)
+}
+
+func (r *Reader) wantUnless(err error, what string) {
+	if err != nil {
+		r.want(what)
+	}
+}
+
+// Next is the type of the value that comes next.
+func (r *Reader) Next() jx.Type { return r.d.Next() }
+
+// Object calls read for each member that is not null, since ProtoJSON takes null as unset.
+// The function must consume the value, with Skip if it has no use for it.
+func (r *Reader) Object(read func(key []byte)) { r.members(false, read) }
+
+func (r *Reader) members(withNulls bool, read func(key []byte)) {
+	if r.err != nil {
+		return
+	}
+	outer := r.field
+	err := r.d.ObjBytes(func(d *jx.Decoder, key []byte) error {
+		if !withNulls && d.Next() == jx.Null {
+			return d.Null()
+		}
+		r.field = key
+		read(key)
+		return r.err
+	})
+	r.field = outer
+	r.wantUnless(err, "an object")
+}
+
+// Array calls read for each element.
+func (r *Reader) Array(read func()) {
+	r.wantUnless(r.d.Arr(func(*jx.Decoder) error {
+		read()
+		return r.err
+	}), "an array")
+}
+
+// Skip passes over a value.
+func (r *Reader) Skip() { r.wantUnless(r.d.Skip(), "valid JSON") }
+
+// Raw returns a value's own bytes.
+func (r *Reader) Raw() []byte {
+	r.d.Next() // so that the result starts after any white space
+	raw, err := r.d.Raw()
+	r.wantUnless(err, "valid JSON")
+	return raw
+}
+
+// Str reads a string.
+func (r *Reader) Str() string {
+	text, err := r.d.Str()
+	r.wantUnless(err, "a string")
+	return text
+}
+
+// Strings reads an array of strings.
+func (r *Reader) Strings() []string { return readStrings[string](r) }
+
+func readStrings[S ~string](r *Reader) (all []S) {
+	r.Array(func() { all = append(all, S(r.Str())) })
+	return all
+}
+
+// Bool reads true or false.
+func (r *Reader) Bool() bool {
+	value, err := r.d.Bool()
+	r.wantUnless(err, "true or false")
+	return value
+}
+
+// Int reads a 32-bit integer, which ProtoJSON also lets be quoted or have an exponent.
+func (r *Reader) Int() int {
+	number, err := strconv.ParseFloat(strings.Trim(string(r.Raw()), `"`), 64)
+	if err != nil || number != math.Trunc(number) || math.Abs(number) > math.MaxInt32 {
+		r.want("an integer")
+		return 0
+	}
+	return int(number)
+}
+
+// Int64 reads a plain integer.
+func (r *Reader) Int64() int64 {
+	number, err := r.d.Int64()
+	r.wantUnless(err, "an integer")
+	return number
+}
+
+func (r *Reader) time() *time.Time {
+	text := r.Str()
+	at, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil && r.dialect == V03 {
+		// 0.3 asks only for ISO 8601, and Python's isoformat leaves the zone out.
+		at, err = time.Parse("2006-01-02T15:04:05.999999999", text)
+	}
+	r.wantUnless(err, "an RFC 3339 time")
+	return &at
+}
+
+var urlSafeToStandard = strings.NewReplacer("-", "+", "_", "/")
+
+func (r *Reader) base64() []byte {
+	decoded, err := base64.RawStdEncoding.DecodeString(urlSafeToStandard.Replace(strings.TrimRight(r.Str(), "=\r\n")))
+	r.wantUnless(err, "base64")
+	return decoded
+}
+
+// enum reads a name or a number, and returns the value as the SDK holds it.
+func (r *Reader) enum(values enum) string {
+	var number int
+	if r.Next() == jx.Number && r.dialect == V1 {
+		number = r.Int()
+	} else {
+		name, err := r.d.StrBytes()
+		r.wantUnless(err, "a string")
+		number = values.number(r.dialect, string(name))
+	}
+	if number < 0 || number >= len(values) {
+		var names []string
+		for _, spellings := range values[1:] {
+			names = append(names, spellings[r.dialect])
+		}
+		r.want("one of " + strings.Join(names, ", "))
+	}
+	if r.err != nil || number == 0 {
+		return ""
+	}
+	return values[number][V1]
+}
+
+// Map reads an object of any values.
+func (r *Reader) Map() map[string]any {
+	object := map[string]any{}
+	r.members(true, func(key []byte) { object[string(key)] = r.Any() })
+	return object
+}
+
+// Any reads a value as encoding/json would, except that a number that a float64 might not hold
+// exactly stays a json.Number.
+func (r *Reader) Any() any {
+	switch r.Next() {
+	case jx.String:
+		return r.Str()
+	case jx.Bool:
+		return r.Bool()
+	case jx.Object:
+		return r.Map()
+	case jx.Array:
+		values := []any{}
+		r.Array(func() { values = append(values, r.Any()) })
+		return values
+	case jx.Number:
+		const exactDigits = 15
+		raw := r.Raw()
+		if number, err := strconv.ParseFloat(string(raw), 64); err == nil && len(raw) <= exactDigits {
+			return number
+		}
+		return json.Number(raw)
+	default:
+		r.Skip()
+		return nil
+	}
+}
+
+// Errorf returns an A2A error of a kind, such as a2a.ErrTaskNotFound, with a message for the caller.
+func Errorf(kind error, format string, args ...any) error {
+	return a2a.NewError(kind, fmt.Sprintf(format, args...))
+}
