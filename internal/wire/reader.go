@@ -30,6 +30,12 @@ func NewReader(dialect Dialect, document []byte) *Reader {
 	return r
 }
 
+// Reset starts on another document.
+func (r *Reader) Reset(document []byte) {
+	r.field, r.err = nil, nil
+	r.d.ResetBytes(document)
+}
+
 // Err is the first failure.
 func (r *Reader) Err() error { return r.err }
 

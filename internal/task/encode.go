@@ -1,0 +1,96 @@
+package task
+
+import (
+	"bytes"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// A stored log is lines of JSON, each an object whose first member is named for the entry's kind.
+// docs/redis.md describes them. Members and kinds are only ever added, and a new kind must not move
+// the position, because the previous release passes over it.
+
+// Mark is how much of a log has been encoded. The zero Mark is the start.
+type Mark struct {
+	entries int
+	// end tells how much of the last of those entries was there, since text may have grown since.
+	end int64
+}
+
+// Mark is the mark after everything now in the log.
+func (l *Log) Mark() Mark { return Mark{entries: len(l.entries), end: l.end} }
+
+// Encode returns a chunk with everything after the mark and then, if it is not nil, a status that
+// the log does not have yet. A terminal status leaves the checkpoints out.
+func (l *Log) Encode(from Mark, then *Status) []byte {
+	w := wire.GetWriter(wire.V1)
+	defer w.Release()
+	if from.entries > 0 {
+		if entry := l.entries[from.entries-1]; entry.End > from.end {
+			entry.Text, entry.Fresh = entry.Text[len(entry.Text)-int(entry.End-from.end):], false
+			encodeEntry(w, &entry)
+		}
+	}
+	finished := then != nil && then.State.Terminal()
+	for i := from.entries; i < len(l.entries); i++ {
+		if entry := &l.entries[i]; !finished || entry.Kind != KindCheckpoint {
+			encodeEntry(w, entry)
+		}
+	}
+	if then != nil {
+		encodeEntry(w, &Entry{Kind: KindStatus, Status: then})
+	}
+	return bytes.Clone(w.Buf)
+}
+
+func encodeEntry(w *wire.Writer, entry *Entry) {
+	if entry.Kind == KindUnknown {
+		w.RawStr(entry.Text + "\n")
+		return
+	}
+	w.ObjStart()
+	switch entry.Kind {
+	case KindLease:
+		w.IntField("lease", int64(entry.Token))
+	case KindPrompt:
+		w.Key("prompt")
+		encodePrompt(w, entry.Prompt)
+	case KindStatus:
+		w.Key("status")
+		w.StatusUpdate(&a2a.TaskStatusUpdateEvent{Status: entry.Status.TaskStatus, Metadata: entry.Status.Metadata}, false)
+		w.TextField("interruption", string(entry.Status.Interruption))
+	case KindArtifact:
+		w.Key("artifact")
+		w.ArtifactUpdate(entry.Artifact)
+	case KindText:
+		w.Key("text")
+		w.ObjStart()
+		w.RequiredText("artifactId", string(entry.ArtifactID))
+		w.TextField("name", entry.Name)
+		w.Flag("fresh", entry.Fresh)
+		w.RequiredText("text", entry.Text)
+		w.ObjEnd()
+	case KindCheckpoint:
+		w.Key("checkpoint")
+		w.RawStr(entry.Text)
+	}
+	w.RawStr("}\n")
+}
+
+func encodePrompt(w *wire.Writer, prompt *Prompt) {
+	w.ObjStart()
+	w.RequiredText("contextId", prompt.ContextID)
+	w.IntField("at", prompt.At.UnixMilli())
+	w.Key("message")
+	w.Message(prompt.Message)
+	w.MapField("metadata", prompt.Metadata)
+	w.StringsField("acceptedOutputModes", prompt.AcceptedOutputModes)
+	if prompt.Hops > 0 {
+		w.IntField("hops", int64(prompt.Hops))
+	}
+	w.Flag("unattended", prompt.Unattended)
+	w.Flag("pinned", prompt.Pinned)
+	w.ObjEnd()
+}

@@ -1,0 +1,124 @@
+package task
+
+import (
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+)
+
+// Kind says what an Entry holds.
+type Kind uint8
+
+// The kinds of entry. Clients see only the first four.
+const (
+	KindPrompt Kind = iota
+	KindStatus
+	KindArtifact
+	KindText
+	// KindLease says that the entries after it were written under its Token.
+	KindLease
+	// KindCheckpoint holds an agent's private JSON in Text.
+	KindCheckpoint
+	// KindUnknown holds, in Text, a stored line from a later release, so that it is not lost.
+	KindUnknown
+)
+
+// Entry is one item of a log.
+type Entry struct {
+	Kind Kind
+	// Fresh says that Text starts its artifact.
+	Fresh bool
+	// Token is the lease that the entry was written under.
+	Token uint64
+	// End is the log's position after the entry.
+	End int64
+
+	Prompt     *Prompt
+	Status     *Status
+	Artifact   *a2a.TaskArtifactUpdateEvent
+	ArtifactID a2a.ArtifactID
+	Name       string
+	Text       string
+}
+
+// Prompt starts a turn. It holds what another replica needs to carry the turn on.
+type Prompt struct {
+	Message             *a2a.Message
+	ContextID           string
+	At                  time.Time
+	Metadata            map[string]any
+	AcceptedOutputModes []string
+	Hops                int
+	Unattended          bool
+	// Pinned says that the turn uses headers of its request, which only its first replica has.
+	Pinned bool
+}
+
+// Interruption says how far a turn had got when it was cut off, which decides about a retry.
+type Interruption string
+
+const (
+	// Unstarted turns reached no model, tool or peer, so a retry may run.
+	Unstarted Interruption = "unstarted"
+	// InDoubt turns may have, so a retry is refused.
+	InDoubt Interruption = "in-doubt"
+)
+
+// Status is a change of state, or a report of progress.
+type Status struct {
+	a2a.TaskStatus
+	Metadata     map[string]any
+	Interruption Interruption
+}
+
+// length is how far an entry moves the position: text by its bytes, so that a position does not
+// depend on how deltas were batched, and private entries not at all, so that they can be dropped.
+func (e *Entry) length() int64 {
+	switch e.Kind {
+	case KindText:
+		return int64(len(e.Text))
+	case KindPrompt, KindStatus, KindArtifact:
+		return 1
+	default:
+		return 0
+	}
+}
+
+// Cursor is the place just after the entry.
+func (e *Entry) Cursor() Cursor { return Cursor{Token: e.Token, Position: e.End} }
+
+func (p *Prompt) status() a2a.TaskStatus {
+	return a2a.TaskStatus{State: a2a.TaskStateWorking, Timestamp: &p.At}
+}
+
+// Event is how clients see the entry, or nil if it is private.
+func (e *Entry) Event(info a2a.TaskInfo) a2a.Event {
+	switch e.Kind {
+	case KindPrompt:
+		return &a2a.TaskStatusUpdateEvent{TaskID: info.TaskID, ContextID: info.ContextID, Status: e.Prompt.status()}
+	case KindStatus:
+		return &a2a.TaskStatusUpdateEvent{TaskID: info.TaskID, ContextID: info.ContextID, Status: e.Status.TaskStatus, Metadata: e.Status.Metadata}
+	case KindArtifact:
+		update := *e.Artifact
+		update.TaskID, update.ContextID = info.TaskID, info.ContextID
+		return &update
+	case KindText:
+		return &a2a.TaskArtifactUpdateEvent{TaskID: info.TaskID, ContextID: info.ContextID, Artifact: e.textArtifact(), Append: !e.Fresh}
+	default:
+		return nil
+	}
+}
+
+// textArtifact makes the artifact, its parts and its one part in a single allocation, since this
+// runs for every delta of every stream.
+func (e *Entry) textArtifact() *a2a.Artifact {
+	block := &struct {
+		artifact a2a.Artifact
+		parts    [1]*a2a.Part
+		part     a2a.Part
+	}{}
+	block.part.Content = a2a.Text(e.Text)
+	block.parts[0] = &block.part
+	block.artifact = a2a.Artifact{ID: e.ArtifactID, Name: e.Name, Parts: block.parts[:]}
+	return &block.artifact
+}

@@ -1,0 +1,109 @@
+package task
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+)
+
+// Task folds the whole log.
+func (l *Log) Task() *a2a.Task { return l.fold(l.entries) }
+
+// TaskAtTurnStart is the task as it was when its latest prompt arrived.
+func (l *Log) TaskAtTurnStart() *a2a.Task { return l.fold(l.entries[:l.lastPrompt+1]) }
+
+func (l *Log) fold(entries []Entry) *a2a.Task {
+	t := &a2a.Task{ID: l.id, ContextID: l.Prompt().ContextID}
+	places := map[a2a.ArtifactID]int{}
+	var growing map[int]*growingArtifact
+	for i := range entries {
+		var artifact *a2a.Artifact
+		var appended bool
+		switch entry := &entries[i]; entry.Kind {
+		case KindPrompt:
+			t.History, t.Status = append(t.History, entry.Prompt.Message), entry.Prompt.status()
+			continue
+		case KindStatus:
+			t.Status, t.Metadata = entry.Status.TaskStatus, mergeInto(t.Metadata, entry.Status.Metadata)
+			continue
+		case KindText:
+			artifact, appended = entry.textArtifact(), !entry.Fresh
+		case KindArtifact:
+			artifact, appended = entry.Artifact.Artifact, entry.Artifact.Append
+		default:
+			continue
+		}
+		switch place, known := places[artifact.ID]; {
+		case !known:
+			places[artifact.ID] = len(t.Artifacts)
+			t.Artifacts = append(t.Artifacts, artifact)
+		case !appended:
+			t.Artifacts[place] = artifact
+			delete(growing, place)
+		default:
+			if growing == nil {
+				growing = map[int]*growingArtifact{}
+			}
+			if growing[place] == nil {
+				growing[place] = grow(t.Artifacts[place])
+				t.Artifacts[place] = &growing[place].Artifact
+			}
+			growing[place].extend(artifact)
+		}
+	}
+	return t
+}
+
+// growingArtifact is a private copy of an artifact, which appends can change in place.
+type growingArtifact struct {
+	a2a.Artifact
+	// tail backs the last part while text is being merged into it.
+	tail strings.Builder
+}
+
+func grow(artifact *a2a.Artifact) *growingArtifact {
+	g := &growingArtifact{Artifact: *artifact}
+	g.Parts, g.Metadata = slices.Clone(g.Parts), maps.Clone(g.Metadata)
+	return g
+}
+
+// extend appends a chunk. Text that continues text stays one part, because clients that join
+// parts with newlines would otherwise show a token a line.
+func (g *growingArtifact) extend(chunk *a2a.Artifact) {
+	g.Name, g.Description = cmp.Or(g.Name, chunk.Name), cmp.Or(g.Description, chunk.Description)
+	g.Metadata = mergeInto(g.Metadata, chunk.Metadata)
+	parts := chunk.Parts
+	if last := len(g.Parts) - 1; last >= 0 && len(parts) > 0 && continues(g.Parts[last], parts[0]) {
+		if g.tail.Len() == 0 {
+			g.tail.WriteString(g.Parts[last].Text())
+			g.Parts[last] = &a2a.Part{MediaType: g.Parts[last].MediaType}
+		}
+		g.tail.WriteString(parts[0].Text())
+		g.Parts[last].Content = a2a.Text(g.tail.String())
+		parts = parts[1:]
+	}
+	if len(parts) > 0 {
+		g.Parts = append(g.Parts, parts...)
+		g.tail.Reset()
+	}
+}
+
+func continues(before, after *a2a.Part) bool {
+	return plainText(before) && plainText(after) && (after.MediaType == "" || after.MediaType == before.MediaType)
+}
+
+func plainText(part *a2a.Part) bool {
+	_, isText := part.Content.(a2a.Text)
+	return isText && part.Filename == "" && len(part.Metadata) == 0
+}
+
+func mergeInto(own, more map[string]any) map[string]any {
+	if own == nil {
+		return maps.Clone(more)
+	}
+	maps.Copy(own, more)
+	return own
+}

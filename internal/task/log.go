@@ -1,0 +1,178 @@
+package task
+
+import (
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// Log is a task's history in memory. Adding a delta costs only its own size. A Log is not safe for
+// concurrent use, but nothing that it hands out is changed afterwards.
+type Log struct {
+	id      a2a.TaskID
+	entries []Entry
+	// tail backs the text of the last entry while deltas are being added to it.
+	tail strings.Builder
+	// artifacts holds the ids in use. Only a writer needs it, so it is built on demand.
+	artifacts map[a2a.ArtifactID]struct{}
+
+	token      uint64
+	end        int64
+	size       int
+	lastPrompt int
+	status     a2a.TaskStatus
+}
+
+// NewLog returns an empty log. It is of use once it has a lease and a prompt.
+func NewLog(id a2a.TaskID) *Log {
+	const usualEntries = 5 // lease, prompt, text, final artifact, status
+	return &Log{id: id, entries: make([]Entry, 0, usualEntries)}
+}
+
+func (l *Log) add(entry Entry) {
+	switch entry.Kind {
+	case KindLease:
+		l.token = entry.Token
+	case KindPrompt:
+		l.lastPrompt, l.status = len(l.entries), entry.Prompt.status()
+	case KindStatus:
+		l.status = entry.Status.TaskStatus
+	}
+	l.end += entry.length()
+	l.size += entry.size()
+	entry.Token, entry.End = l.token, l.end
+	l.entries = append(l.entries, entry)
+	l.tail.Reset()
+}
+
+// AddLease notes that a new holder writes from here on.
+func (l *Log) AddLease(token uint64) { l.add(Entry{Kind: KindLease, Token: token}) }
+
+// AddPrompt starts a turn, which puts the task in the working state.
+func (l *Log) AddPrompt(prompt *Prompt) { l.add(Entry{Kind: KindPrompt, Prompt: prompt}) }
+
+// AddStatus sets the status. Its timestamp must be set.
+func (l *Log) AddStatus(status *Status) { l.add(Entry{Kind: KindStatus, Status: status}) }
+
+// AddCheckpoint adds one JSON value that clients never see.
+func (l *Log) AddCheckpoint(checkpoint []byte) {
+	// Stored entries are lines. JSON allows a raw newline only where a space would do.
+	l.add(Entry{Kind: KindCheckpoint, Text: strings.ReplaceAll(string(checkpoint), "\n", " ")})
+}
+
+// AddText appends to an artifact's text, and starts the artifact if it is new.
+func (l *Log) AddText(id a2a.ArtifactID, name, delta string) {
+	delta = wire.ValidText(delta)
+	if delta != "" && !l.extend(id, delta) {
+		l.add(Entry{Kind: KindText, ArtifactID: id, Name: name, Text: delta, Fresh: l.claim(id)})
+	}
+}
+
+// extend adds a delta to the last entry, if that is text of the same artifact.
+func (l *Log) extend(id a2a.ArtifactID, delta string) bool {
+	last := &l.entries[len(l.entries)-1]
+	if last.Kind != KindText || last.ArtifactID != id {
+		return false
+	}
+	if l.tail.Len() == 0 {
+		l.tail.Grow(len(last.Text) + len(delta) + 64)
+		l.tail.WriteString(last.Text)
+	} else {
+		l.tail.Grow(len(delta)) // doubles, where append would grow by a quarter
+	}
+	l.tail.WriteString(delta)
+	l.end += int64(len(delta))
+	l.size += len(delta)
+	last.Text, last.End = l.tail.String(), l.end
+	return true
+}
+
+// AddArtifact adds, replaces or extends an artifact. An append to an unknown one starts it.
+func (l *Log) AddArtifact(update *a2a.TaskArtifactUpdateEvent) {
+	artifact := update.Artifact
+	if update.Append && !update.LastChunk && len(update.Metadata) == 0 && onlyText(artifact) {
+		l.AddText(artifact.ID, artifact.Name, artifact.Parts[0].Text())
+		return
+	}
+	fresh := l.claim(artifact.ID)
+	l.add(Entry{Kind: KindArtifact, Artifact: &a2a.TaskArtifactUpdateEvent{
+		Artifact: artifact, Append: update.Append && !fresh, LastChunk: update.LastChunk, Metadata: update.Metadata,
+	}})
+}
+
+func onlyText(artifact *a2a.Artifact) bool {
+	return len(artifact.Parts) == 1 && plainText(artifact.Parts[0]) && artifact.Parts[0].MediaType == "" &&
+		artifact.Description == "" && len(artifact.Metadata) == 0 && len(artifact.Extensions) == 0
+}
+
+// claim notes that an artifact exists, and reports whether it is new.
+func (l *Log) claim(id a2a.ArtifactID) bool {
+	const scanned = 16 // below this many entries a scan is cheaper than a map
+	if l.artifacts == nil {
+		if len(l.entries) < scanned {
+			for i := range l.entries {
+				if l.entries[i].artifactID() == id {
+					return false
+				}
+			}
+			return true
+		}
+		l.artifacts = map[a2a.ArtifactID]struct{}{}
+		for i := range l.entries {
+			l.artifacts[l.entries[i].artifactID()] = struct{}{}
+		}
+	}
+	_, known := l.artifacts[id]
+	l.artifacts[id] = struct{}{}
+	return !known
+}
+
+func (e *Entry) artifactID() a2a.ArtifactID {
+	if e.Kind == KindArtifact {
+		return e.Artifact.Artifact.ID
+	}
+	return e.ArtifactID
+}
+
+// Info gives the task's ids.
+func (l *Log) Info() a2a.TaskInfo {
+	return a2a.TaskInfo{TaskID: l.id, ContextID: l.Prompt().ContextID}
+}
+
+// Status is the current status.
+func (l *Log) Status() a2a.TaskStatus { return l.status }
+
+// Settled reports whether the latest turn is over: the task has finished or is parked.
+func (l *Log) Settled() bool { return l.status.State.Terminal() || Parked(l.status.State) }
+
+// Prompt is what started the latest turn.
+func (l *Log) Prompt() *Prompt { return l.entries[l.lastPrompt].Prompt }
+
+// FollowUp reports whether the latest turn is not the first.
+func (l *Log) FollowUp() bool { return l.entries[l.lastPrompt].End > 1 }
+
+// Interruption says whether the task failed because its turn was cut off.
+func (l *Log) Interruption() Interruption {
+	if last := l.entries[len(l.entries)-1]; last.Kind == KindStatus {
+		return last.Status.Interruption
+	}
+	return ""
+}
+
+// Size is about how many bytes agents have added.
+func (l *Log) Size() int { return l.size }
+
+// Checkpoints returns all checkpoints, and how many came before the latest prompt.
+func (l *Log) Checkpoints() (all [][]byte, beforePrompt int) {
+	for i := range l.entries {
+		if l.entries[i].Kind == KindCheckpoint {
+			all = append(all, []byte(l.entries[i].Text))
+			if i < l.lastPrompt {
+				beforePrompt++
+			}
+		}
+	}
+	return all, beforePrompt
+}

@@ -1,0 +1,59 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+const (
+	// holderPatience is how long a task's holder gets to cancel it. The holder is asked first because
+	// it has text that is not stored yet; one that does not answer is dead or frozen.
+	holderPatience = 1500 * time.Millisecond
+	cancelAttempts = 4
+)
+
+// Cancel ends a task as canceled, unless it finishes first, and returns it once it is terminal.
+func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header) (*a2a.Task, error) {
+	follower, err := r.Follow(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer follower.Close()
+	if follower.State().Terminal() {
+		return follower.Task(), nil
+	}
+	for attempt := range cancelAttempts {
+		if err := r.askToCancel(ctx, key, attempt > 0, header); err != nil {
+			return nil, err
+		}
+		patience, stop := context.WithTimeout(ctx, holderPatience)
+		err := follower.await(patience, func(log *task.Log) bool { return log.Status().State.Terminal() })
+		stop()
+		if err == nil {
+			return follower.Task(), nil
+		} else if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("%w: the cancel was not stored in time", store.ErrUnavailable)
+}
+
+func (r *Runner) askToCancel(ctx context.Context, key task.Key, force bool, header http.Header) error {
+	own, _ := r.lookup(key)
+	if own != nil && !own.over.Load() {
+		go own.end(canceled)
+		return nil
+	}
+	if err := r.options.Store.RequestCancel(ctx, key); err != nil || own != nil {
+		return err
+	}
+	return r.takeOver(context.WithoutCancel(ctx), key, force, header)
+}

@@ -1,0 +1,70 @@
+package turn
+
+import "context"
+
+// Drain refuses new turns and waits until this replica holds none, or ctx ends. Meanwhile each turn
+// that can move is handed to another replica at its next step.
+func (r *Runner) Drain(ctx context.Context) {
+	r.draining.Store(true)
+	r.announce(ctx)
+	_, mirrors := r.snapshot()
+	for _, m := range mirrors {
+		m.mu.Lock()
+		m.wakeReadersLocked() // those of parked tasks have nothing to wait for here
+		m.mu.Unlock()
+	}
+	r.awaitIdle(ctx)
+}
+
+func (r *Runner) awaitIdle(ctx context.Context) {
+	r.mu.Lock()
+	if r.running == 0 {
+		r.mu.Unlock()
+		return
+	}
+	if r.idle == nil {
+		r.idle = make(chan struct{})
+	}
+	idle := r.idle
+	r.mu.Unlock()
+	select {
+	case <-idle:
+	case <-ctx.Done():
+	}
+}
+
+func (r *Runner) sendAway() {
+	turns, _ := r.snapshot()
+	for _, t := range turns {
+		if r.movable(t) {
+			t.mu.Lock()
+			t.leaving.raiseLocked()
+			t.mu.Unlock()
+		}
+	}
+}
+
+func (r *Runner) movable(t *Turn) bool {
+	return t.report.Stored && !t.pinned && r.offeredElsewhere(t.report.Agent)
+}
+
+// Close gives up the turns that are left, waits until the store has that or ctx ends, and then ends
+// every reader. A turn cut off mid-step goes to another replica if there is one, which decides from
+// its checkpoints whether it can go on.
+func (r *Runner) Close(ctx context.Context) {
+	r.draining.Store(true)
+	turns, _ := r.snapshot()
+	for _, t := range turns {
+		e := handedOver
+		if !r.movable(t) {
+			e = interrupted("the server shut down")
+		}
+		go t.end(e)
+	}
+	r.awaitIdle(ctx)
+	r.endLife()
+	_, mirrors := r.snapshot()
+	for _, m := range mirrors {
+		m.close(ErrShuttingDown)
+	}
+}

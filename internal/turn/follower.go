@@ -1,0 +1,148 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// errQuiet ends a wait because the caller's idle timer fired.
+var errQuiet = errors.New("nothing happened")
+
+// Follower is one reader of a task. It stays with the task when that moves between replicas. It is
+// not safe for concurrent use.
+type Follower struct {
+	runner  *Runner
+	key     task.Key
+	feed    *feed
+	release func()
+	wake    chan struct{}
+	// listed says that the feed will send on wake.
+	listed bool
+}
+
+// Follow returns a follower of a task, which the caller must close.
+func (r *Runner) Follow(ctx context.Context, key task.Key) (*Follower, error) {
+	f := &Follower{runner: r, key: key}
+	var err error
+	if f.feed, f.release, err = r.attach(ctx, key); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close lets the task go. Its turn is not affected, unless it is unstored.
+func (f *Follower) Close() {
+	f.unlist()
+	if f.release != nil {
+		f.release()
+		f.release = nil
+	}
+}
+
+func (f *Follower) unlist() {
+	if f.listed {
+		f.feed.forget(f.wake)
+		f.listed = false
+	}
+}
+
+// Task is the task as it stands.
+func (f *Follower) Task() *a2a.Task { return view(f, (*task.Log).Task) }
+
+// TaskAtTurnStart is the task as it was when its latest message arrived.
+func (f *Follower) TaskAtTurnStart() *a2a.Task { return view(f, (*task.Log).TaskAtTurnStart) }
+
+// State is the task's state.
+func (f *Follower) State() a2a.TaskState { return view(f, (*task.Log).Status).State }
+
+func (f *Follower) interruptionOf(messageID string) task.Interruption {
+	return view(f, func(log *task.Log) task.Interruption {
+		if log.Prompt().Message.ID != messageID {
+			return ""
+		}
+		return log.Interruption()
+	})
+}
+
+func view[T any](f *Follower, look func(*task.Log) T) T {
+	f.feed.mu.Lock()
+	defer f.feed.mu.Unlock()
+	return look(f.feed.log)
+}
+
+// Wait returns the task once it has finished or is parked.
+func (f *Follower) Wait(ctx context.Context) (settled *a2a.Task, err error) {
+	err = f.await(ctx, func(log *task.Log) bool {
+		if log.Settled() {
+			settled = log.Task()
+		}
+		return settled != nil
+	})
+	return settled, err
+}
+
+// await returns once ready does, asking it under the feed's lock whenever the turn may have settled.
+func (f *Follower) await(ctx context.Context, ready func(*task.Log) bool) error {
+	return f.watch(ctx, nil, false, ready)
+}
+
+// watch is await that can ask after every entry, and that gives errQuiet when quiet fires.
+func (f *Follower) watch(ctx context.Context, quiet <-chan time.Time, everyEntry bool, ready func(*task.Log) bool) error {
+	for {
+		done, closed := f.check(everyEntry, ready)
+		switch {
+		case done:
+			return nil
+		case errors.Is(closed, errMoved):
+			f.Close()
+			var err error
+			if f.feed, f.release, err = f.runner.attach(ctx, f.key); err != nil && !errors.Is(err, store.ErrUnavailable) {
+				return err
+			}
+			continue
+		case closed != nil:
+			return closed
+		}
+		select {
+		case <-f.wake:
+			f.listed = false
+		case <-quiet:
+			return errQuiet
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// check asks ready and, if there is reason to wait, lists the follower to be woken, in one step.
+func (f *Follower) check(everyEntry bool, ready func(*task.Log) bool) (done bool, closed error) {
+	feed := f.feed
+	feed.mu.Lock()
+	defer feed.mu.Unlock()
+	if feed.log != nil && ready(feed.log) {
+		return true, nil
+	}
+	if feed.closed != nil || f.listed {
+		return false, feed.closed
+	}
+	if f.wake == nil {
+		f.wake = make(chan struct{}, 1)
+	}
+	select {
+	case <-f.wake: // left by a feed that this follower has since let go
+	default:
+	}
+	if f.listed = true; everyEntry {
+		feed.readers = append(feed.readers, f.wake)
+	} else {
+		feed.waiters = append(feed.waiters, f.wake)
+	}
+	return false, nil
+}

@@ -1,0 +1,58 @@
+package turn
+
+import (
+	"context"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+)
+
+// Observer hears of each turn that this replica holds. A turn that moves is reported by each replica.
+type Observer interface {
+	// TurnStarted is called before the agent runs. It returns the context for the turn.
+	TurnStarted(ctx context.Context, report *Report) context.Context
+	// TurnEnded is called once the store has the ending, and before this replica shows it.
+	TurnEnded(ctx context.Context, report *Report)
+}
+
+// Ending says why a replica stopped working on a turn.
+type Ending string
+
+// The endings. For a failed task the ending is also in the status metadata, under "reason".
+const (
+	// Settled means that the agent completed, parked or itself ended the task.
+	Settled     Ending = "settled"
+	Failed      Ending = "error"
+	Canceled    Ending = "canceled"
+	TimedOut    Ending = "timed_out"
+	Interrupted Ending = "interrupted"
+	// Expired means that a parked task got no answer in time.
+	Expired Ending = "expired"
+	// HandedOver means that the turn was released to another replica.
+	HandedOver Ending = "handed_over"
+	// Lost means that the lease was taken, or the store never got the ending.
+	Lost Ending = "lost"
+)
+
+// Report describes a turn to observers, which do not modify it.
+type Report struct {
+	Request *agent.Request
+	Agent   string
+	// TakenOver says that the turn was claimed from the store and not admitted here.
+	TakenOver bool
+	// Stored is false for a turn that has no task in the store, such as a chat completion.
+	Stored bool
+	Began  time.Time
+
+	// The rest is set when the turn ends.
+
+	State  a2a.TaskState
+	Ending Ending
+	// Cause is what went wrong, for logs.
+	Cause error
+	Usage agent.Usage
+	// FirstOutput is when the agent first produced anything, or zero.
+	FirstOutput time.Time
+}

@@ -1,0 +1,167 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+const (
+	orphanBatch    = 512
+	claimsInFlight = 32
+	// strangerPatience is how long a turn whose agent no replica announces waits for one to appear.
+	strangerPatience = 3 * time.Second
+	// farewellTimeout bounds telling a peer that its task was canceled.
+	farewellTimeout = 5 * time.Second
+)
+
+// recoverOnce takes over the tasks that have no holder.
+func (r *Runner) recoverOnce(ctx context.Context) {
+	// With part of a cluster away this fails, but the rest may still have orphans.
+	if r.announce(ctx) {
+		r.closeDoubtful(ctx)
+	}
+	for more := true; more && ctx.Err() == nil; {
+		orphans, err := r.options.Store.Due(ctx, orphanBatch)
+		if err != nil {
+			r.options.Logger.DebugContext(ctx, "could not list every orphaned task", "error", err)
+		}
+		var claims errgroup.Group
+		claims.SetLimit(claimsInFlight)
+		wanted := 0
+		for _, orphan := range orphans {
+			if r.wants(orphan) {
+				wanted++
+				claims.Go(func() error { return r.takeOver(r.life, orphan.Key, false, nil) })
+			}
+		}
+		if err = claims.Wait(); err != nil {
+			r.options.Logger.WarnContext(ctx, "could not take over a task", "error", err)
+		}
+		more = err == nil && wanted >= orphanBatch/2
+	}
+}
+
+// announce offers this replica's agents, or none while it drains, and learns what others offer.
+func (r *Runner) announce(ctx context.Context) bool {
+	var offered []string
+	if !r.draining.Load() {
+		for _, a := range r.options.Agents.All() {
+			offered = append(offered, a.Info().ID)
+		}
+	}
+	ids, err := r.options.Store.Announce(ctx, offered)
+	if err != nil {
+		r.options.Logger.DebugContext(ctx, "could not announce this replica", "error", err)
+		return false
+	}
+	elsewhere := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		elsewhere[id] = true
+	}
+	r.mu.Lock()
+	r.elsewhere = elsewhere
+	r.mu.Unlock()
+	if r.draining.Load() {
+		r.sendAway()
+	}
+	return true
+}
+
+func (r *Runner) offeredElsewhere(agentID string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.elsewhere[agentID]
+}
+
+func (r *Runner) wants(orphan store.Orphan) bool {
+	own, awaited := r.lookup(orphan.Key)
+	switch {
+	case own != nil: // a renewal is on its way
+		return false
+	case r.draining.Load():
+		// It was handed to a replica that has left too, and its caller is still waiting here.
+		return awaited != nil && !r.offeredElsewhere(orphan.Agent) && r.options.Agents.Get(orphan.Agent) != nil
+	case r.options.Agents.Get(orphan.Agent) != nil:
+		return true
+	default:
+		return !r.offeredElsewhere(orphan.Agent) && orphan.Overdue >= strangerPatience
+	}
+}
+
+// takeOver claims a task, and carries its turn on or ends it. Losing the claim is no error. The
+// header is that of a request to cancel, if one led here.
+func (r *Runner) takeOver(ctx context.Context, key task.Key, force bool, header http.Header) error {
+	lease := store.Lease{Key: key, Token: newToken()}
+	record, err := r.options.Store.Claim(ctx, lease, force)
+	if errors.Is(err, store.ErrHeld) || errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	log, err := task.Decode(key.ID, record.Chunks)
+	if err != nil {
+		return err
+	}
+	log.AddLease(lease.Token)
+	// The zero mark makes the first write whole, which also resets every mirror.
+	t := r.newTurn(ctx, r.options.Agents.Get(record.Agent), record.Agent, log, journal{store: r.options.Store, lease: lease, seq: record.Seq})
+	t.ordinal, t.startedAt, t.report.TakenOver = record.Ordinal, record.StartedAt, true
+	t.request.Recovered, t.request.Header = !record.StartedAt.IsZero(), header
+	_ = r.reserve(true) // never refused
+	t.open()
+	switch {
+	case record.CancelRequested:
+		go t.endAndTellAgent(canceled)
+	case task.Parked(record.State):
+		go t.endAndTellAgent(failed(Expired, "The request for input expired without an answer."))
+	case t.agent == nil:
+		go t.end(interrupted("its replica stopped, and no other has its agent"))
+	case t.pinned:
+		go t.end(interrupted("its replica stopped, and the request headers that it needs are never stored"))
+	default:
+		go t.run()
+	}
+	return nil
+}
+
+// endAndTellAgent ends a turn that is not running, and lets its agent stop what it left outside.
+func (t *Turn) endAndTellAgent(e ending) {
+	// Without the caller's headers the agent would fall back to its static credentials.
+	credentialed := !t.pinned || t.agent != nil && forwards(t.agent, t.request.Header)
+	canceler, hasOutsideWork := t.agent.(agent.Canceler)
+	if t.end(e) && hasOutsideWork && t.request.Recovered && credentialed {
+		ctx, cancel := context.WithTimeout(t.base, farewellTimeout)
+		defer cancel()
+		defer func() {
+			if value := recover(); value != nil {
+				t.runner.options.Logger.ErrorContext(ctx, "an agent panicked while canceling", "task", t.request.ID, "panic", value)
+			}
+		}()
+		canceler.Cancel(ctx, t)
+	}
+}
+
+// closeDoubtful fails as unstarted any admission that was stored although its caller was refused.
+func (r *Runner) closeDoubtful(ctx context.Context) {
+	r.mu.Lock()
+	doubtful := r.doubtful
+	r.doubtful = nil
+	r.mu.Unlock()
+	for _, t := range doubtful {
+		go func() {
+			e := interrupted("the store was unavailable when it arrived, so it never started")
+			status, _ := t.seal(&e)
+			if err := t.commit(status, 0); err != nil && !errors.Is(err, store.ErrFenced) {
+				r.options.Logger.DebugContext(ctx, "could not close a refused turn", "error", err)
+			}
+		}()
+	}
+}

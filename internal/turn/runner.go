@@ -1,0 +1,183 @@
+// Package turn runs agents' turns under leases, and lets readers follow tasks wherever they run.
+//
+// The replica that holds a task keeps its log in memory, and its readers follow that directly. Text
+// is written to the store behind; admissions, checkpoints and settled states are written through.
+// Readers on other replicas share a mirror that is fed from the store.
+package turn
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+var (
+	// ErrAtCapacity refuses a turn on a replica that runs as many as it may.
+	ErrAtCapacity = errors.New("too many running turns")
+	// ErrShuttingDown refuses a turn, or ends a reader, on a replica that is leaving.
+	ErrShuttingDown = errors.New("shutting down")
+	// ErrReused refuses a message id that was seen with other content.
+	ErrReused = errors.New("message id reused")
+	// ErrInDoubt refuses the retry of a turn that was cut off after it may have done work.
+	ErrInDoubt = errors.New("turn was interrupted")
+)
+
+// Limits bound turns.
+type Limits struct {
+	Timeout, Settle       time.Duration
+	MaxRunning, MaxQueued int
+	MaxOutputBytes        int
+}
+
+// Options are what a Runner needs. All are required but Observers.
+type Options struct {
+	Store  store.Store
+	Agents *agent.Catalog
+	Limits Limits
+	Logger *slog.Logger
+	// Delegate serves agent.Request.Delegate.
+	Delegate  func(ctx context.Context, from *agent.Request, agentID string, message *a2a.Message) (*a2a.Task, error)
+	Observers []Observer
+}
+
+// Runner is one replica's share of the work.
+type Runner struct {
+	options Options
+
+	mu      sync.Mutex
+	turns   map[task.Key]*Turn
+	mirrors map[task.Key]*mirror
+	// running counts turns, and admissions that may become turns.
+	running int
+	// idle is closed, if it is set, when running falls to zero.
+	idle chan struct{}
+	// doubtful are turns whose admission failed in a way that may have stored it.
+	doubtful []*Turn
+	// elsewhere holds the agents whose turns another replica takes over.
+	elsewhere map[string]bool
+
+	draining atomic.Bool
+	// life ends at Close.
+	life    context.Context
+	endLife context.CancelFunc
+}
+
+// NewRunner starts renewing leases and taking over orphaned turns, until Close.
+func NewRunner(options Options) *Runner {
+	r := &Runner{options: options, turns: map[task.Key]*Turn{}, mirrors: map[task.Key]*mirror{}}
+	r.life, r.endLife = context.WithCancel(context.Background())
+	options.Store.OnWake(r.wake)
+	// Apart, so that a slow search for orphans cannot cost this replica its own leases.
+	go r.everyBeat(r.renewOnce)
+	go r.everyBeat(r.recoverOnce)
+	return r
+}
+
+func (r *Runner) everyBeat(runOnce func(context.Context)) {
+	ticker := time.NewTicker(store.BeatInterval)
+	defer ticker.Stop()
+	for {
+		ctx, cancel := context.WithTimeout(r.life, store.LeaseTTL/3)
+		runOnce(ctx)
+		cancel()
+		select {
+		case <-ticker.C:
+		case <-r.life.Done():
+			return
+		}
+	}
+}
+
+// Running is how many turns this replica holds.
+func (r *Runner) Running() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.running
+}
+
+// reserve takes a place for a turn. A turn taken over gets one even past the limits, since the
+// alternative is to strand it.
+func (r *Runner) reserve(takeover bool) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case takeover:
+	case r.draining.Load():
+		return ErrShuttingDown
+	case r.running >= r.options.Limits.MaxRunning:
+		return ErrAtCapacity
+	}
+	r.running++
+	return nil
+}
+
+// register shows a turn that has its place and its lease to readers and to the beat.
+func (r *Runner) register(t *Turn) {
+	r.mu.Lock()
+	r.turns[t.request.Key] = t
+	stale := r.mirrors[t.request.Key]
+	delete(r.mirrors, t.request.Key)
+	r.mu.Unlock()
+	if stale != nil {
+		stale.close(errMoved)
+	}
+}
+
+// release gives back the place of a turn, or with nil of an admission that made none.
+func (r *Runner) release(t *Turn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t != nil && r.turns[t.request.Key] == t { // a follow-up may have taken the key already
+		delete(r.turns, t.request.Key)
+	}
+	if r.running--; r.running == 0 && r.idle != nil {
+		close(r.idle)
+		r.idle = nil
+	}
+}
+
+func (r *Runner) lookup(key task.Key) (*Turn, *mirror) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.turns[key], r.mirrors[key]
+}
+
+func (r *Runner) snapshot() ([]*Turn, []*mirror) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.turns)), slices.Collect(maps.Values(r.mirrors))
+}
+
+// Task returns a task as it stands, with text that is not stored yet if it runs here.
+func (r *Runner) Task(ctx context.Context, key task.Key) (*a2a.Task, error) {
+	// While a turn's last write is in flight, other replicas may already be showing it.
+	if t, _ := r.lookup(key); t != nil && !t.over.Load() {
+		return t.Task(), nil
+	}
+	_, log, err := r.Load(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return log.Task(), nil
+}
+
+// Load reads a task from the store.
+func (r *Runner) Load(ctx context.Context, key task.Key) (*store.Record, *task.Log, error) {
+	record, err := r.options.Store.Read(ctx, key)
+	if err != nil {
+		return nil, nil, err
+	}
+	log, err := task.Decode(key.ID, record.Chunks)
+	return record, log, err
+}

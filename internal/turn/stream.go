@@ -1,0 +1,143 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+const (
+	// batchBytes bounds what a reader that is far behind gets in one write.
+	batchBytes = 64 << 10
+	// catchUpPatience is how long a resuming reader waits for the holder to store what it showed.
+	catchUpPatience = 2 * time.Second
+)
+
+// Event is one frame of a stream.
+type Event struct {
+	a2a.Event
+	// Cursor is where a reader that has this event can resume, or zero if it cannot.
+	Cursor task.Cursor
+}
+
+// Stream reads a task's events in order, with no gap and no repeat.
+type Stream struct {
+	*Follower
+	// endsAtPark ends the stream with the turn, as a send's does, and not with the task.
+	endsAtPark bool
+	cursor     task.Cursor
+	// checked is the log that is known to honour the cursor.
+	checked *task.Log
+	entries []task.Entry
+	// events holds the next batch, or the one last returned if delivered is set.
+	events    []Event
+	delivered bool
+	ended     bool
+}
+
+// FromTurnStart streams the latest turn from its beginning to its end.
+func (f *Follower) FromTurnStart() *Stream {
+	s := &Stream{Follower: f, endsAtPark: true}
+	f.feed.mu.Lock()
+	defer f.feed.mu.Unlock()
+	log := f.feed.log
+	s.checked, s.cursor = log, log.TurnStart()
+	s.events = append(make([]Event, 0, 4), Event{log.TaskAtTurnStart(), s.cursor})
+	return s
+}
+
+// From streams what came after the cursor. If the log cannot honour that, or the stream would be
+// over already, it starts with the task as it stands.
+func (f *Follower) From(ctx context.Context, cursor task.Cursor, endsAtPark bool) (*Stream, error) {
+	s := &Stream{Follower: f, endsAtPark: endsAtPark, cursor: cursor}
+	var patience <-chan time.Time
+	if cursor != (task.Cursor{}) {
+		patience = time.After(catchUpPatience)
+	}
+	for patient := true; ; patient = false {
+		err := f.watch(ctx, patience, true, func(log *task.Log) bool {
+			if patient && log.Trails(cursor) {
+				return false
+			}
+			s.checked, s.ended = log, s.endsAt(log.Status().State)
+			if s.ended || !log.Honours(cursor) {
+				s.cursor = log.End()
+				s.events = append(s.events, Event{log.Task(), s.cursor})
+			}
+			return true
+		})
+		if !errors.Is(err, errQuiet) {
+			return s, err
+		}
+	}
+}
+
+func (s *Stream) endsAt(state a2a.TaskState) bool {
+	return state.Terminal() || s.endsAtPark && task.Parked(state)
+}
+
+// Next returns the events that are ready, valid until the next call, and whether they are the last.
+// The first call returns at once, and a later one waits until there are events or quiet fires.
+func (s *Stream) Next(ctx context.Context, quiet <-chan time.Time) (events []Event, last bool, err error) {
+	first := !s.delivered
+	if s.delivered {
+		clear(s.events)
+		s.events = s.events[:0]
+	}
+	s.delivered = true
+	leaving := false
+	err = s.watch(ctx, quiet, true, func(log *task.Log) bool {
+		if !s.ended {
+			s.collect(log)
+		}
+		leaving = len(s.events) == 0 && task.Parked(log.Status().State) && s.runner.draining.Load()
+		return first || leaving || len(s.events) > 0
+	})
+	if errors.Is(err, errQuiet) {
+		err = nil
+	} else if leaving {
+		err = ErrShuttingDown
+	}
+	return s.events, s.ended, err
+}
+
+func (s *Stream) collect(log *task.Log) {
+	if log != s.checked {
+		if log.Trails(s.cursor) {
+			return
+		}
+		if s.checked = log; !log.Honours(s.cursor) {
+			s.resynchronise(log)
+			return
+		}
+	}
+	info := log.Info()
+	s.entries = log.Since(s.entries[:0], s.cursor.Position, batchBytes)
+	for i := range s.entries {
+		entry := &s.entries[i]
+		s.cursor = entry.Cursor()
+		s.events = append(s.events, Event{entry.Event(info), s.cursor})
+		if s.ended = entry.Kind == task.KindStatus && s.endsAt(entry.Status.State); s.ended {
+			break
+		}
+	}
+	clear(s.entries)
+}
+
+// resynchronise corrects a reader that saw text which the store never got, by replacing each artifact.
+func (s *Stream) resynchronise(log *task.Log) {
+	current := log.Task()
+	for _, artifact := range current.Artifacts {
+		s.events = append(s.events, Event{Event: &a2a.TaskArtifactUpdateEvent{
+			TaskID: current.ID, ContextID: current.ContextID, Artifact: artifact, LastChunk: artifact.ID == task.FinalID,
+		}})
+	}
+	s.cursor, s.ended = log.End(), s.endsAt(current.Status.State)
+	s.events = append(s.events, Event{&a2a.TaskStatusUpdateEvent{
+		TaskID: current.ID, ContextID: current.ContextID, Status: current.Status, Metadata: current.Metadata,
+	}, s.cursor})
+}
