@@ -1,0 +1,83 @@
+package apicall
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"regexp"
+
+	"github.com/aura-gateway/aura/internal/provider"
+)
+
+const maxNameLength = 64
+
+var forbiddenInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// Call is a tool call that is still arriving.
+type Call struct {
+	ID, Name string
+	// Opaque is encoded as JSON into the call's Opaque, unless it is nil.
+	Opaque any
+
+	arguments []byte
+}
+
+// StartCall adds a tool call to the reply.
+func (a *Attempt) StartCall(id, name string) (*Call, error) {
+	call := &Call{ID: id, Name: name}
+	a.calls = append(a.calls, call)
+	return call, a.KeepItem(len(id) + len(name))
+}
+
+// Arguments extends a call's arguments. It does not hold on to fragment.
+func (a *Attempt) Arguments(call *Call, fragment []byte) error {
+	call.arguments = append(call.arguments, fragment...)
+	return a.Keep(len(fragment))
+}
+
+// HasCalls reports whether the reply has a tool call.
+func (a *Attempt) HasCalls() bool { return len(a.calls) > 0 }
+
+// finishCalls makes the calls fit to run and to send back: whatever is left in a transcript
+// that an API rejects would fail every later request.
+func finishCalls(drafts []*Call, truncated bool) []provider.Call {
+	if len(drafts) == 0 {
+		return nil
+	}
+	calls := make([]provider.Call, len(drafts))
+	seen := make(map[string]bool, len(drafts))
+	for i, draft := range drafts {
+		call := provider.Call{ID: draft.ID, Name: usableName(draft.Name), Arguments: []byte("{}"), Opaque: encodeOpaque(draft.Opaque)}
+		if call.ID == "" || seen[call.ID] {
+			call.ID = "call_" + rand.Text()
+		}
+		seen[call.ID] = true
+		switch arguments := bytes.TrimSpace(draft.arguments); {
+		case len(arguments) == 0:
+			// The limit may have struck between the name and the arguments.
+			call.Malformed = truncated && i == len(drafts)-1
+		case arguments[0] == '{' && json.Valid(arguments):
+			call.Arguments = bytes.ToValidUTF8(arguments, []byte("\uFFFD"))
+		default:
+			call.Malformed = string(arguments) != "null"
+		}
+		calls[i] = call
+	}
+	return calls
+}
+
+func usableName(name string) string {
+	if name == "" {
+		return "unnamed"
+	}
+	name = forbiddenInName.ReplaceAllLiteralString(name, "_")
+	return name[:min(len(name), maxNameLength)]
+}
+
+func encodeOpaque(value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	encoded, _ := json.Marshal(value) // it was decoded from JSON, so it encodes
+	return encoded
+}

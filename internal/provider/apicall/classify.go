@@ -1,0 +1,109 @@
+package apicall
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+)
+
+// The APIs share no error codes, and most report these cases as a plain 400, so the text decides.
+var (
+	saysOverflow = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|input token count|too many input tokens`)
+	saysFiltered = regexp.MustCompile(`(?i)content[ _](filter|policy|management policy)|requires moderation|flagged`)
+	saysBadKey   = regexp.MustCompile(`(?i)api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key`)
+	saysNoCredit = regexp.MustCompile(`(?i)insufficient_quota|credit balance is too low`)
+	// Gemini asks for a pause in the body of its error.
+	retryDelay = regexp.MustCompile(`"retryDelay":\s*"([0-9.]+s)"`)
+)
+
+// statusOfType gives the HTTP status for the error types that arrive inside a stream.
+var statusOfType = map[string]int{
+	"invalid_request_error": http.StatusBadRequest,
+	"authentication_error":  http.StatusUnauthorized,
+	"billing_error":         http.StatusPaymentRequired,
+	"permission_error":      http.StatusForbidden,
+	"not_found_error":       http.StatusNotFound,
+	"request_too_large":     http.StatusRequestEntityTooLarge,
+	"rate_limit_error":      http.StatusTooManyRequests,
+	"rate_limit_exceeded":   http.StatusTooManyRequests,
+}
+
+// StatusFault classifies an API's error by its HTTP status and its text.
+func StatusFault(status int, text string) *Fault {
+	kind := classify(status, text)
+	if kind == Unauthorized {
+		text = "the body is left out, since it may quote a credential"
+	}
+	fault := kind.Because(fmt.Sprintf("status %d: %s", status, text))
+	if match := retryDelay.FindStringSubmatch(text); match != nil {
+		fault.retryAfter, _ = time.ParseDuration(match[1]) // zero leaves the pause to the backoff
+	}
+	return fault
+}
+
+// StreamFault classifies the value of an "error" field that came inside a 200 response.
+func StreamFault(value []byte) *Fault {
+	var fields struct {
+		Type string
+		Code any
+	}
+	_ = json.Unmarshal(value, &fields) // a bare string has no fields, and counts as a server error
+	code := fmt.Sprint(fields.Code)
+	status, _ := strconv.Atoi(code)
+	if status < http.StatusBadRequest || status > 599 {
+		status = cmp.Or(statusOfType[code], statusOfType[fields.Type], http.StatusInternalServerError)
+	}
+	return StatusFault(status, string(value))
+}
+
+func classify(status int, text string) *Kind {
+	switch {
+	case status < http.StatusBadRequest:
+		return Unreadable
+	case status == http.StatusUnauthorized, saysBadKey.MatchString(text):
+		return Unauthorized
+	case status == http.StatusPaymentRequired, saysNoCredit.MatchString(text):
+		return NoCredit
+	case status == http.StatusTooManyRequests:
+		return RateLimited
+	case status == http.StatusForbidden && !saysFiltered.MatchString(text):
+		return Unauthorized
+	case status == http.StatusRequestEntityTooLarge, saysOverflow.MatchString(text):
+		return Overflow
+	case saysFiltered.MatchString(text):
+		return Filtered
+	case status == http.StatusNotFound:
+		return UnknownModel
+	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
+		return Unavailable
+	default:
+		return Rejected
+	}
+}
+
+func responseFault(response *http.Response, text []byte) *Fault {
+	fault := StatusFault(response.StatusCode, string(text))
+	if name := response.Header.Get("X-Amzn-Errortype"); name != "" {
+		fault.detail = name + ", " + fault.detail
+	}
+	if pause, ok := retryAfter(response.Header); ok {
+		fault.retryAfter = max(pause, time.Millisecond)
+	}
+	return fault
+}
+
+func retryAfter(header http.Header) (time.Duration, bool) {
+	if pause, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil {
+		return pause, true
+	}
+	value := header.Get("Retry-After")
+	if pause, err := time.ParseDuration(value + "s"); err == nil {
+		return pause, true
+	}
+	date, err := http.ParseTime(value)
+	return time.Until(date), err == nil
+}

@@ -1,0 +1,69 @@
+package apicall
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/agent"
+)
+
+const maxDetailBytes = 600
+
+// Kind is a way in which a call can fail.
+type Kind struct {
+	reason string
+	// transient says that the same request may succeed later.
+	transient bool
+}
+
+// The kinds of failure.
+var (
+	Unauthorized = &Kind{reason: "The model provider did not accept the gateway's credentials."}
+	NoCredit     = &Kind{reason: "The account at the model provider has run out of credit or quota."}
+	RateLimited  = &Kind{reason: "The model provider is rate limiting requests; try again later.", transient: true}
+	Overflow     = &Kind{reason: "The conversation is too long for the model's context window."}
+	Filtered     = &Kind{reason: "The model or its provider's content filter refused to answer."}
+	UnknownModel = &Kind{reason: "The model provider does not know the configured model or address."}
+	Rejected     = &Kind{reason: "The model provider rejected the request."}
+	Unavailable  = &Kind{reason: "The model provider is overloaded or failing; try again later.", transient: true}
+	Unreachable  = &Kind{reason: "The model provider could not be reached.", transient: true}
+	Cut          = &Kind{reason: "The model's reply was cut off before it ended.", transient: true}
+	Silent       = &Kind{reason: "The model was silent for too long."}
+	TooLarge     = &Kind{reason: "The model's reply is larger than the gateway allows."}
+	Unreadable   = &Kind{reason: "The model provider sent a reply that the gateway cannot read."}
+	BadCall      = &Kind{reason: "The model failed to write a valid tool call.", transient: true}
+)
+
+// Because makes a fault of this kind. The detail is for the logs.
+func (k *Kind) Because(detail string) *Fault { return &Fault{Kind: k, detail: detail} }
+
+// Fault is why an attempt failed.
+type Fault struct {
+	Kind   *Kind
+	detail string
+	// retryAfter is the pause that the API asked for, or zero.
+	retryAfter time.Duration
+}
+
+func (f *Fault) Error() string { return f.detail }
+
+// asFault takes any error that is not a Fault for a decoder's, since Client names the rest.
+func asFault(err error) *Fault {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		return fault
+	}
+	return Unreadable.Because(err.Error())
+}
+
+func (f *Fault) failure(key string) *agent.Failure {
+	detail := f.detail
+	if key != "" {
+		detail = strings.ReplaceAll(detail, key, "[key]")
+	}
+	detail = strings.ToValidUTF8(detail[:min(len(detail), maxDetailBytes)], "")
+	return &agent.Failure{Reason: f.Kind.reason, Cause: errors.New(detail)}
+}
+
+// CutShort is the fault of a stream that ended without the API's mark of a complete reply.
+func CutShort() *Fault { return Cut.Because("the stream ended before the reply did") }

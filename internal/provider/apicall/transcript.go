@@ -1,0 +1,78 @@
+package apicall
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/aura-gateway/aura/internal/provider"
+)
+
+// emptyText stands in where an API demands text and there is none.
+const emptyText = "(empty)"
+
+// Blank reports whether text is only white space, which several APIs refuse.
+func Blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// tidy returns a request that the strictest API accepts. It does not modify its argument.
+func tidy(request *provider.Request) *provider.Request {
+	if isTidy(request.Messages) {
+		return request
+	}
+	filler := provider.Message{Role: provider.User, Text: emptyText}
+	rest := slices.DeleteFunc(slices.Clone(request.Messages), saysNothing)
+	var messages []provider.Message
+	if len(rest) == 0 || rest[0].Role != provider.User {
+		messages = append(messages, filler)
+	}
+	for len(rest) > 0 {
+		run := 1
+		for run < len(rest) && rest[run].Role == rest[0].Role {
+			run++
+		}
+		messages, rest = append(messages, merge(rest[:run])), rest[run:]
+	}
+	if messages[len(messages)-1].Role == provider.Assistant {
+		messages = append(messages, filler)
+	}
+	return &provider.Request{System: request.System, Messages: messages, Tools: request.Tools}
+}
+
+func isTidy(messages []provider.Message) bool {
+	if len(messages) == 0 || messages[0].Role != provider.User {
+		return false
+	}
+	var previous provider.Role
+	for _, message := range messages {
+		if message.Role == previous || saysNothing(message) || slices.ContainsFunc(message.Results, blankResult) {
+			return false
+		}
+		previous = message.Role
+	}
+	return previous != provider.Assistant
+}
+
+func saysNothing(message provider.Message) bool {
+	return len(message.Calls) == 0 && len(message.Results) == 0 && Blank(message.Text)
+}
+
+func blankResult(result provider.Result) bool { return Blank(result.Text) }
+
+// merge joins messages of one role. Only the last can have calls, as results follow those.
+func merge(run []provider.Message) provider.Message {
+	merged := run[len(run)-1]
+	merged.Results = nil
+	var texts []string
+	for _, message := range run {
+		if !Blank(message.Text) {
+			texts = append(texts, message.Text)
+		}
+		for _, result := range message.Results {
+			if blankResult(result) {
+				result.Text = emptyText
+			}
+			merged.Results = append(merged.Results, result)
+		}
+	}
+	merged.Text = strings.Join(texts, "\n\n")
+	return merged
+}

@@ -1,0 +1,39 @@
+// Package registry builds the model that an [agent.llm] table describes.
+package registry
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/demo"
+	"github.com/aura-gateway/aura/internal/provider/openai"
+)
+
+// Options are the settings that all models of a gateway share.
+type Options = apicall.Options
+
+// New builds a model. It does no network I/O, so it also serves to check a file.
+func New(_ context.Context, cfg *config.LLM, options Options) (provider.Model, error) {
+	var (
+		api    apicall.API
+		err    error
+		client = apicall.Client{HTTP: options.Client}
+	)
+	switch cfg.Provider {
+	case "demo":
+		return demo.Model{Delay: cfg.Delay}, nil
+	case "openai":
+		api, err = openai.New(cfg, client)
+	case "openrouter":
+		api, err = openai.NewOpenRouter(cfg, client)
+	default:
+		return nil, fmt.Errorf("unknown provider %q", cfg.Provider)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("provider %s: %w", cfg.Provider, err)
+	}
+	return apicall.NewModel(api, cfg, options), nil
+}
