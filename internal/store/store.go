@@ -40,7 +40,7 @@ var (
 const (
 	// BeatInterval is how often a replica calls Renew, Announce and Due.
 	BeatInterval = time.Second
-	// LeaseTTL is how long a lease lasts after it was granted or renewed.
+	// LeaseTTL is how long a lease lasts after it was granted or renewed. A Write does not renew it.
 	LeaseTTL = 8 * time.Second
 )
 
@@ -94,9 +94,9 @@ type Coordinator interface {
 	// RequestCancel marks an unfinished task as to be canceled and wakes its holder. A task
 	// with no holder becomes due at once. A finished task is left as it is, with no error.
 	RequestCancel(ctx context.Context, key task.Key) error
-	// Due lists about limit unfinished tasks that need a holder: the lease lapsed, the holder
-	// released it, or its wait for input ran out. After an outage of the store no lease counts
-	// as lapsed until its holder has had LeaseTTL to renew it.
+	// Due lists about limit unfinished tasks that need a holder, longest overdue first: the lease
+	// lapsed, the holder released it, or its wait for input ran out. After an outage of the store
+	// no lease counts as lapsed until its holder has had LeaseTTL to renew it.
 	Due(ctx context.Context, limit int) ([]Orphan, error)
 	// Claim moves a due task to a new lease and returns it with its whole log. With force it
 	// takes any unfinished task. The previous holder is fenced and woken. The state and the place
@@ -125,7 +125,8 @@ type Admission struct {
 	Supersedes a2a.TaskID
 	// LookupOnly stops after the retry check, and stores nothing.
 	LookupOnly bool
-	// AfterSeq is 0 for a new task. Otherwise the task must be parked with exactly this Seq.
+	// AfterSeq is 0 for a new task. Otherwise the task must be parked with exactly this Seq,
+	// and no cancel requested.
 	AfterSeq int64
 	Agent    string
 	// Ordered puts the turn at the end of its conversation's queue. It leaves the queue when
@@ -188,7 +189,8 @@ type Write struct {
 	Wait      time.Duration
 }
 
-// Standing is the state of one lease.
+// Standing is the state of one lease. It is zero for a lease that its holder gave up, so that a
+// Renew racing with the holder's last Write does not look like a takeover.
 type Standing struct {
 	// Lost says that the task has another holder, or is gone. The other fields are then false.
 	Lost bool
@@ -218,7 +220,8 @@ type Record struct {
 	// Seq is the number of the last write.
 	Seq int64
 	// Whole says that Chunks start at the beginning of the log. Only Follow leaves it false.
-	Whole  bool
+	Whole bool
+	// Chunks leaves out the empty ones.
 	Chunks [][]byte
 }
 

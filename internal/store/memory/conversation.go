@@ -1,0 +1,185 @@
+package memory
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// A conversation with more tasks than this keeps a list index of its own.
+const indexedAbove = 16
+
+type caller struct {
+	name          task.Caller
+	tenant        *tenant
+	conversations map[task.Conversation]*conversation
+	index         index
+}
+
+type conversation struct {
+	caller *caller
+	// older and newer link the tenant's finished conversations.
+	older, newer *conversation
+	// queue holds the ordered turns, the running one first.
+	queue []*entry
+	// later is nil until there is a second message.
+	later *laterTurns
+	first entry
+
+	firstMessageID messageID
+	firstMessage   message
+	bytes          int64
+	unfinished     int32
+	idle           bool
+}
+
+type laterTurns struct {
+	// tasks is in order of arrival.
+	tasks    []*entry
+	byID     map[taskID]*entry
+	messages map[messageID]message
+	index    index
+}
+
+// messageID is a keyed 128-bit hash of a message id, so that a long one costs no more.
+type messageID [2]uint64
+
+var messageSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func hashMessageID(text string) messageID {
+	return messageID{maphash.String(messageSeeds[0], text), maphash.String(messageSeeds[1], text)}
+}
+
+// message is what an admission leaves behind for its retries.
+type message struct {
+	fingerprint [16]byte
+	token       uint64
+	ordinal     int32
+	queued      bool
+}
+
+func (s *Store) conversationLocked(name task.Caller, id task.Conversation) *conversation {
+	if owner := s.callers[name]; owner != nil {
+		return owner.conversations[id]
+	}
+	return nil
+}
+
+func (s *Store) entryLocked(key task.Key) *entry {
+	id, ok := parseID(key.ID)
+	if !ok {
+		return nil
+	}
+	return s.conversationLocked(key.Caller, id.conversation()).find(id)
+}
+
+func (s *Store) callerLocked(name task.Caller) *caller {
+	owner := s.callers[name]
+	if owner == nil {
+		// The names may be slices of a whole request.
+		name = task.Caller{Tenant: strings.Clone(name.Tenant), User: strings.Clone(name.User)}
+		owner = &caller{name: name, tenant: s.tenantLocked(name.Tenant), conversations: map[task.Conversation]*conversation{}}
+		s.callers[name] = owner
+		s.chargeTenantLocked(owner.tenant, callerCost(name))
+	}
+	return owner
+}
+
+func (c *conversation) find(id taskID) *entry {
+	switch {
+	case c == nil:
+		return nil
+	case c.first.id == id:
+		return &c.first
+	case c.later != nil:
+		return c.later.byID[id]
+	default:
+		return nil
+	}
+}
+
+func (c *conversation) count() int {
+	if c.later == nil {
+		return 1
+	}
+	return 1 + len(c.later.tasks)
+}
+
+func (c *conversation) task(ordinal int) *entry {
+	if ordinal == 0 {
+		return &c.first
+	}
+	return c.later.tasks[ordinal-1]
+}
+
+func (c *conversation) message(id messageID) (message, bool) {
+	switch {
+	case c == nil:
+		return message{}, false
+	case c.firstMessageID == id:
+		return c.firstMessage, true
+	case c.later != nil:
+		seen, ok := c.later.messages[id]
+		return seen, ok
+	default:
+		return message{}, false
+	}
+}
+
+func (c *conversation) remember(id messageID, m message) {
+	if c.firstMessageID == id {
+		c.firstMessage = m
+		return
+	}
+	c.later.messages[id] = m
+}
+
+// indexTasks builds a list index of the conversation's tasks.
+func (c *conversation) indexTasks() index {
+	var built index
+	for ordinal := range c.count() {
+		built.add(c.task(ordinal))
+	}
+	return built
+}
+
+// setStatus moves a task within the list indexes. A new task has no state and is in none.
+func (c *conversation) setStatus(e *entry, state a2a.TaskState, at int64) {
+	if e.state == state && e.at == at {
+		return
+	}
+	indexed := c.later != nil && c.later.index != nil
+	c.caller.index.remove(e)
+	if indexed {
+		c.later.index.remove(e)
+	}
+	e.state, e.at = state, at
+	c.caller.index.add(e)
+	if indexed {
+		c.later.index.add(e)
+	} else if c.count() > indexedAbove {
+		c.later.index = c.indexTasks()
+	}
+}
+
+// leaveQueue returns the turn that may now run, if there is one.
+func (c *conversation) leaveQueue(e *entry) *entry {
+	if !e.inQueue {
+		return nil
+	}
+	e.inQueue = false
+	if len(c.queue) == 1 {
+		c.queue = nil
+		return nil
+	}
+	place := slices.Index(c.queue, e)
+	c.queue = slices.Delete(c.queue, place, place+1)
+	if place > 0 {
+		return nil
+	}
+	return c.queue[0]
+}

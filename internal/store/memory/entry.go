@@ -1,0 +1,142 @@
+package memory
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/google/uuid"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// taskID is a task's UUID as numbers, which sort as its text does and hold no pointer.
+type taskID struct{ high, low uint64 }
+
+// parseID accepts only the spelling that task.NewID gives, so that a task has one name.
+func parseID(text a2a.TaskID) (taskID, bool) {
+	const canonicalLength = 36
+	id, err := uuid.Parse(string(text))
+	if err != nil || len(text) != canonicalLength || strings.ToLower(string(text)) != string(text) {
+		return taskID{}, false
+	}
+	return taskID{binary.BigEndian.Uint64(id[:8]), binary.BigEndian.Uint64(id[8:])}, true
+}
+
+func (id taskID) text() a2a.TaskID {
+	var raw uuid.UUID
+	binary.BigEndian.PutUint64(raw[:8], id.high)
+	binary.BigEndian.PutUint64(raw[8:], id.low)
+	return a2a.TaskID(raw.String())
+}
+
+// conversation is the id without the UUID's two variant bits.
+func (id taskID) conversation() task.Conversation { return task.Conversation(id.low << 2 >> 2) }
+
+func (id taskID) less(other taskID) bool {
+	return id.high < other.high || id.high == other.high && id.low < other.low
+}
+
+// entry is one task.
+type entry struct {
+	conversation *conversation
+	// head is the log up to headSeq, and tail has a chunk for each later write.
+	head  []byte
+	tail  [][]byte
+	agent string
+	state a2a.TaskState
+
+	id            taskID
+	headSeq       int64
+	at, startedAt int64
+	// token made the last write or claim. It is the lease only while held is set.
+	token   uint64
+	due     time.Duration
+	ordinal int32
+
+	held, parked, finished, inQueue, watched, cancelRequested bool
+}
+
+func dueEarlier(a, b *entry) bool {
+	if a.due != b.due {
+		return a.due < b.due
+	}
+	if a.id != b.id {
+		return a.id.less(b.id)
+	}
+	// An id is unique only together with its caller.
+	x, y := a.conversation.caller.name, b.conversation.caller.name
+	return x.Tenant < y.Tenant || x.Tenant == y.Tenant && x.User < y.User
+}
+
+func (e *entry) seq() int64 { return e.headSeq + int64(len(e.tail)) }
+
+func (e *entry) key() task.Key {
+	return task.Key{Caller: e.conversation.caller.name, ID: e.id.text()}
+}
+
+func (e *entry) position() position { return position{e.at, e.id} }
+
+func (e *entry) runnable() bool { return !e.inQueue || e.conversation.queue[0] == e }
+
+// appendChunk and replaceLog return by how many bytes the task grew.
+func (e *entry) appendChunk(chunk []byte) int64 {
+	e.tail = append(e.tail, chunk)
+	return tailSlotBytes + int64(cap(chunk))
+}
+
+func (e *entry) replaceLog(chunk []byte, seq int64) int64 {
+	before := e.logBytes()
+	e.head, e.headSeq, e.tail = chunk, seq, nil
+	return int64(cap(chunk)) - before
+}
+
+func (e *entry) logBytes() int64 {
+	total := int64(cap(e.head))
+	for _, chunk := range e.tail {
+		total += tailSlotBytes + int64(cap(chunk))
+	}
+	return total
+}
+
+// fitted copies a chunk that would otherwise keep a much larger buffer alive.
+func fitted(chunk []byte) []byte {
+	switch {
+	case len(chunk) == 0:
+		return nil
+	case cap(chunk)-len(chunk) > len(chunk)/4:
+		return bytes.Clone(chunk)
+	default:
+		return chunk
+	}
+}
+
+// record describes the task to a reader that has the log up to afterSeq.
+func (e *entry) record(key task.Key, afterSeq int64) *store.Record {
+	// A finished task has one chunk, whose slot then shares the record's allocation.
+	result := &struct {
+		store.Record
+		slot [1][]byte
+	}{Record: store.Record{
+		Key: key, Agent: e.agent, State: e.state,
+		At: store.FromMillis(e.at), StartedAt: store.FromMillis(e.startedAt),
+		Ordinal: int(e.ordinal), CancelRequested: e.cancelRequested,
+		Seq: e.seq(), Whole: afterSeq < e.headSeq || afterSeq > e.seq(),
+	}}
+	chunks, tail := result.slot[:0], e.tail
+	if !result.Whole {
+		tail = tail[afterSeq-e.headSeq:]
+	} else if len(e.head) > 0 {
+		chunks = append(chunks, e.head)
+	}
+	for _, chunk := range tail {
+		if len(chunk) > 0 {
+			chunks = append(chunks, chunk)
+		}
+	}
+	result.Chunks = chunks
+	return &result.Record
+}

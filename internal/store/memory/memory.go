@@ -1,0 +1,105 @@
+// Package memory keeps tasks in the process, within a byte budget.
+//
+// One mutex guards everything: an operation holds it for about a microsecond, and it makes
+// each one atomic with no further thought. A conversation with a single task, the common case,
+// is one allocation besides its log.
+package memory
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// DefaultMaxBytes is the budget of a store whose options name none.
+const DefaultMaxBytes = 1 << 30
+
+// Options configure a Store. Zero fields take their defaults.
+type Options struct {
+	// MaxBytes bounds the heap that tasks take, bookkeeping included.
+	MaxBytes int64
+	// LeaseTTL replaces store.LeaseTTL.
+	LeaseTTL time.Duration
+}
+
+// Store is a store.Store for one process.
+type Store struct {
+	maxBytes int64
+	leaseTTL time.Duration
+	opened   time.Time
+
+	mu      sync.Mutex
+	callers map[task.Caller]*caller
+	tenants map[string]*tenant
+	largest tenantHeap
+	// unfinished is ordered by when each task needs a new holder.
+	unfinished *btree.BTreeG[*entry]
+	listeners  []func(task.Key)
+	bytes      int64
+	// idleBytes is the part of bytes that belongs to finished conversations.
+	idleBytes int64
+	evicted   int64
+}
+
+var _ store.Store = (*Store)(nil)
+
+// New returns an empty store.
+func New(options Options) *Store {
+	return &Store{
+		maxBytes:   cmp.Or(options.MaxBytes, DefaultMaxBytes),
+		leaseTTL:   cmp.Or(options.LeaseTTL, store.LeaseTTL),
+		opened:     time.Now(),
+		callers:    map[task.Caller]*caller{},
+		tenants:    map[string]*tenant{},
+		unfinished: btree.NewBTreeGOptions(dueEarlier, btree.Options{NoLocks: true}),
+	}
+}
+
+// Backend is "memory".
+func (s *Store) Backend() string { return "memory" }
+
+// Ping always succeeds.
+func (s *Store) Ping(context.Context) error { return nil }
+
+// Close has nothing to release.
+func (s *Store) Close() error { return nil }
+
+// Bytes estimates the heap that the stored tasks take.
+func (s *Store) Bytes() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.bytes
+}
+
+// Evicted counts the conversations dropped to make room.
+func (s *Store) Evicted() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.evicted
+}
+
+// now reads the monotonic clock, so that setting the date lapses no lease.
+func (s *Store) now() time.Duration { return time.Since(s.opened) }
+
+// wakes are the tasks that one operation has news for: its own and the next in the queue.
+type wakes struct{ own, next task.Key }
+
+// unlockAndWake ends an operation. Listeners may call the store, so they run unlocked.
+func (s *Store) unlockAndWake(news *wakes) {
+	listeners := s.listeners
+	s.mu.Unlock()
+	for _, wake := range listeners {
+		if news.own.ID != "" {
+			wake(news.own)
+		}
+		if news.next.ID != "" {
+			wake(news.next)
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package memory
+
+import (
+	"context"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/store"
+)
+
+// Admit implements store.Writer.
+func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, error) {
+	id, ok := parseID(a.ID)
+	if !ok {
+		return store.Admitted{}, store.ErrNotFound
+	}
+	hashed, chunk := hashMessageID(a.MessageID), fitted(a.Chunk)
+	var news wakes
+	s.mu.Lock()
+	defer s.unlockAndWake(&news)
+
+	c := s.conversationLocked(a.Caller, id.conversation())
+	if seen, ok := c.message(hashed); ok {
+		if seen.token == a.Token && !a.LookupOnly {
+			return store.Admitted{Queued: seen.queued, Ordinal: int(seen.ordinal)}, nil
+		}
+		if seenID := c.task(int(seen.ordinal)).id.text(); seenID != a.Supersedes {
+			return store.Admitted{Seen: seenID, Changed: seen.fingerprint != a.Fingerprint}, nil
+		}
+	}
+	if a.LookupOnly {
+		return store.Admitted{}, nil
+	}
+	e := c.find(id)
+	if err := refusal(a, c, e); err != nil {
+		return store.Admitted{}, err
+	}
+	cost := admissionCost(c, e)
+	needed := cost + int64(cap(chunk))
+	if c == nil {
+		needed += callerCost(a.Caller) // making room may drop the caller's last conversation
+	}
+	s.rouseLocked(c)
+	if !s.makeRoomLocked(a.Tenant, needed) {
+		s.restLocked(c)
+		return store.Admitted{}, store.ErrFull
+	}
+
+	if c == nil {
+		c = &conversation{caller: s.callerLocked(a.Caller), firstMessageID: hashed}
+		c.caller.conversations[id.conversation()] = c
+		e = &c.first
+	} else if c.later == nil {
+		c.later = &laterTurns{byID: map[taskID]*entry{}, messages: map[messageID]message{}}
+	}
+	if e == nil {
+		e = &entry{ordinal: int32(c.count())}
+		c.later.tasks, c.later.byID[id] = append(c.later.tasks, e), e
+	}
+	if a.AfterSeq == 0 {
+		e.id, e.conversation = id, c
+		c.unfinished++
+		cost += e.replaceLog(chunk, 1)
+	} else {
+		s.unfinished.Delete(e)
+		cost += e.appendChunk(chunk)
+	}
+	s.chargeLocked(c, cost)
+	queued := s.startTurnLocked(e, a)
+	c.remember(hashed, message{fingerprint: a.Fingerprint, token: a.Token, ordinal: e.ordinal, queued: queued})
+	if e.watched {
+		news.own = a.Key
+	}
+	return store.Admitted{Queued: queued, Ordinal: int(e.ordinal)}, nil
+}
+
+// refusal says why a new message cannot start a turn. The conversation and the task may be nil.
+func refusal(a *store.Admission, c *conversation, e *entry) error {
+	switch {
+	case e == nil && a.AfterSeq != 0:
+		return store.ErrNotFound
+	case e != nil && (!e.parked || e.cancelRequested || e.seq() != a.AfterSeq):
+		return store.ErrNotParked
+	case a.Ordered && c != nil && len(c.queue) > a.MaxQueued:
+		return store.ErrQueueFull
+	default:
+		return nil
+	}
+}
+
+func admissionCost(c *conversation, e *entry) int64 {
+	if c == nil {
+		return conversationBytes
+	}
+	cost := int64(laterMessageBytes)
+	if c.later == nil {
+		cost += laterTurnsBytes
+	}
+	if e == nil {
+		cost += laterTaskBytes
+	}
+	return cost
+}
+
+func (s *Store) startTurnLocked(e *entry, a *store.Admission) (queued bool) {
+	c, at := e.conversation, store.Millis(a.At)
+	if a.Ordered {
+		c.queue, e.inQueue = append(c.queue, e), true
+	}
+	e.agent, e.startedAt = a.Agent, at
+	if queued = !e.runnable(); queued {
+		e.startedAt = 0
+	}
+	c.setStatus(e, a2a.TaskStateWorking, at)
+	e.token, e.held, e.parked, e.due = a.Token, true, false, s.now()+s.leaseTTL
+	s.unfinished.Set(e)
+	return queued
+}
+
+// Write implements store.Writer. It is never refused for lack of room, as a turn that was
+// admitted must be able to end.
+func (s *Store) Write(_ context.Context, w *store.Write) (bool, error) {
+	chunk := fitted(w.Chunk)
+	var news wakes
+	s.mu.Lock()
+	defer s.unlockAndWake(&news)
+
+	e := s.entryLocked(w.Key)
+	switch {
+	case e == nil || e.token != w.Token:
+		return false, store.ErrFenced
+	case w.Seq <= e.seq():
+		return e.watched, nil
+	case !e.held:
+		return false, store.ErrFenced
+	case w.Whole:
+		s.chargeLocked(e.conversation, e.replaceLog(chunk, w.Seq))
+	case w.Seq == e.seq()+1:
+		s.chargeLocked(e.conversation, e.appendChunk(chunk))
+	default:
+		return false, store.ErrBehind
+	}
+	e.conversation.setStatus(e, w.State, store.Millis(w.At))
+	if !w.StartedAt.IsZero() {
+		e.startedAt = store.Millis(w.StartedAt)
+	}
+	watched := e.watched
+	if watched {
+		news.own = w.Key
+	}
+	if next := s.disposeLocked(e, w); next != nil {
+		news.next = next.key()
+	}
+	// Room is made first so that a task is not dropped by the write that finishes it.
+	s.makeRoomLocked(w.Tenant, 0)
+	s.restLocked(e.conversation)
+	return watched, nil
+}
+
+// disposeLocked settles the lease after a write, and returns the turn that may now run, if any.
+func (s *Store) disposeLocked(e *entry, w *store.Write) *entry {
+	if w.Then == store.Keep {
+		return nil
+	}
+	e.held = false
+	switch w.Then {
+	case store.Release:
+		s.setDueLocked(e, s.now())
+		return nil
+	case store.Park:
+		e.parked = true
+		due := s.now()
+		if !e.cancelRequested {
+			due += w.Wait
+		}
+		s.setDueLocked(e, due)
+	default:
+		s.unfinished.Delete(e)
+		e.finished, e.watched = true, false
+		e.conversation.unfinished--
+	}
+	return e.conversation.leaveQueue(e)
+}
