@@ -1,0 +1,70 @@
+package mcp
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/config"
+)
+
+// exchange is one request and its reply. It rides in the context down to the HTTP transport,
+// which takes the headers from it and notes how far the request got.
+type exchange struct {
+	header http.Header
+	sent   atomic.Bool
+	// status is the HTTP status of a request that named a session.
+	status atomic.Int64
+}
+
+type exchangeKey struct{}
+
+// do runs one SDK request within the timeout. The SDK tells the server if it is given up.
+func (s *session) do(ctx context.Context, e *exchange, timeout time.Duration, request func(context.Context) error) error {
+	if err := s.life.Err(); err != nil {
+		return err
+	}
+	if s.source.cfg.Transport == config.TransportStdio {
+		e.sent.Store(true)
+	}
+	ctx, cancelTimeout := context.WithTimeoutCause(ctx, timeout, errTimeout)
+	defer cancelTimeout()
+
+	// The SDK reads the end of a reply's stream after it has returned the reply. Canceling that
+	// read would cost the connection, so the request's context outlives a success.
+	lasting, cancel := context.WithCancel(context.WithValue(context.WithoutCancel(ctx), exchangeKey{}, e))
+	returned := make(chan struct{})
+	defer close(returned)
+	stop := context.AfterFunc(ctx, func() {
+		cancel()
+		select {
+		case <-returned:
+		case <-time.After(5 * grace):
+			s.abort() // a write to a child that has stopped reading heeds no context
+		}
+	})
+	err := request(lasting)
+	if stop() {
+		time.AfterFunc(grace, cancel)
+	} else if err != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// neverRan reports whether a failed exchange was lost with its session before the server could
+// act on it. Only then may a call be sent again.
+func (s *session) neverRan(ctx context.Context, e *exchange) bool {
+	if !e.sent.Load() {
+		return true
+	}
+	if e.status.Load() != http.StatusBadRequest {
+		return e.status.Load() == http.StatusNotFound // how the specification refuses an unknown session
+	}
+	// Servers built from the TypeScript SDK's examples say 400 instead. That has other meanings
+	// too, so it counts only if a ping is refused in the same way.
+	ping := &exchange{header: e.header}
+	_ = s.do(ctx, ping, s.source.pool.patience, func(ctx context.Context) error { return s.client.Ping(ctx, nil) })
+	return ping.status.Load() == http.StatusBadRequest
+}

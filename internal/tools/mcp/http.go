@@ -1,0 +1,110 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/config"
+)
+
+// listenPatience is how long the optional notification stream gets to open. The SDK waits for it
+// without limit, and a proxy that buffers replies never lets it open.
+const listenPatience = 3 * time.Second
+
+var errOtherOrigin = errors.New("the server's message endpoint is on another origin")
+
+// sessionTransport carries one session's HTTP requests.
+type sessionTransport struct {
+	session *session
+	origin  *url.URL
+	next    http.RoundTripper
+}
+
+func (s *session) httpClient() (*http.Client, error) {
+	origin, err := url.Parse(s.source.cfg.URL)
+	if err != nil {
+		return nil, errors.New("the url is malformed")
+	}
+	client := *s.source.pool.options.Client
+	client.Transport = &sessionTransport{session: s, origin: origin, next: cmp.Or(client.Transport, http.DefaultTransport)}
+	return &client, nil
+}
+
+func (t *sessionTransport) RoundTrip(original *http.Request) (*http.Response, error) {
+	// A server on the sse transport names the URL to post to, and our credentials would go there.
+	if original.URL.Scheme != t.origin.Scheme || !strings.EqualFold(original.URL.Host, t.origin.Host) {
+		return nil, errOtherOrigin
+	}
+	s := t.session
+	ctx, cancel := context.WithCancel(original.Context())
+	unlink := context.AfterFunc(s.life, cancel)
+	finish := func() { unlink(); cancel() }
+
+	request := original.Clone(ctx)
+	e, _ := ctx.Value(exchangeKey{}).(*exchange)
+	if e == nil {
+		e = &exchange{header: *s.header.Load()}
+	}
+	for name, values := range e.header {
+		if _, setByProtocol := request.Header[name]; !setByProtocol {
+			request.Header[name] = values
+		}
+	}
+	legacy := s.source.cfg.Transport == config.TransportSSE
+	listens := !legacy && (request.Method == http.MethodGet && request.Header.Get("Last-Event-ID") == "" ||
+		request.Header.Get("Mcp-Method") == "subscriptions/listen")
+
+	e.sent.Store(true)
+	response, err := t.send(request, listens, cancel)
+	if err != nil {
+		finish()
+		return nil, err
+	}
+	if request.Method == http.MethodPost && (legacy || request.Header.Get("Mcp-Session-Id") != "") {
+		e.status.CompareAndSwap(0, int64(response.StatusCode)) // later posts are cancellations
+	}
+
+	streams := response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+	if !streams { // the SDK bounds each event of a stream, and nothing else
+		response.Body = http.MaxBytesReader(nil, response.Body, int64(s.source.pool.options.MaxReplyBytes))
+	}
+	if response.StatusCode == http.StatusAccepted { // the SDK leaves it unread, which costs the connection
+		_, _ = io.Copy(io.Discard, response.Body)
+	}
+	response.Body = &watchedBody{ReadCloser: response.Body, closed: func() {
+		finish()
+		if listens && streams { // the server may be gone, and news of its tools is now missed
+			s.changes.Add(1)
+		}
+	}}
+	return response, nil
+}
+
+func (t *sessionTransport) send(request *http.Request, listens bool, cancel func()) (*http.Response, error) {
+	if !listens {
+		return t.next.RoundTrip(request)
+	}
+	deadline := time.AfterFunc(listenPatience, cancel)
+	response, err := t.next.RoundTrip(request)
+	if !deadline.Stop() && err != nil {
+		// This is how a server says that it has no such stream.
+		return &http.Response{StatusCode: http.StatusMethodNotAllowed, Header: http.Header{}, Body: http.NoBody, Request: request}, nil
+	}
+	return response, err
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	closed func()
+}
+
+func (b *watchedBody) Close() error {
+	defer b.closed()
+	return b.ReadCloser.Close()
+}

@@ -1,0 +1,92 @@
+package mcp
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/aura-gateway/aura/internal/tools"
+)
+
+// resultOf puts a tool's reply into words for the model.
+func resultOf(reply *sdk.CallToolResult) tools.Result {
+	if reply.NeedsInput() {
+		return tools.Result{Text: "The tool asked for more input, which this gateway cannot give.", IsError: true}
+	}
+	var lines []string
+	for _, content := range reply.Content {
+		lines = append(lines, describe(content))
+	}
+	if reply.StructuredContent != nil {
+		// Text beside structured content is usually the same JSON, and the text keeps large integers whole.
+		repeated := slices.ContainsFunc(lines, func(line string) bool { return json.Valid([]byte(line)) })
+		if structured, err := json.Marshal(reply.StructuredContent); err == nil && !repeated {
+			lines = append(lines, string(structured))
+		}
+	}
+	return tools.Result{Text: strings.Join(lines, "\n"), IsError: reply.IsError}
+}
+
+func describe(content sdk.Content) string {
+	switch c := content.(type) {
+	case *sdk.TextContent:
+		return c.Text
+	case *sdk.ImageContent:
+		return fmt.Sprintf("[image: %s, %d bytes]", c.MIMEType, len(c.Data))
+	case *sdk.AudioContent:
+		return fmt.Sprintf("[audio: %s, %d bytes]", c.MIMEType, len(c.Data))
+	case *sdk.ResourceLink:
+		return fmt.Sprintf("[link: %s, %s]", c.Name, c.URI)
+	case *sdk.EmbeddedResource:
+		if r := c.Resource; r != nil && r.Blob != nil {
+			return fmt.Sprintf("[resource: %s, %s, %d bytes]", r.URI, r.MIMEType, len(r.Blob))
+		} else if r != nil {
+			return r.Text
+		}
+	}
+	return "[content that is not text]"
+}
+
+// codeRejected is what the SDK wraps a failure of HTTP in, as if the server had sent it.
+const codeRejected = -32005
+
+// callFailure tells the model of a call that may have reached the server and has no result.
+func (s *source) callFailure(err error, header http.Header) string {
+	const doubt = " The tool may have run, and the call was not sent again."
+	if errors.Is(err, errTimeout) {
+		return fmt.Sprintf("The call timed out after %s.", s.cfg.Timeout) + doubt
+	}
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != codeRejected {
+		return s.redact(refusal.Message, header)
+	}
+	// The SDK reports a reply that is too large as a broken connection.
+	return fmt.Sprintf("The tool server %q failed before it replied, or its reply was over the limit of %d bytes.",
+		s.cfg.Name, s.pool.options.MaxReplyBytes) + doubt
+}
+
+var urlsAndSessionIDs = regexp.MustCompile(`https?://[^\s"]+|\(session ID: [^)]*\)`)
+
+// redact cleans an error's text. URLs can hold keys, and servers quote the credentials that they refuse.
+func (s *source) redact(text string, header http.Header) string {
+	const mask, shortestSecret = "[redacted]", 8
+	values := slices.Collect(maps.Values(s.cfg.Env))
+	for _, headerValues := range header {
+		values = append(values, headerValues...)
+	}
+	for _, value := range values {
+		for word := range strings.FieldsSeq(value) {
+			if len(word) >= shortestSecret {
+				text = strings.ReplaceAll(text, word, mask)
+			}
+		}
+	}
+	return urlsAndSessionIDs.ReplaceAllString(text, mask)
+}
