@@ -1,0 +1,130 @@
+// Package remote is an agent whose work is done by another A2A server. The gateway still owns the
+// task, so callers get streaming, polling and safe retries whatever the peer supports.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/peer"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+var (
+	errInDoubt = &agent.Failure{
+		Reason:      "The turn was interrupted: its replica stopped before the peer had named a task, and a message is never sent twice.",
+		Interrupted: true,
+	}
+	errNoPeerTask = &agent.Failure{Reason: "The task was started by an agent that was not this peer, so it cannot be continued."}
+	errUnattended = &agent.Failure{Reason: "The peer needs more input, and nobody can be asked for it here."}
+)
+
+type remoteAgent struct {
+	client      *peer.Client
+	scope       string
+	description atomic.Pointer[description]
+}
+
+// description is an Info and the card that it reflects.
+type description struct {
+	info    agent.Info
+	profile *peer.Profile
+}
+
+// New returns the agent of an [agent.remote] table. It is also an agent.Canceler and an io.Closer.
+func New(cfg *config.Agent, options peer.Options) (agent.Agent, error) {
+	client, err := peer.New(cfg.Remote, options)
+	if err != nil {
+		return nil, fmt.Errorf("agent %q: %w", cfg.ID, err)
+	}
+	a := &remoteAgent{client: client, scope: "agent:" + cfg.ID}
+	a.description.Store(&description{info: agent.Info{
+		ID: cfg.ID, Name: cfg.Name, Description: cfg.Description, Owner: cfg.ModelOwner, Created: cfg.CreatedAt,
+		Hidden: cfg.Hidden, Remote: true, ForwardedHeaders: cfg.Remote.Headers.Forwarded(),
+	}})
+	return a, nil
+}
+
+// Info gains the peer's skills once its card has been read.
+func (a *remoteAgent) Info() *agent.Info {
+	current := a.description.Load()
+	if profile := a.client.Profile(); profile != current.profile {
+		current = &description{info: current.info, profile: profile}
+		current.info.Skills, current.info.InputModes, current.info.OutputModes = profile.Skills, profile.InputModes, profile.OutputModes
+		a.description.Store(current)
+	}
+	return &current.info
+}
+
+func (a *remoteAgent) Close() error { return a.client.Close() }
+
+func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (agent.Outcome, error) {
+	request := turn.Request()
+	link, hasMessage := lastLink(turn)
+	switch {
+	case request.Recovered && !hasMessage:
+		return agent.Outcome{}, errInDoubt
+	case request.FollowUp && link.TaskID == "":
+		return agent.Outcome{}, errNoPeerTask
+	}
+
+	relay := newRelay(turn)
+	defer relay.stop(nil)
+	exchange := a.client.Exchange(request, link, relay)
+	// This outlasts Run, which can return on a failed write a moment before ctx gives the reason.
+	forgoCancel := context.AfterFunc(ctx, func() {
+		if cause := context.Cause(ctx); errors.Is(cause, agent.ErrCanceled) || errors.Is(cause, agent.ErrTimedOut) {
+			exchange.Cancel(ctx)
+		}
+	})
+
+	var outcome agent.Outcome
+	var err error
+	if request.Recovered {
+		relay.allowHandover()
+		outcome, err = exchange.Attach(relay.ctx)
+	} else {
+		outcome, err = exchange.Send(ctx, relay.ctx, a.outbound(request, link))
+	}
+
+	if task.Parked(outcome.State) {
+		if ctx.Err() != nil { // the peer's task is being canceled, so its question cannot be answered
+			return agent.Outcome{}, context.Cause(ctx)
+		} else if request.Unattended {
+			outcome, err = agent.Outcome{}, errUnattended
+		}
+	}
+	if _, failed := errors.AsType[*agent.Failure](err); failed && (relay.linked || link.TaskID != "") && forgoCancel() {
+		go exchange.Cancel(ctx) // nobody will read the peer's task now
+	} else if outcome.State.Terminal() {
+		forgoCancel()
+	}
+	return outcome, err
+}
+
+// outbound is the current message under the peer's ids.
+func (a *remoteAgent) outbound(request *agent.Request, link peer.Link) *a2a.SendMessageRequest {
+	message := *request.Message
+	message.ID = peer.MessageID(request, a.scope, "")
+	message.TaskID, message.ContextID = link.TaskID, link.ContextID
+	if link.TaskID == "" {
+		message.ContextID = peer.ContextID(request, a.scope)
+	}
+	message.ReferenceTasks = peer.MapReferences(message.ReferenceTasks, request.ID, link.TaskID)
+	return &a2a.SendMessageRequest{
+		Message: &message, Metadata: request.Metadata,
+		Config: &a2a.SendMessageConfig{AcceptedOutputModes: request.AcceptedOutputModes},
+	}
+}
+
+// Cancel implements agent.Canceler.
+func (a *remoteAgent) Cancel(ctx context.Context, turn agent.Turn) {
+	link, _ := lastLink(turn)
+	a.client.Exchange(turn.Request(), link, nil).Cancel(ctx)
+}

@@ -1,0 +1,154 @@
+package peer
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
+
+	"github.com/aura-gateway/aura/internal/config"
+)
+
+// Profile is the part of a peer's card that may be shown to others. Callers do not modify it.
+type Profile struct {
+	Description             string
+	Skills                  []a2a.AgentSkill
+	InputModes, OutputModes []string
+}
+
+// card is what was learned from a peer's card.
+type card struct {
+	profile  Profile
+	endpoint *endpoint
+}
+
+// fetchCard looks under the configured path and never above it, where another agent may live.
+func (c *Client) fetchCard(ctx context.Context) (*card, error) {
+	places := []*url.URL{c.location}
+	if !strings.HasSuffix(c.location.Path, ".json") {
+		places = []*url.URL{c.location.JoinPath(".well-known/agent-card.json"), c.location.JoinPath(".well-known/agent.json"), c.location}
+	}
+	var first error
+	for _, place := range places {
+		published, err := c.readCard(ctx, place)
+		if err == nil {
+			return c.learn(published)
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, first
+}
+
+func (c *Client) readCard(ctx context.Context, place *url.URL) (*a2a.AgentCard, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, place.String(), nil)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	request.Header = c.config.Headers.For(nil) // all callers share the card, so it gets no caller's headers
+	request.Header.Set("Accept", "application/json")
+	response, err := c.options.Client.Do(request)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, refusalIn(response)
+	}
+	body, err := readBody(response, c.options.MaxReplyBytes)
+	if err != nil {
+		return nil, err
+	}
+	published, err := parseCard(body)
+	if err != nil {
+		return nil, malformed(err.Error())
+	}
+	return published, nil
+}
+
+// parseCard reads a card of either version.
+func parseCard(body []byte) (*a2a.AgentCard, error) {
+	// The SDK lacks 0.3's default transport, and refuses valid schemes such as OAuth with two flows.
+	// Credentials come from our own configuration, so the schemes are not needed.
+	members := map[string]json.RawMessage{"preferredTransport": json.RawMessage(`"JSONRPC"`)}
+	if err := json.Unmarshal(body, &members); err != nil {
+		return nil, err
+	}
+	delete(members, "securitySchemes")
+	body, err := json.Marshal(members)
+	if err != nil {
+		return nil, err
+	}
+	return a2av0.NewAgentCardParser()(body)
+}
+
+// learn picks the first interface that we speak and that is at the card's own origin.
+func (c *Client) learn(published *a2a.AgentCard) (*card, error) {
+	problem := &fault{reason: "It lists no interface that the gateway is set to speak"}
+	for _, offered := range published.SupportedInterfaces {
+		protocol := protocolOf(offered)
+		if protocol == "" || protocol != cmp.Or(c.config.Protocol, protocol) {
+			continue
+		}
+		address := offered.URL
+		if protocol == config.ProtocolGRPC && !strings.Contains(address, "://") {
+			address = c.location.Scheme + "://" + address
+		}
+		location, err := c.location.Parse(address)
+		if err != nil || !sameOrigin(location, c.location) {
+			problem = &fault{reason: "It points to an origin other than its own, which is never followed"}
+			continue
+		}
+		location.User, location.Fragment = nil, ""
+		return &card{c.profileOf(published), c.newEndpoint(protocol, location, offered.Tenant, published.Capabilities.Streaming)}, nil
+	}
+	return nil, problem
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(hostPort(a), hostPort(b))
+}
+
+var currentProtocols = map[a2a.TransportProtocol]string{
+	a2a.TransportProtocolJSONRPC:  config.ProtocolJSONRPC,
+	a2a.TransportProtocolHTTPJSON: config.ProtocolREST,
+	a2a.TransportProtocolGRPC:     config.ProtocolGRPC,
+}
+
+// protocolOf is empty for an interface that we do not speak.
+func protocolOf(offered *a2a.AgentInterface) string {
+	if offered == nil {
+		return ""
+	}
+	switch major, _, _ := strings.Cut(string(offered.ProtocolVersion), "."); {
+	case major == "1" || major == "":
+		return currentProtocols[offered.ProtocolBinding]
+	case major == "0" && offered.ProtocolBinding == a2a.TransportProtocolJSONRPC:
+		return config.ProtocolLegacy
+	default:
+		return ""
+	}
+}
+
+func (c *Client) profileOf(published *a2a.AgentCard) Profile {
+	redact := redactor(c.location, c.config.Headers.For(nil)).Replace
+	redactAll := func(texts []string) []string {
+		for i, text := range texts {
+			texts[i] = redact(text)
+		}
+		return texts
+	}
+	profile := Profile{Description: redact(published.Description), InputModes: published.DefaultInputModes, OutputModes: published.DefaultOutputModes}
+	for _, skill := range published.Skills {
+		profile.Skills = append(profile.Skills, a2a.AgentSkill{
+			ID: redact(skill.ID), Name: redact(skill.Name), Description: redact(skill.Description),
+			Tags: redactAll(skill.Tags), Examples: redactAll(skill.Examples),
+			InputModes: skill.InputModes, OutputModes: skill.OutputModes,
+		})
+	}
+	return profile
+}

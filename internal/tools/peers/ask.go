@@ -1,0 +1,58 @@
+package peers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/peer"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// ask sends a peer one message and returns its settled task.
+func ask(ctx context.Context, client *peer.Client, request *agent.Request, message *a2a.Message) (*a2a.Task, error) {
+	answer := &collector{log: task.NewLog(""), limit: client.MaxReplyBytes()}
+	answer.log.AddPrompt(&task.Prompt{Message: message})
+	exchange := client.Exchange(request, peer.Link{}, answer)
+	outcome, err := exchange.Send(ctx, ctx, &a2a.SendMessageRequest{
+		Message: message, Config: &a2a.SendMessageConfig{AcceptedOutputModes: []string{"text/plain"}},
+	})
+	// A call is never taken up again, so a task that it leaves unfinished has no reader.
+	unfinished := !outcome.State.Terminal() && (answer.linked || ctx.Err() != nil)
+	if unfinished && !errors.Is(context.Cause(ctx), agent.ErrAbandoned) {
+		go exchange.Cancel(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	settled := answer.Task()
+	settled.Status = a2a.TaskStatus{State: outcome.State, Message: outcome.Message}
+	return settled, nil
+}
+
+// collector is the peer.Sink that keeps an answer in memory, up to a limit.
+type collector struct {
+	log    *task.Log
+	limit  int
+	linked bool
+}
+
+func (c *collector) Task() *a2a.Task { return c.log.Task() }
+
+func (c *collector) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
+	if c.log.AddArtifact(update); c.log.Size() > c.limit {
+		return &agent.Failure{Reason: fmt.Sprintf("The peer's answer passed the limit of %d bytes.", c.limit)}
+	}
+	return nil
+}
+
+// Progress is dropped, since a tool has only a result.
+func (c *collector) Progress(*a2a.Message, map[string]any) error { return nil }
+
+func (c *collector) Linked(peer.Link) error {
+	c.linked = true
+	return nil
+}
