@@ -1,0 +1,36 @@
+package config
+
+import (
+	"regexp"
+	"time"
+)
+
+const defaultApprovalTimeout = 24 * time.Hour
+
+// toolPattern holds the characters of a tool's name as the model sees it, and the wildcards.
+var toolPattern = regexp.MustCompile(`^[A-Za-z0-9_*?-]+$`)
+
+func readApproval(t *table, a *Agent) {
+	a.RequireApproval = t.texts("require_approval")
+	for i, pattern := range a.RequireApproval {
+		if !toolPattern.MatchString(pattern) {
+			t.fail("require_approval", "pattern %d would guard nothing: only * and ? are wildcards, "+
+				"and tool names have _ in place of anything but letters, digits and -", i+1)
+		}
+	}
+	if t.present() && len(a.RequireApproval) == 0 {
+		t.warn("require_approval", "names no tool, so none waits for approval")
+	}
+
+	route := t.table("route")
+	if route.values["mode"] == "webhook" {
+		route.fail("mode", `"webhook" is not supported; with "conversational" the caller approves on the task`)
+		route.refused = true
+	} else {
+		route.choice("mode", "conversational")
+	}
+	if t.has("timeout_secs") && route.has("timeout_secs") {
+		route.fail("timeout_secs", "is also set in [hitl]; keep one of them")
+	}
+	a.ApprovalTimeout = route.timeout(t.timeout(defaultApprovalTimeout))
+}

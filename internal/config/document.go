@@ -1,0 +1,93 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFileBytes is far above any real file, and stops a wrong path from filling memory.
+const maxFileBytes = 16 << 20
+
+// document is one TOML file being read. It gathers every problem, so that one run shows them
+// all. Problems name keys and never quote values, since any value may be a secret.
+type document struct {
+	file     string
+	root     *table
+	tables   []*table
+	problems []error
+	warnings []string
+}
+
+func readDocument(path string, env Env) (*document, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("%s: larger than %d MiB", path, maxFileBytes>>20)
+	}
+	return parseDocument(path, content, env)
+}
+
+func parseDocument(file string, content []byte, env Env) (*document, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	// A multi-line prompt must not depend on the editor's line endings.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	values := map[string]any{}
+	if err := toml.Unmarshal(text, &values); err != nil {
+		return nil, syntaxError(file, err)
+	}
+	doc := newDocument(file, values)
+	if err := doc.expandTemplates(env); err != nil {
+		return nil, err
+	}
+	return doc, nil
+}
+
+func newDocument(file string, values map[string]any) *document {
+	doc := &document{file: file}
+	doc.root = doc.newTable("", values)
+	return doc
+}
+
+func syntaxError(file string, err error) error {
+	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := located.Position()
+		file = fmt.Sprintf("%s:%d:%d", file, line, column)
+	}
+	// strconv quotes what it could not parse, which may be a secret that lacks its quotes.
+	reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), ": strconv.")
+	return fmt.Errorf("%s: not valid TOML in UTF-8: %s", file, reason)
+}
+
+func (d *document) fail(path, problem string) {
+	d.problems = append(d.problems, fmt.Errorf("%s: %s: %s", d.file, path, problem))
+}
+
+func (d *document) warn(path, warning string) {
+	d.warnings = append(d.warnings, fmt.Sprintf("%s: %s: %s", d.file, path, warning))
+}
+
+// finish returns every problem, counting each key that nothing asked for.
+func (d *document) finish() error {
+	for _, t := range d.tables {
+		t.refuseUnknownKeys()
+	}
+	return errors.Join(d.problems...)
+}

@@ -1,0 +1,70 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
+
+// The providers of an [agent.llm] table.
+const (
+	ProviderDemo       = "demo"
+	ProviderOpenAI     = "openai"
+	ProviderOpenRouter = "openrouter"
+	ProviderOllama     = "ollama"
+	ProviderAnthropic  = "anthropic"
+	ProviderGemini     = "gemini"
+	ProviderBedrock    = "bedrock"
+)
+
+var providerNames = []string{
+	ProviderDemo, ProviderOpenAI, ProviderOpenRouter, ProviderOllama, ProviderAnthropic, ProviderGemini, ProviderBedrock,
+}
+
+const defaultContextWindow = 100_000
+
+func readLLM(t *table) *LLM {
+	llm := &LLM{Provider: t.kind("provider", providerNames...)}
+	switch llm.Provider {
+	case "":
+		return llm
+	case ProviderDemo:
+		llm.Delay = time.Duration(t.count("delay_ms", 0, 0)) * time.Millisecond
+	case ProviderBedrock:
+		llm.Region = t.word("region")
+		llm.Profile = t.text("profile")
+	case ProviderOllama:
+		llm.BaseURL = readBaseURL(t)
+		if t.flag("fallback_tool_parsing", false) {
+			t.warn("fallback_tool_parsing", "has no effect: tool calls written as text are not run, so use a model that supports tools")
+		}
+	default:
+		llm.BaseURL = readBaseURL(t)
+		llm.APIKey = t.headerValue("api_key", t.word("api_key"))
+	}
+	if llm.Provider == ProviderOpenAI {
+		llm.ReasoningEffort = t.choice("reasoning_effort", "none", "minimal", "low", "medium", "high", "xhigh")
+	}
+	if llm.Provider == ProviderDemo {
+		llm.Model = cmp.Or(t.text("model"), ProviderDemo)
+	} else {
+		llm.Model = t.word("model")
+	}
+	llm.MaxTokens = int64(t.count("max_tokens", 0, 1))
+	llm.ContextWindow = t.count("context_window", defaultContextWindow, 1)
+	llm.Temperature = t.number("temperature")
+	llm.AdditionalParams, _ = typedValue[map[string]any](t, "additional_params", "a table")
+	if _, err := json.Marshal(llm.AdditionalParams); err != nil {
+		t.fail("additional_params", "holds a value that JSON cannot carry, such as nan or inf")
+	}
+	return llm
+}
+
+// readBaseURL takes an empty string as unset, which is what a template with an empty default gives.
+func readBaseURL(t *table) string {
+	if t.text("base_url") == "" {
+		return ""
+	}
+	text, _ := t.endpoint("base_url")
+	return text
+}

@@ -1,0 +1,156 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net/netip"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+const (
+	// MinKeyLength is the fewest characters that a tenant's key may have.
+	MinKeyLength = 16
+	// KeyHashPrefix marks an entry of api_keys as the hex SHA-256 of a key.
+	KeyHashPrefix = "sha256:"
+)
+
+// Tenants is the tenants file, checked.
+type Tenants struct {
+	File string
+	// List is sorted by name and never empty.
+	List []Tenant
+	// OIDC is nil when the file has no [oidc] table.
+	OIDC *OIDC
+}
+
+// Tenant is one [tenants.<name>] table. A quota of 0 is no limit.
+type Tenant struct {
+	Name string
+	// KeyHashes holds the SHA-256 of each key. No two tenants share one.
+	KeyHashes [][sha256.Size]byte
+	// Agents is nil when absent, which grants every model agent. Empty grants nothing.
+	Agents             Globs
+	DefaultAgent       string
+	RequestsPerMinute  int
+	MaxConcurrentTasks int
+	TokensPerDay       int64
+}
+
+// OIDC is the [oidc] table.
+type OIDC struct {
+	Issuer      string
+	Audience    string
+	TenantClaim string
+}
+
+// routeSegments are the path segments that a tenant's name could be taken for in /{tenant}/….
+var routeSegments = []string{
+	".well-known", "a2a", "agent-card", "agents", "aura", "card", "console", "extendedagentcard", "health", "healthz",
+	"livez", "message", "metrics", "ready", "readyz", "rpc", "tasks", "usage", "v1",
+}
+
+// LoadTenants reads the tenants file. The error lists every problem found, one to a line.
+func LoadTenants(path string, env Env) (*Tenants, error) {
+	doc, err := readDocument(path, env)
+	if err != nil {
+		return nil, err
+	}
+	return readTenants(doc)
+}
+
+func readTenants(doc *document) (*Tenants, error) {
+	tenants := &Tenants{File: doc.file, OIDC: readOIDC(doc.root.table("oidc"))}
+	all := doc.root.table("tenants")
+	if len(all.values) == 0 {
+		doc.root.fail("tenants", "needs at least one [tenants.<name>] table")
+	}
+	owners := map[[sha256.Size]byte]string{}
+	for _, name := range all.keys() {
+		checkTenantName(all, name)
+		t := all.table(name)
+		tenant := readTenant(name, t)
+		for _, hash := range tenant.KeyHashes {
+			if owner, taken := owners[hash]; taken && owner != name {
+				t.fail("api_keys", "has a key that tenant %q has too; a key names one tenant", owner)
+			}
+			owners[hash] = name
+		}
+		tenants.List = append(tenants.List, tenant)
+	}
+	if err := doc.finish(); err != nil {
+		return nil, err
+	}
+	return tenants, nil
+}
+
+func checkTenantName(all *table, name string) {
+	segment, _, _ := strings.Cut(name, ":") // a colon starts a verb, as in message:send
+	switch {
+	case name == "" || name != strings.TrimSpace(name) || !usableAsID(name):
+		all.fail(name, "cannot go in a URL: use at most %d bytes, with no slash, control character or outer space", maxIDBytes)
+	case slices.Contains(routeSegments, strings.ToLower(segment)):
+		all.fail(name, "is reserved, because routes use that word; choose another name")
+	}
+}
+
+func readTenant(name string, t *table) Tenant {
+	tenant := Tenant{
+		Name:               name,
+		KeyHashes:          readKeys(t),
+		Agents:             t.texts("agents"),
+		DefaultAgent:       t.text("default_agent"),
+		RequestsPerMinute:  t.count("requests_per_minute", 0, 1),
+		MaxConcurrentTasks: t.count("max_concurrent_tasks", 0, 1),
+		TokensPerDay:       t.integer("tokens_per_day", 0, 1, maxExactInteger),
+	}
+	if tenant.DefaultAgent != "" && tenant.Agents != nil && !tenant.Agents.Match(tenant.DefaultAgent) {
+		t.fail("default_agent", "is not granted by this tenant's agents list")
+	}
+	return tenant
+}
+
+func readKeys(t *table) (hashes [][sha256.Size]byte) {
+	for i, key := range t.texts("api_keys") {
+		key = strings.TrimSpace(key)
+		// In any letter case, or a published hash would itself become a working key.
+		if digits, hashed := strings.CutPrefix(strings.ToLower(key), KeyHashPrefix); hashed {
+			if hash, err := hex.DecodeString(digits); err == nil && len(hash) == sha256.Size {
+				hashes = append(hashes, [sha256.Size]byte(hash))
+			} else {
+				t.fail("api_keys", "entry %d must have 64 hex digits after %s", i+1, KeyHashPrefix)
+			}
+			continue
+		}
+		if utf8.RuneCountInString(key) < MinKeyLength || !httpguts.ValidHeaderFieldValue(key) {
+			t.fail("api_keys", "entry %d must have at least %d characters and no control character; aura-web-server keygen makes a key",
+				i+1, MinKeyLength)
+			continue
+		}
+		hashes = append(hashes, sha256.Sum256([]byte(key)))
+	}
+	return hashes
+}
+
+func readOIDC(t *table) *OIDC {
+	if !t.present() {
+		return nil
+	}
+	issuer, parsed := t.endpoint("issuer")
+	switch {
+	case parsed == nil:
+	case parsed.User != nil || strings.Contains(issuer, "?"):
+		t.fail("issuer", "must not hold credentials or a query")
+	case parsed.Scheme != "https" && !onThisMachine(parsed.Hostname()):
+		t.fail("issuer", "must use https, since its keys decide who gets in; http is for loopback only")
+	}
+	return &OIDC{Issuer: issuer, Audience: t.word("audience"), TenantClaim: t.word("tenant_claim")}
+}
+
+func onThisMachine(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || (err == nil && address.IsLoopback())
+}
