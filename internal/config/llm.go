@@ -34,21 +34,18 @@ func readLLM(t *table) *LLM {
 		llm.Region = t.word("region")
 		llm.Profile = t.text("profile")
 	case ProviderOllama:
-		llm.BaseURL = readBaseURL(t)
 		if t.flag("fallback_tool_parsing", false) {
 			t.warn("fallback_tool_parsing", "has no effect: tool calls written as text are not run, so use a model that supports tools")
 		}
 	default:
-		llm.BaseURL = readBaseURL(t)
 		llm.APIKey = t.headerValue("api_key", t.word("api_key"))
-	}
-	if llm.Provider == ProviderOpenAI {
-		llm.ReasoningEffort = t.choice("reasoning_effort", "none", "minimal", "low", "medium", "high", "xhigh")
 	}
 	if llm.Provider == ProviderDemo {
 		llm.Model = cmp.Or(t.text("model"), ProviderDemo)
 	} else {
 		llm.Model = t.word("model")
+		llm.BaseURL = readBaseURL(t)
+		llm.ReasoningEffort = t.choice("reasoning_effort", "none", "minimal", "low", "medium", "high", "xhigh")
 	}
 	llm.MaxTokens = int64(t.count("max_tokens", 0, 1))
 	llm.ContextWindow = t.count("context_window", defaultContextWindow, 1)
