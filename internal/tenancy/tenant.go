@@ -1,0 +1,67 @@
+package tenancy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// Tenant is what one tenant may do. A quota of 0 is no limit.
+type Tenant struct {
+	Name string
+	// DefaultAgent is empty when the server's default applies.
+	DefaultAgent       string
+	RequestsPerMinute  int
+	MaxConcurrentTasks int
+	TokensPerDay       int64
+
+	agents     config.Globs
+	everyAgent bool
+}
+
+func newTenant(entry config.Tenant) *Tenant {
+	return &Tenant{
+		Name:               entry.Name,
+		DefaultAgent:       entry.DefaultAgent,
+		RequestsPerMinute:  entry.RequestsPerMinute,
+		MaxConcurrentTasks: entry.MaxConcurrentTasks,
+		TokensPerDay:       entry.TokensPerDay,
+		agents:             entry.Agents,
+	}
+}
+
+// Allows reports whether the tenant may use the agent. With no list of agents it may use every
+// model agent and no remote one, since a peer may not keep its callers apart.
+func (t *Tenant) Allows(info *agent.Info) bool {
+	if t.agents == nil {
+		return t.everyAgent || !info.Remote
+	}
+	return t.agents.Match(info.ID)
+}
+
+func (t *Tenant) identity(user string) Identity {
+	return Identity{Caller: task.Caller{Tenant: t.Name, User: user}, Tenant: t}
+}
+
+// CheckGrants compares the tenants file with the agents being served. A default agent that its
+// tenant cannot use is an error, and a pattern that matches no agent is a warning.
+func (d *Directory) CheckGrants(agents []*agent.Info) (warnings []string, err error) {
+	var problems []error
+	for _, tenant := range d.listed {
+		for _, pattern := range tenant.agents {
+			if !slices.ContainsFunc(agents, func(info *agent.Info) bool { return config.Globs{pattern}.Match(info.ID) }) {
+				warnings = append(warnings, fmt.Sprintf("tenant %q: agents: %q matches no agent", tenant.Name, pattern))
+			}
+		}
+		isDefault := func(info *agent.Info) bool { return info.ID == tenant.DefaultAgent && tenant.Allows(info) }
+		if tenant.DefaultAgent != "" && !slices.ContainsFunc(agents, isDefault) {
+			problems = append(problems, fmt.Errorf("tenant %q: default_agent: %q is not an agent that this tenant may use",
+				tenant.Name, tenant.DefaultAgent))
+		}
+	}
+	return warnings, errors.Join(problems...)
+}
