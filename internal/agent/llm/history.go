@@ -2,6 +2,8 @@ package llm
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/provider"
@@ -16,29 +18,55 @@ const (
 	emptyAnswerNote = "[The answer was empty.]"
 )
 
-// opening returns the newest earlier exchanges that fit in room bytes, followed by the prompt.
-func opening(ctx context.Context, turn agent.Turn, prompt string, room int) ([]provider.Message, error) {
-	var earlier []agent.Exchange
-	if room > 0 {
+func (a *modelAgent) windowBytes() int { return a.cfg.LLM.ContextWindow * bytesPerToken }
+
+// transcript returns as many of the newest earlier exchanges as fit, the prompt, and the task's
+// own steps. The conversation is read once, and trimmed further as the steps grow.
+func (r *run) transcript(ctx context.Context) ([]provider.Message, error) {
+	room := r.windowBytes() - len(r.input.System) - r.tools.size - len(r.prompt) - r.stepsSize
+	if !r.haveEarlier && room > 0 {
 		var err error
-		if earlier, err = turn.Conversation(ctx, room); err != nil {
+		if r.earlier, err = r.turn.Conversation(ctx, room); err != nil {
 			return nil, err
 		}
+		r.haveEarlier = true
 	}
-	messages := make([]provider.Message, 0, 2*len(earlier)+1)
-	for _, exchange := range earlier {
-		if exchange.Prompt == "" { // another agent took a message that had no text
-			continue
+	oldest := len(r.earlier)
+	for ; oldest > 0; oldest-- {
+		exchange := &r.earlier[oldest-1]
+		if room -= len(exchange.Prompt) + len(answerOf(exchange)); room < 0 {
+			break
 		}
-		answer := exchange.Answer
-		if exchange.Unfinished {
-			answer = unfinishedNote
-		} else if answer == "" {
-			answer = emptyAnswerNote
-		}
-		messages = append(messages,
-			provider.Message{Role: provider.User, Text: exchange.Prompt},
-			provider.Message{Role: provider.Assistant, Text: answer})
 	}
-	return append(messages, provider.Message{Role: provider.User, Text: prompt}), nil
+
+	messages := make([]provider.Message, 0, 2*(len(r.earlier)-oldest)+1+len(r.steps))
+	for _, exchange := range r.earlier[oldest:] {
+		if exchange.Prompt != "" { // another agent may have taken a message with no text
+			messages = append(messages,
+				provider.Message{Role: provider.User, Text: exchange.Prompt},
+				provider.Message{Role: provider.Assistant, Text: answerOf(&exchange)})
+		}
+	}
+	messages = append(messages, provider.Message{Role: provider.User, Text: r.prompt})
+	return append(messages, r.steps...), nil
+}
+
+func answerOf(exchange *agent.Exchange) string {
+	switch {
+	case exchange.Unfinished:
+		return unfinishedNote
+	case exchange.Answer == "":
+		return emptyAnswerNote
+	}
+	return exchange.Answer
+}
+
+// fitResult cuts a tool's result to half of the context window. A whole one could make the model
+// refuse the request, after the tool has had its effect.
+func (a *modelAgent) fitResult(text string) string {
+	limit := a.windowBytes() / 2
+	if len(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%s\n[Cut here to fit the context window. The whole result has %d bytes.]", strings.ToValidUTF8(text[:limit], ""), len(text))
 }

@@ -1,0 +1,76 @@
+package llm
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/config"
+)
+
+func TestOnlyAnExplicitApprovalRuns(t *testing.T) {
+	t.Parallel()
+	text, data := a2a.NewTextPart, func(fields object) *a2a.Part { return a2a.NewDataPart(fields) }
+	approve, reject := data(object{"decision_type": "approve"}), data(object{"decision_type": "reject"})
+	batch := func(decisions object) *a2a.Part {
+		return data(object{"decision_type": "batch", "decisions": decisions})
+	}
+	for name, c := range map[string]struct {
+		parts     []*a2a.Part
+		ran       []string
+		asksAgain bool
+	}{
+		"word":                {parts: []*a2a.Part{text(" Approve\n")}, ran: []string{"a", "b"}},
+		"denial":              {parts: []*a2a.Part{text("deny")}},
+		"yes":                 {parts: []*a2a.Part{text("yes")}, asksAgain: true},
+		"negation":            {parts: []*a2a.Part{text("do not approve")}, asksAgain: true},
+		"two words":           {parts: []*a2a.Part{text("approve"), text("deny")}, asksAgain: true},
+		"the word batch":      {parts: []*a2a.Part{text("batch")}, asksAgain: true},
+		"data":                {parts: []*a2a.Part{approve, text("Approved")}, ran: []string{"a", "b"}},
+		"data beats text":     {parts: []*a2a.Part{text("approve"), reject}},
+		"two decisions":       {parts: []*a2a.Part{approve, reject}, asksAgain: true},
+		"other data":          {parts: []*a2a.Part{text("approve"), data(object{"approved": false})}, asksAgain: true},
+		"wrong type":          {parts: []*a2a.Part{data(object{"decision_type": true})}, asksAgain: true},
+		"batch":               {parts: []*a2a.Part{batch(object{"a": "reject", "b": "approve"})}, ran: []string{"b"}},
+		"half a batch":        {parts: []*a2a.Part{batch(object{"a": "approve"})}, ran: []string{"a"}, asksAgain: true},
+		"batch for other ids": {parts: []*a2a.Part{batch(object{"z": "approve"})}, asksAgain: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, turn := newWorld(says("", "a write", "b notes_delete"), says("ok")), newTurn("go")
+			w.cfg.RequireApproval = config.Globs{"write", "notes.*"}
+			asked := w.run(t, turn)
+			same(t, []any{asked.State, asked.Wait, len(w.ran)}, []any{a2a.TaskStateInputRequired, w.cfg.ApprovalTimeout, 0})
+			w.cfg.RequireApproval = nil // a question outlives the rule that raised it
+			turn.say(c.parts...)
+			same(t, w.run(t, turn).State == a2a.TaskStateInputRequired, c.asksAgain)
+			same(t, sorted(w.ran), c.ran)
+		})
+	}
+}
+
+func TestMovedApprovalDoesNotCoverALaterCall(t *testing.T) {
+	t.Parallel()
+	w, turn := newWorld(says("", "a write"), says("", "b write"), says("ok")), newTurn("go")
+	w.cfg.RequireApproval = config.Globs{"write"}
+	w.run(t, turn)
+	turn.say(a2a.NewTextPart("approve"))
+	w.run(t, turn)
+	turn.move() // the replica died before it could park the task
+	same(t, w.run(t, turn).State, a2a.TaskStateInputRequired)
+	same(t, w.ran, []string{"a"})
+}
+
+func TestQuestionOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
+	w, turn := newWorld(says("", "a write"), says("ok")), newTurn("go")
+	w.cfg.RequireApproval = config.Globs{"write"}
+	w.run(t, turn)
+	w.down = errors.New("down")
+	turn.say(a2a.NewTextPart("what?"))
+	same(t, w.run(t, turn).State, a2a.TaskStateInputRequired)
+	turn.say(a2a.NewTextPart("approve"))
+	w.run(t, turn)
+	same(t, w.results(), []string{"The tool is no longer available, so it did not run."})
+}

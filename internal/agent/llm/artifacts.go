@@ -1,0 +1,87 @@
+package llm
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+func (r *run) showFinal(reply *provider.Reply) error {
+	input, output := r.usage.Input+reply.Usage.Input, r.usage.Output+reply.Usage.Output
+	// One allocation holds them all, since every turn comes through here.
+	final := new(struct {
+		update   a2a.TaskArtifactUpdateEvent
+		artifact a2a.Artifact
+		parts    [1]*a2a.Part
+		text     a2a.Part
+	})
+	final.text.Content = a2a.Text(reply.Message.Text)
+	final.parts[0] = &final.text
+	final.artifact = a2a.Artifact{
+		ID: task.FinalID, Name: task.FinalName, Parts: final.parts[:],
+		Metadata: map[string]any{"input_tokens": input, "output_tokens": output, "total_tokens": input + output},
+	}
+	final.update = a2a.TaskArtifactUpdateEvent{Artifact: &final.artifact, LastChunk: true}
+	return r.turn.Artifact(&final.update)
+}
+
+func (c *call) artifactID() a2a.ArtifactID { return a2a.ArtifactID("tool_call_" + c.ID) }
+
+// showCall adds what the call's artifact lacks: a part for the call, then one for how it ended.
+func (r *run) showCall(c *call) error {
+	if c.shownParts == 0 {
+		c.shownParts++
+		if err := r.turn.Artifact(&a2a.TaskArtifactUpdateEvent{Artifact: &a2a.Artifact{
+			ID: c.artifactID(), Name: c.made.Name, Parts: a2a.ContentParts{a2a.NewDataPart(c.data())},
+			Metadata: map[string]any{"type": "tool_call", "id": c.ID, "name": c.made.Name, "arguments": c.argumentsText()},
+		}}); err != nil {
+			return err
+		}
+	}
+	if c.shownParts > 1 || c.result == nil {
+		return nil
+	}
+	c.shownParts++
+	ended := a2a.NewDataPart(map[string]any{"id": c.ID, "name": c.made.Name, "isError": c.result.IsError})
+	return r.turn.Artifact(&a2a.TaskArtifactUpdateEvent{Append: true, Artifact: &a2a.Artifact{
+		ID: c.artifactID(), Name: c.made.Name, Parts: a2a.ContentParts{ended},
+	}})
+}
+
+// data is the call as callers see it.
+func (c *call) data() map[string]any {
+	args, _ := decodeJSON(c.made.Arguments) // providers give only valid objects
+	return map[string]any{"id": c.ID, "name": c.made.Name, "args": args}
+}
+
+// argumentsText is the arguments on one line.
+func (c *call) argumentsText() string {
+	var line bytes.Buffer
+	_ = json.Compact(&line, c.made.Arguments) // providers give only valid objects
+	return line.String()
+}
+
+func (r *run) showOutages(outages []outage) error {
+	sources := make([]any, len(outages))
+	for i, o := range outages {
+		sources[i] = map[string]any{"source": o.source, "reason": o.reason}
+	}
+	return r.turn.Artifact(&a2a.TaskArtifactUpdateEvent{Artifact: &a2a.Artifact{
+		ID: "tools_unavailable", Name: "Tools Unavailable",
+		Parts:    a2a.ContentParts{a2a.NewDataPart(map[string]any{"unavailable": sources})},
+		Metadata: map[string]any{"type": "tools_unavailable"},
+	}})
+}
+
+// decodeJSON keeps numbers as they were written.
+func decodeJSON(encoded []byte) (any, error) {
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	var value any
+	err := decoder.Decode(&value)
+	return value, err
+}

@@ -1,0 +1,234 @@
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/tools"
+)
+
+var errCrashed = errors.New("the replica died")
+
+// logTurn is a turn on a real task log, whose replica can die or leave at any write.
+type logTurn struct {
+	mu       sync.Mutex
+	log      *task.Log
+	request  agent.Request
+	earlier  []agent.Exchange
+	settling context.Context
+	spent    agent.Usage
+	// writesLeft, if not negative, is how many more writes succeed.
+	writesLeft int
+	leaving    bool
+}
+
+func newTurn(prompt string) *logTurn {
+	turn := &logTurn{log: task.NewLog("task"), settling: context.Background(), writesLeft: -1}
+	turn.log.AddLease(1)
+	turn.say(a2a.NewTextPart(prompt))
+	return turn
+}
+
+// say starts the task's next turn.
+func (t *logTurn) say(parts ...*a2a.Part) {
+	message := a2a.NewMessage(a2a.MessageRoleUser, parts...)
+	t.log.AddPrompt(&task.Prompt{Message: message, ContextID: "context"})
+	t.request = agent.Request{Message: message, FollowUp: t.log.FollowUp()}
+}
+
+// move passes the turn to another replica.
+func (t *logTurn) move() { t.request.Recovered, t.writesLeft, t.leaving = true, -1, false }
+
+func (t *logTurn) write(add func()) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.writesLeft == 0 {
+		return errCrashed
+	}
+	t.writesLeft--
+	add()
+	return nil
+}
+
+func (t *logTurn) Request() *agent.Request                     { return &t.request }
+func (t *logTurn) Task() *a2a.Task                             { return t.log.Task() }
+func (t *logTurn) Checkpoints() ([][]byte, int)                { return t.log.Checkpoints() }
+func (t *logTurn) Settling() context.Context                   { return t.settling }
+func (t *logTurn) Leaving() <-chan struct{}                    { return nil }
+func (t *logTurn) Progress(*a2a.Message, map[string]any) error { return nil }
+
+func (t *logTurn) Conversation(context.Context, int) ([]agent.Exchange, error) {
+	return t.earlier, nil
+}
+
+func (t *logTurn) Text(id a2a.ArtifactID, name, delta string) error {
+	return t.write(func() { t.log.AddText(id, name, delta) })
+}
+
+func (t *logTurn) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
+	return t.write(func() { t.log.AddArtifact(update) })
+}
+
+func (t *logTurn) Record(checkpoint []byte) error {
+	return t.write(func() { t.log.AddCheckpoint(checkpoint) })
+}
+
+func (t *logTurn) Begin(checkpoint []byte) error {
+	if t.leaving {
+		return agent.ErrHandover
+	}
+	return t.Record(checkpoint)
+}
+
+func (t *logTurn) Spend(usage agent.Usage) {
+	t.spent.Input += usage.Input
+	t.spent.Output += usage.Output
+}
+
+func (t *logTurn) artifact(id a2a.ArtifactID) *a2a.Artifact {
+	for _, artifact := range t.Task().Artifacts {
+		if artifact.ID == id {
+			return artifact
+		}
+	}
+	return nil
+}
+
+func (t *logTurn) text(id a2a.ArtifactID) string {
+	return task.MessageText(&a2a.Message{Parts: t.artifact(id).Parts})
+}
+
+// world is a scripted model and one source of tools, which note what they are asked.
+type world struct {
+	cfg     *config.Agent
+	replies []provider.Message
+	tools   []*tools.Tool
+	down    error
+	// during runs in the middle of each model call.
+	during func(ctx context.Context)
+
+	mu       sync.Mutex
+	requests []provider.Request
+	ran      []string
+}
+
+func newWorld(replies ...provider.Message) *world {
+	w := &world{replies: replies, cfg: &config.Agent{
+		ID: "test", SystemPrompt: "Be brief.", TurnDepth: 5, SanitizeSchemas: true, ApprovalTimeout: time.Hour,
+		LLM: &config.LLM{Provider: "openai", ContextWindow: 100_000}, MCPServers: []config.MCPServer{{Name: "notes"}},
+	}}
+	w.add("read", nil).Repeatable = true
+	w.add("write", nil)
+	w.add("notes.delete", nil)
+	return w
+}
+
+func (w *world) add(name string, work func(context.Context) tools.Result) *tools.Tool {
+	tool := &tools.Tool{Name: name, Call: func(ctx context.Context, invocation tools.Invocation) tools.Result {
+		w.mu.Lock()
+		w.ran = append(w.ran, invocation.ID)
+		w.mu.Unlock()
+		if work != nil {
+			return work(ctx)
+		}
+		return tools.Result{Text: name + " " + string(invocation.Arguments)}
+	}}
+	w.tools = append(w.tools, tool)
+	return tool
+}
+
+func (w *world) Name() string               { return "notes" }
+func (w *world) ForwardedHeaders() []string { return nil }
+
+func (w *world) Tools(context.Context, *agent.Request) ([]*tools.Tool, error) {
+	if w.down != nil {
+		return nil, w.down
+	}
+	return w.tools, nil
+}
+
+// Stream gives the reply that is next after the rounds in the transcript.
+func (w *world) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
+	w.requests = append(w.requests, *request)
+	rounds := 0
+	for _, message := range request.Messages {
+		if message.Role == provider.ToolResults {
+			rounds++
+		}
+	}
+	reply := w.replies[min(rounds, len(w.replies)-1)]
+	for word := range strings.SplitAfterSeq(reply.Text, " ") {
+		if err := onText(word); err != nil {
+			return nil, err
+		}
+	}
+	if w.during != nil {
+		w.during(ctx)
+	}
+	return &provider.Reply{Message: reply, Usage: agent.Usage{Input: 10, Output: 1}}, ctx.Err()
+}
+
+func (w *world) agent() agent.Agent {
+	return New(w.cfg, w, []tools.Source{w}, slog.New(slog.DiscardHandler))
+}
+
+func (w *world) run(t *testing.T, turn *logTurn) agent.Outcome {
+	t.Helper()
+	outcome, err := w.agent().Run(t.Context(), turn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return outcome
+}
+
+// results are the texts that the model was last given for its calls.
+func (w *world) results() []string {
+	messages := w.requests[len(w.requests)-1].Messages
+	var texts []string
+	for _, result := range messages[len(messages)-1].Results {
+		texts = append(texts, result.Text)
+	}
+	return texts
+}
+
+// says is a reply whose calls are written "id tool".
+func says(text string, calls ...string) provider.Message {
+	message := provider.Message{Role: provider.Assistant, Text: text}
+	for _, c := range calls {
+		id, name, _ := strings.Cut(c, " ")
+		message.Calls = append(message.Calls, provider.Call{ID: id, Name: name, Arguments: json.RawMessage(`{"n":9007199254740993}`)})
+	}
+	return message
+}
+
+func same[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func sorted(values []string) []string { return slices.Sorted(slices.Values(values)) }
+
+func failureIn(t *testing.T, err error, phrase string) *agent.Failure {
+	t.Helper()
+	failure, ok := errors.AsType[*agent.Failure](err)
+	if !ok || !strings.Contains(failure.Reason, phrase) {
+		t.Fatalf("got %v, want a Failure with %q", err, phrase)
+	}
+	return failure
+}

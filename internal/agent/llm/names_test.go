@@ -1,0 +1,42 @@
+package llm
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestModelNames(t *testing.T) {
+	t.Parallel()
+	same(t, modelNames([]toolRef{
+		{"a", "get-sum"}, {"a", "_files/read.v2_"}, {"a", "2fa"}, {"a", "-x"}, {"a", "日本"}, {"a", "search"}, {"b", "search"},
+	}), []string{"get-sum", "files_read_v2", "tool_2fa", "tool_-x", "tool_", "a_search", "b_search"})
+}
+
+func TestModelNamesAreValidDistinctAndIndependentOfOrder(t *testing.T) {
+	t.Parallel()
+	valid := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
+	pieces := []string{"a", "b", "_", ".", "1", "-", "é", strings.Repeat("x", 62)}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		var refs []toolRef
+		for range 30 {
+			ref := toolRef{Source: pieces[random.IntN(2)]}
+			for range 1 + random.IntN(3) {
+				ref.Tool += pieces[random.IntN(len(pieces))]
+			}
+			if !slices.Contains(refs, ref) {
+				refs = append(refs, ref)
+			}
+		}
+		names := modelNames(refs)
+		if slices.ContainsFunc(names, func(name string) bool { return !valid.MatchString(name) }) || len(slices.Compact(sorted(names))) != len(refs) {
+			t.Fatalf("%q became %q", refs, names)
+		}
+		slices.Reverse(refs)
+		slices.Reverse(names)
+		same(t, modelNames(refs), names)
+	}
+}

@@ -1,0 +1,55 @@
+package llm
+
+import (
+	"encoding/json"
+	"testing"
+)
+
+func TestCleanSchema(t *testing.T) {
+	t.Parallel()
+	const empty = `{"properties":{},"type":"object"}`
+	for name, c := range map[string]struct{ given, want string }{
+		"absent":        {``, empty},
+		"null":          {`null`, empty},
+		"no properties": {`{"$schema":"x","type":"object","required":null}`, empty},
+		"optional stays optional": {
+			`{"properties":{"$schema":{"type":"string"},"b":{"maximum":9007199254740993}},"required":["b","b","gone"]}`,
+			`{"properties":{"$schema":{"type":"string"},"b":{"maximum":9007199254740993}},"required":["b"],"type":"object"}`,
+		},
+		"booleans": {
+			`{"properties":{"any":true,"never":false,"list":{"items":true}},"additionalProperties":false}`,
+			`{"additionalProperties":false,"properties":{"any":{},"list":{"items":{}}},"type":"object"}`,
+		},
+		"nested gaps": {
+			`{"properties":{"a":{"anyOf":[{"type":["array","null"]},{"type":"object","required":true}]}}}`,
+			`{"properties":{"a":{"anyOf":[{"items":{},"type":["array","null"]},{"properties":{},"type":"object"}]}},"type":"object"}`,
+		},
+		"alternatives at the root": {
+			`{"oneOf":[{"properties":{"k":{"const":1},"a":{}},"required":["a"]},{"properties":{"k":{"const":2}}}]}`,
+			`{"properties":{"a":{},"k":{"anyOf":[{"const":1},{"const":2}]}},"type":"object"}`,
+		},
+		"recursive reference at the root": {
+			`{"$ref":"#/$defs/a~1b","$defs":{"a/b":{"properties":{"next":{"$ref":"#/$defs/a~1b"}},"required":["next"]}}}`,
+			`{"$defs":{"a/b":{"properties":{"next":{"$ref":"#/$defs/a~1b"}},"required":["next"]}},` +
+				`"properties":{"next":{"$ref":"#/$defs/a~1b"}},"required":["next"],"type":"object"}`,
+		},
+		"not an object":      {`{"type":"array"}`, ""},
+		"not a schema":       {`{"properties":{"a":"string"}}`, ""},
+		"unknown type":       {`{"properties":{"a":{"type":"str"}}}`, ""},
+		"dangling reference": {`{"properties":{"a":{"$ref":"#/$defs/gone"}}}`, ""},
+		"outside reference":  {`{"$ref":"other.json"}`, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got, err := cleanSchema(json.RawMessage(c.given), true)
+			same(t, string(got), c.want)
+			same(t, err != nil, c.want == "")
+		})
+	}
+}
+
+func TestWithoutSanitizingOnlyTheRootIsMended(t *testing.T) {
+	t.Parallel()
+	got, err := cleanSchema(json.RawMessage(`{"anyOf":[{"type":"array"}]}`), false)
+	same(t, []any{string(got), err}, []any{`{"anyOf":[{"type":"array"}],"properties":{},"type":"object"}`, nil})
+}

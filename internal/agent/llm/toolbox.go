@@ -1,0 +1,141 @@
+package llm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"log/slog"
+	"slices"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/tools"
+)
+
+// preparedSets is how many different sets of tools an agent keeps ready. They differ only when a
+// server is down or shows its callers different tools.
+const preparedSets = 32
+
+// toolbox turns what an agent's sources offer into what its model is offered.
+type toolbox struct {
+	cfg     *config.Agent
+	sources []tools.Source
+	logger  *slog.Logger
+	// prepared is keyed by a hash of the tools' addresses, which sources keep while nothing changes.
+	prepared *lru.Cache[uint64, *toolSet]
+	seed     maphash.Seed
+}
+
+// toolSet is the tools of one turn. It is never modified.
+type toolSet struct {
+	offered []provider.Tool
+	byName  map[string]toolRef
+	byRef   map[toolRef]*tools.Tool
+	// size is about how many bytes the tools add to a request.
+	size int
+	// lists are what each source gave.
+	lists [][]*tools.Tool
+}
+
+var noTools = &toolSet{}
+
+// outage is a source that could not list its tools.
+type outage struct {
+	source, reason string
+}
+
+func newToolbox(cfg *config.Agent, sources []tools.Source, logger *slog.Logger) *toolbox {
+	b := &toolbox{cfg: cfg, logger: logger, seed: maphash.MakeSeed()}
+	b.prepared, _ = lru.New[uint64, *toolSet](preparedSets) // fails only for a size below 1
+	b.sources = slices.DeleteFunc(slices.Clone(sources), func(source tools.Source) bool {
+		return b.filters(source) && len(cfg.MCPFilter) == 0
+	})
+	return b
+}
+
+// filters reports whether mcp_filter applies to the source. It leaves peers alone.
+func (b *toolbox) filters(source tools.Source) bool {
+	return b.cfg.MCPFilter != nil &&
+		slices.ContainsFunc(b.cfg.MCPServers, func(server config.MCPServer) bool { return server.Name == source.Name() })
+}
+
+// gather asks every source at once. One that fails costs the turn only its tools.
+func (b *toolbox) gather(ctx context.Context, request *agent.Request) (*toolSet, []outage, error) {
+	if len(b.sources) == 0 {
+		return noTools, nil, nil
+	}
+	lists, failures := make([][]*tools.Tool, len(b.sources)), make([]error, len(b.sources))
+	if err := sideBySide(len(b.sources), func(i int) error {
+		lists[i], failures[i] = b.sources[i].Tools(ctx, request)
+		return nil
+	}); err != nil {
+		return nil, nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, nil, context.Cause(ctx)
+	}
+	var outages []outage
+	for i, err := range failures {
+		if err == nil {
+			continue
+		}
+		name := b.sources[i].Name()
+		b.logger.WarnContext(ctx, "a tool source is unavailable", "source", name, "task", request.ID, "error", err)
+		reason := fmt.Sprintf("The tools of %q are unavailable.", name)
+		if failure, ok := errors.AsType[*agent.Failure](err); ok {
+			reason = failure.Reason
+		}
+		outages = append(outages, outage{source: name, reason: reason})
+	}
+	return b.setOf(lists), outages, nil
+}
+
+func (b *toolbox) setOf(lists [][]*tools.Tool) *toolSet {
+	var key uint64
+	for _, list := range lists {
+		for _, tool := range list {
+			key += maphash.Comparable(b.seed, tool)
+		}
+	}
+	set, found := b.prepared.Get(key)
+	if !found || !slices.EqualFunc(set.lists, lists, slices.Equal) {
+		set = b.prepare(lists)
+		b.prepared.Add(key, set)
+	}
+	return set
+}
+
+func (b *toolbox) prepare(lists [][]*tools.Tool) *toolSet {
+	set := &toolSet{lists: lists, byName: map[string]toolRef{}, byRef: map[toolRef]*tools.Tool{}}
+	var refs []toolRef
+	for i, list := range lists {
+		filtered := b.filters(b.sources[i])
+		for _, tool := range list {
+			if filtered && !selects(b.cfg.MCPFilter, tool.Name) {
+				continue
+			}
+			ref := toolRef{Source: b.sources[i].Name(), Tool: tool.Name}
+			schema, err := cleanSchema(tool.Schema, b.cfg.SanitizeSchemas)
+			if tool.Name == "" || set.byRef[ref] != nil {
+				err = errors.New("its name is empty, or its source lists it twice")
+			}
+			if err != nil {
+				b.logger.Warn("a tool is left out", "source", ref.Source, "tool", ref.Tool, "error", err)
+				continue
+			}
+			refs = append(refs, ref)
+			set.byRef[ref] = tool
+			set.offered = append(set.offered, provider.Tool{Description: tool.Description, Schema: schema})
+		}
+	}
+	for i, name := range modelNames(refs) {
+		tool := &set.offered[i]
+		tool.Name, set.byName[name] = name, refs[i]
+		set.size += len(name) + len(tool.Description) + len(tool.Schema)
+	}
+	return set
+}
