@@ -9,7 +9,7 @@ import (
 // What bookkeeping costs on the heap, with the slack of maps and trees. A test holds these
 // against the runtime's own figures.
 const (
-	callerBytes       = 1400
+	callerBytes       = 900
 	conversationBytes = 400
 	laterTurnsBytes   = 640
 	laterTaskBytes    = 300
@@ -69,6 +69,7 @@ func (s *Store) chargeTenantLocked(t *tenant, bytes int64) {
 // chargeLocked adds to the size of a conversation that is not idle.
 func (s *Store) chargeLocked(c *conversation, bytes int64) {
 	c.bytes += bytes
+	s.busyBytes += bytes
 	s.chargeTenantLocked(c.caller.tenant, bytes)
 }
 
@@ -79,7 +80,7 @@ func (s *Store) restLocked(c *conversation) {
 	}
 	t := c.caller.tenant
 	c.idle, c.older = true, t.newest
-	s.idleBytes += c.bytes
+	s.busyBytes -= c.bytes
 	if t.newest == nil {
 		t.oldest = c
 		heap.Push(&s.largest, t)
@@ -106,7 +107,7 @@ func (s *Store) rouseLocked(c *conversation) {
 		c.newer.older = c.older
 	}
 	c.idle, c.older, c.newer = false, nil, nil
-	s.idleBytes -= c.bytes
+	s.busyBytes += c.bytes
 	if t.oldest == nil {
 		heap.Remove(&s.largest, t.heapIndex)
 	}
@@ -116,10 +117,10 @@ func (s *Store) rouseLocked(c *conversation) {
 // whether they do. A tenant that holds over half of the store drops only its own, so that its
 // unfinished tasks cannot push out everyone else's.
 func (s *Store) makeRoomLocked(tenantName string, bytes int64) bool {
-	if s.bytes-s.idleBytes+bytes > s.maxBytes {
-		return false
-	}
 	for s.bytes+bytes > s.maxBytes {
+		if len(s.largest) == 0 {
+			return false
+		}
 		victim := s.largest[0]
 		if asking := s.tenants[tenantName]; asking != nil && asking != victim && asking.bytes > s.maxBytes/2 {
 			return false
@@ -136,6 +137,7 @@ func (s *Store) dropLocked(c *conversation) {
 		owner.index.remove(c.task(ordinal))
 	}
 	delete(owner.conversations, c.first.id.conversation())
+	s.busyBytes -= c.bytes
 	freed := c.bytes
 	if len(owner.conversations) == 0 {
 		delete(s.callers, owner.name)

@@ -42,8 +42,8 @@ type Store struct {
 	unfinished *btree.BTreeG[*entry]
 	listeners  []func(task.Key)
 	bytes      int64
-	// idleBytes is the part of bytes that belongs to finished conversations.
-	idleBytes int64
+	// busyBytes is the part of bytes that belongs to conversations that may not be dropped.
+	busyBytes int64
 	evicted   int64
 }
 

@@ -41,7 +41,7 @@ func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, er
 		needed += callerCost(a.Caller) // making room may drop the caller's last conversation
 	}
 	s.rouseLocked(c)
-	if !s.makeRoomLocked(a.Tenant, needed) {
+	if s.busyBytes+needed > s.maxBytes || !s.makeRoomLocked(a.Tenant, needed) {
 		s.restLocked(c)
 		return store.Admitted{}, store.ErrFull
 	}

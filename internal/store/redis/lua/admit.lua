@@ -1,0 +1,58 @@
+-- Checks for a retry, then starts a turn. Replies with a refusal, or with the task already seen
+-- (or ''), whether that one's content differs (or the new turn is queued), and the ordinal.
+local caller, id, token, message_digest, fingerprint, supersedes, lookup_only, after_seq, agent,
+  max_queued, -- negative for a turn that needs no place in the queue
+  at, chunk, caller_name, replica, lease_ttl = unpack(ARGV)
+after_seq, max_queued, at = tonumber(after_seq), tonumber(max_queued), tonumber(at)
+
+local key, message_field = conversation_key(caller, id), 'm:' .. message_digest
+local seen = call('HGET', key, message_field)
+if seen then
+  seen = decode(seen)
+  if seen.token == token and lookup_only == '0' then
+    return {'', seen.queued and 1 or 0, seen.ordinal}
+  elseif seen.task ~= supersedes then
+    return {seen.task, seen.fingerprint ~= fingerprint and 1 or 0, 0}
+  end
+end
+if lookup_only == '1' then
+  return {'', 0, 0}
+end
+
+local task, conversation = load(key, id)
+conversation = conversation or {caller = caller_name, tasks = 0, open = 0, queue = ''}
+if not task and after_seq ~= 0 then
+  return 'not-found'
+elseif task and (not task.parked or task.cancel or task.seq ~= after_seq) then
+  return 'not-parked'
+elseif max_queued >= 0 and #conversation.queue > max_queued * ID_LENGTH then
+  return 'queue-full'
+end
+
+local queued = max_queued >= 0 and conversation.queue ~= '' or nil
+local ordinal = task and task.ordinal or conversation.tasks
+local message = encode({task = id, fingerprint = fingerprint, token = token, ordinal = ordinal, queued = queued})
+-- A Redis that is out of memory refuses only a script's first write, so that one must add data.
+call('HSET', key, message_field, message, 'o:' .. ordinal, id)
+
+if not task then
+  if ordinal == 1 then
+    local first_id = call('HGET', key, 'o:0')
+    local first = load(key, first_id)
+    call('ZADD', conversation_index(key, first.state), '0', position(first_id, first))
+  end
+  if ordinal > 0 and conversation.open == 0 then
+    call('PERSIST', key)
+  end
+  task = {ordinal = ordinal, base = 1}
+  conversation.tasks, conversation.open = ordinal + 1, conversation.open + 1
+end
+if max_queued >= 0 then
+  conversation.queue = conversation.queue .. id
+end
+task.agent, task.seq, task.token, task.holder = agent, after_seq + 1, token, replica
+task.parked, task.queued, task.started = nil, queued, not queued and at or nil
+set_status(caller, key, conversation, id, task, 'TASK_STATE_WORKING', at)
+call('ZADD', due, clock() + lease_ttl, id .. caller)
+save(key, conversation, id, task, chunk, task.watchers)
+return {'', queued and 1 or 0, ordinal}

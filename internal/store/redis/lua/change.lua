@@ -1,0 +1,34 @@
+-- What the scripts that extend a log have in common.
+
+-- Runs ZADD or ZREM on the lists that show a task. A lone task needs no list of its conversation.
+local function reindex(caller, key, conversation, id, task, command, ...)
+  local arguments = {...}
+  arguments[#arguments + 1] = position(id, task)
+  call(command, caller_index(caller, task.state), unpack(arguments))
+  if conversation.tasks > 1 then
+    call(command, conversation_index(key, task.state), unpack(arguments))
+  end
+end
+
+local function set_status(caller, key, conversation, id, task, state, at)
+  if task.state == state and task.at == at then
+    return
+  end
+  if task.state then
+    reindex(caller, key, conversation, id, task, 'ZREM')
+  end
+  task.state, task.at = state, at
+  reindex(caller, key, conversation, id, task, 'ZADD', '0')
+end
+
+-- Saves both headers and the chunk of the task's latest write, and wakes its watchers.
+local function save(key, conversation, id, task, chunk, watchers)
+  if chunk == '' then
+    call('HSET', key, 'c', encode(conversation), 't:' .. id, encode(task))
+  else
+    call('HSET', key, 'c', encode(conversation), 't:' .. id, encode(task), chunk_field(id, task.seq), chunk)
+  end
+  for replica in pairs(watchers or {}) do
+    wake(replica, id, conversation)
+  end
+end

@@ -1,0 +1,3 @@
+-- Changes nothing, but is refused wherever a write would be.
+redis.call('SET', KEYS[1], '', 'XX')
+return 0

@@ -1,0 +1,24 @@
+-- Takes the tasks of expired conversations out of the lists. A task whose conversation lives on
+-- is looked at again later. Replies with how many it looked at.
+local limit, recheck = ARGV[1], tonumber(ARGV[2])
+
+local now, expiry, kept = clock(), shard .. 'expiry', {}
+local found = call('ZRANGE', expiry, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)
+for _, member in ipairs(found) do
+  local place = string.sub(member, 1, TIME_DIGITS + ID_LENGTH)
+  local id = string.sub(place, TIME_DIGITS + 1)
+  local caller, state = string.match(member, '([^:]*):(.*)', #place + 1)
+  local key = conversation_key(caller, id)
+  if call('HEXISTS', key, 't:' .. id) == 1 then
+    kept[member] = call('PTTL', key)
+  else
+    call('ZREM', caller_index(caller, state), place)
+    call('ZREM', conversation_index(key, state), place)
+    call('ZREM', expiry, member)
+  end
+end
+-- Removals come first, because a Redis that is out of memory still allows those.
+for member, left in pairs(kept) do
+  call('ZADD', expiry, now + 1 + (left >= 0 and math.min(left, recheck) or recheck), member)
+end
+return #found

@@ -1,0 +1,69 @@
+-- Extends or replaces a log under its lease. Replies with a refusal, or whether it is watched.
+local caller, id, token, seq, whole, chunk, state, at,
+  started, -- 0 leaves it as it is
+  disposition, -- keep, release, park or finish
+  wait, -- for a parked task, until it is due; for a finished one, until the sweep looks at it
+  task_ttl = unpack(ARGV) -- 0 keeps tasks forever
+seq = tonumber(seq)
+
+local key = conversation_key(caller, id)
+local task, conversation = load(key, id)
+if not task or task.token ~= token then
+  return 'fenced'
+end
+local watchers = task.watchers
+if seq <= task.seq then
+  return watchers and 1 or 0
+elseif not task.holder then
+  return 'fenced'
+elseif whole == '0' and seq ~= task.seq + 1 then
+  return 'behind'
+end
+
+local function leave_queue()
+  local queue = conversation.queue
+  local first, last = string.find(queue, id, 1, true)
+  if not first then
+    return
+  end
+  conversation.queue, task.queued = string.sub(queue, 1, first - 1) .. string.sub(queue, last + 1), nil
+  if first == 1 and conversation.queue ~= '' then
+    local next_id = string.sub(conversation.queue, 1, ID_LENGTH)
+    local next_task = load(key, next_id)
+    next_task.queued = nil
+    call('HSET', key, 't:' .. next_id, encode(next_task))
+    wake(next_task.holder, next_id, conversation)
+  end
+end
+
+if whole == '1' then
+  for old = task.base, task.seq do
+    call('HDEL', key, chunk_field(id, old))
+  end
+  task.base = seq
+end
+task.seq = seq
+if started ~= '0' then
+  task.started = tonumber(started)
+end
+set_status(caller, key, conversation, id, task, state, tonumber(at))
+
+if disposition == 'release' then
+  task.holder = nil
+  call('ZADD', due, clock(), id .. caller)
+elseif disposition == 'park' then
+  task.holder, task.parked = nil, true
+  call('ZADD', due, clock() + (task.cancel and 0 or wait), id .. caller)
+  leave_queue()
+elseif disposition == 'finish' then
+  task.holder, task.watchers, task.finished = nil, nil, true
+  conversation.open = conversation.open - 1
+  call('ZREM', due, id .. caller)
+  call('ZADD', shard .. 'expiry', clock() + wait, position(id, task) .. caller .. ':' .. state)
+  leave_queue()
+end
+save(key, conversation, id, task, chunk, watchers)
+if conversation.open == 0 and task_ttl ~= '0' then
+  call('PEXPIRE', key, task_ttl)
+end
+return watchers and 1 or 0

@@ -1,0 +1,187 @@
+// Package redis keeps tasks in Redis or Valkey, so that any replica serves any task.
+//
+// Conversations are spread over a fixed number of shards. A shard's conversations, list indexes
+// and leases share a slot, so each change is one script and nothing ever needs repair. The price
+// is that a list asks every shard. docs/redis.md describes the stored format.
+package redis
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+const (
+	defaultPrefix  = "aura"
+	defaultTimeout = 5 * time.Second
+)
+
+// Options configure a Store. Only URL is required.
+type Options struct {
+	// URL is redis:// or rediss://, as go-redis reads it, for a server, a cluster or Sentinels.
+	URL string
+	// Prefix starts every key and channel.
+	Prefix string
+	// Timeout bounds connecting, and each operation.
+	Timeout time.Duration
+	// TaskTTL is how long a conversation is kept after its last task finished. 0 keeps it forever.
+	TaskTTL time.Duration
+	// CAFile holds the PEM certificates to trust in place of the system's.
+	CAFile string
+	Logger *slog.Logger
+	// LeaseTTL replaces store.LeaseTTL. All replicas must agree on it.
+	LeaseTTL time.Duration
+}
+
+// Store is one replica's handle on the shared store.Store.
+type Store struct {
+	options Options
+	client  goredis.UniversalClient
+	// replica names this handle as a holder or watcher, and its channel.
+	replica string
+	meta    *shard
+	shards  []*shard
+	// lanes has a *lane for each server address.
+	lanes  sync.Map
+	onWake atomic.Pointer[func(task.Key)]
+
+	subscription *goredis.PubSub
+	stop         context.CancelFunc
+	background   sync.WaitGroup
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open connects, and fails unless the store can be used now. ctx bounds only that.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	options.Prefix = cmp.Or(options.Prefix, defaultPrefix)
+	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
+	options.LeaseTTL = cmp.Or(options.LeaseTTL, store.LeaseTTL)
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	if strings.ContainsAny(options.Prefix, "{}") {
+		return nil, errors.New("the Redis prefix may not hold { or }, which would change its keys' slots")
+	}
+	redirectLibraryLog.Do(func() { goredis.SetLogger(libraryLog{options.Logger}) })
+
+	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
+	defer cancel()
+	client, err := connect(ctx, &options)
+	if err != nil {
+		return nil, err
+	}
+	const replicaLength = 12
+	s := &Store{options: options, client: client, replica: rand.Text()[:replicaLength], meta: newShard(options.Prefix, "meta")}
+	if err := s.start(ctx); err != nil {
+		_ = client.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) start(ctx context.Context) error {
+	wanted := 1
+	if _, ok := s.client.(*goredis.ClusterClient); ok {
+		wanted = len(shardTags)
+	}
+	count, err := s.agreeOnFormat(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	for _, tag := range shardTags[:count] {
+		s.shards = append(s.shards, newShard(s.options.Prefix, strconv.Itoa(tag)))
+	}
+	s.subscription = s.client.Subscribe(ctx, wakeChannel(s.options.Prefix, s.replica))
+	if _, err := s.subscription.ReceiveTimeout(ctx, s.options.Timeout); err != nil {
+		_ = s.subscription.Close()
+		return fmt.Errorf("cannot subscribe to Redis channels %s: %w", wakeChannel(s.options.Prefix, "*"), err)
+	}
+	s.warnOfEviction(ctx)
+
+	life, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.background.Go(s.deliverWakes)
+	s.background.Go(func() { s.maintain(life) })
+	return nil
+}
+
+// Backend is "redis", for Valkey too.
+func (s *Store) Backend() string { return "redis" }
+
+// Ping implements store.Store. On a cluster it asks every master that has a shard.
+func (s *Store) Ping(ctx context.Context) error {
+	asked := map[*lane]pending{}
+	for _, shard := range s.shards {
+		l, err := s.laneOf(ctx, shard)
+		if err != nil {
+			return err
+		}
+		if _, ok := asked[l]; !ok {
+			asked[l] = l.submit(pingScript, shard, nil)
+		}
+	}
+	for _, reply := range asked {
+		if _, err := reply.wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close drops the connections. Operations in flight fail as unavailable.
+func (s *Store) Close() error {
+	s.stop()
+	err := errors.Join(s.subscription.Close(), s.client.Close())
+	s.background.Wait()
+	return err
+}
+
+// run queues a script on a shard.
+func (s *Store) run(ctx context.Context, script *script, shard *shard, arguments ...any) pending {
+	if shard == nil {
+		return pending{err: store.ErrNotFound}
+	}
+	l, err := s.laneOf(ctx, shard)
+	if err != nil {
+		return pending{err: err}
+	}
+	return l.submit(script, shard, arguments)
+}
+
+// runEverywhere queues a script on every shard.
+func (s *Store) runEverywhere(ctx context.Context, script *script, arguments ...any) []pending {
+	replies := make([]pending, len(s.shards))
+	for i, shard := range s.shards {
+		replies[i] = s.run(ctx, script, shard, arguments...)
+	}
+	return replies
+}
+
+// laneOf gives each master of a cluster its own lane, so that a frozen one holds up no other.
+func (s *Store) laneOf(ctx context.Context, shard *shard) (*lane, error) {
+	var address string
+	if cluster, ok := s.client.(*goredis.ClusterClient); ok {
+		master, err := cluster.MasterForKey(ctx, shard.prefix)
+		if err != nil {
+			return nil, unavailable(err)
+		}
+		address = master.Options().Addr
+	}
+	l, ok := s.lanes.Load(address)
+	if !ok {
+		l, _ = s.lanes.LoadOrStore(address, &lane{client: s.client, timeout: s.options.Timeout, logger: s.options.Logger})
+	}
+	return l.(*lane), nil
+}

@@ -1,0 +1,70 @@
+package redis_test
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/store/redis"
+	"github.com/aura-gateway/aura/internal/store/storetest"
+	"github.com/aura-gateway/aura/internal/testkit"
+	"github.com/aura-gateway/aura/internal/testkit/redistest"
+)
+
+// leastACL is the rule that docs/redis.md gives.
+const leastACL = "~aura:* &aura:* +evalsha +eval +subscribe +publish +ping +time +select +info +cluster|slots +cluster|shards " +
+	"+exists +set +persist +pexpire +pttl +hget +hmget +hgetall +hexists +hset +hdel +zadd +zrem +zrange +zscore +zlexcount"
+
+var alice = storetest.Alice
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func open(t testing.TB, options redis.Options) storetest.Replica {
+	t.Helper()
+	if options.Timeout == 0 {
+		options.Timeout = testkit.Patience
+	}
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.DiscardHandler)
+	}
+	s, err := redis.Open(t.Context(), options)
+	storetest.Is(t, err, nil)
+	t.Cleanup(func() { storetest.Is(t, s.Close(), nil) })
+	return storetest.NewReplica(t, s)
+}
+
+func TestContract(t *testing.T) {
+	t.Parallel()
+	for name, start := range map[string]func(*testing.T) redis.Options{
+		"standalone": func(t *testing.T) redis.Options {
+			return redis.Options{URL: redistest.Start(t).URL, TaskTTL: time.Hour}
+		},
+		"TLS and least ACL": func(t *testing.T) redis.Options {
+			server := redistest.StartTLS(t)
+			t.Cleanup(func() { storetest.Equal(t, server.Do(t, "acl", "log").([]any), nil) })
+			return redis.Options{URL: server.AddUser(t, "aura", "secret", leastACL) + "/3", CAFile: server.CAFile, TaskTTL: time.Hour}
+		},
+		"Sentinel": func(t *testing.T) redis.Options { return redis.Options{URL: redistest.StartSentinel(t).URL} },
+		"Cluster and least ACL": func(t *testing.T) (options redis.Options) {
+			for _, master := range redistest.StartCluster(t).Masters {
+				options.URL = master.AddUser(t, "aura", "secret", leastACL)
+				t.Cleanup(func() { storetest.Equal(t, master.Do(t, "acl", "log").([]any), nil) })
+			}
+			return options
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			shared := start(t)
+			storetest.Run(t, func(t *testing.T, leaseTTL time.Duration) (store.Store, store.Store) {
+				options := shared
+				options.Prefix, options.LeaseTTL = "aura:"+rand.Text(), leaseTTL
+				return open(t, options).Store, open(t, options).Store
+			})
+		})
+	}
+}
