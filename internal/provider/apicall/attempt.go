@@ -22,12 +22,13 @@ type Attempt struct {
 	// Opaque is encoded as JSON into the message's Opaque, unless it is nil.
 	Opaque any
 
-	watch   watch
-	onText  func(string) error
-	refused error
-	room    int
-	text    strings.Builder
-	calls   []*Call
+	watch    watch
+	onText   func(string) error
+	refused  error
+	room     int
+	text     strings.Builder
+	calls    []*Call
+	thoughts []*thoughtDraft
 }
 
 type watchKey struct{}
@@ -37,10 +38,17 @@ func (a *Attempt) run(ctx context.Context, api API, request *provider.Request, o
 	a.watch.start(cancel, options)
 	defer a.watch.stop()
 	err := api.Call(context.WithValue(ctx, watchKey{}, &a.watch), request, a)
-	if err != nil && ctx.Err() != nil {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return err
+	fault := asFault(err)
+	if broken := a.watch.broken.Load(); broken != nil && (fault.Kind == Cut || fault.Kind == Unreadable) {
+		return broken
+	}
+	return fault
 }
 
 // Heard notes that the model sent an event. Keep-alives do not count.
@@ -79,6 +87,7 @@ func (a *Attempt) Text(delta []byte) error {
 func (a *Attempt) HasText() bool { return a.text.Len() > 0 }
 
 func (a *Attempt) reply() *provider.Reply {
+	a.placeThoughts()
 	return &provider.Reply{
 		Message: provider.Message{
 			Role: provider.Assistant, Text: a.text.String(), Calls: finishCalls(a.calls, a.Truncated), Opaque: encodeOpaque(a.Opaque),

@@ -29,6 +29,15 @@ func (a *Attempt) StartCall(id, name string) (*Call, error) {
 	return call, a.KeepItem(len(id) + len(name))
 }
 
+// WholeCall adds a tool call that came in one piece.
+func (a *Attempt) WholeCall(id, name string, arguments []byte) (*Call, error) {
+	call, err := a.StartCall(id, name)
+	if err != nil {
+		return nil, err
+	}
+	return call, a.Arguments(call, arguments)
+}
+
 // Arguments extends a call's arguments. It does not hold on to fragment.
 func (a *Attempt) Arguments(call *Call, fragment []byte) error {
 	call.arguments = append(call.arguments, fragment...)

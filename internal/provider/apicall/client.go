@@ -46,35 +46,39 @@ func (c Client) Do(request *http.Request) (*http.Response, error) {
 // RoundTrip is Do, for an SDK that takes only an *http.Client.
 func (c Client) RoundTrip(request *http.Request) (*http.Response, error) { return c.Do(request) }
 
-// body bounds what a decoder can buffer for one event, and names read errors.
+// body bounds what a decoder can buffer for one event. To the decoder every failure is the end
+// of the stream, and the attempt reports the real one: SDKs rename read errors, or log them.
 type body struct {
 	io.ReadCloser
 	watch *watch
-	ended bool
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	// Escapes make an event up to six times the size of its text.
-	if b.watch.unparsed.Load() > 6*int64(b.watch.options.MaxReplyBytes)+maxErrorBytes {
-		return 0, TooLarge.Because("one event passed the size limit")
+	if b.watch.unparsed.Load() > int64(b.watch.maxEventBytes()) {
+		b.watch.broken.Store(eventTooLarge())
+		return 0, io.EOF
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.watch.unparsed.Add(int64(n))
 	if err == nil {
 		return n, nil
 	}
-	b.ended = true
-	if errors.Is(err, io.EOF) {
-		return n, io.EOF
+	if !errors.Is(err, io.EOF) {
+		b.watch.broken.CompareAndSwap(nil, Cut.Because(err.Error()))
 	}
-	return n, Cut.Because(err.Error())
+	return n, io.EOF
 }
 
-// Drain reads past a reply's last event to the end of the body, since HTTP/1 reuses a
-// connection only then.
-func Drain(response *http.Response) {
-	if b, ok := response.Body.(*body); ok && !b.ended && response.ProtoMajor == 1 {
-		b.watch.allow(drainGrace)
-		_, _ = io.CopyN(io.Discard, b, maxErrorBytes) // the reply is complete either way
+func eventTooLarge() *Fault { return TooLarge.Because("one event passed the size limit") }
+
+// Completed says that the reply's last event has come. The API should still read to the end of
+// the body, since HTTP/1 reuses a connection only then; the wait for it is now brief.
+func (a *Attempt) Completed() { a.watch.allow(drainGrace) }
+
+// Drain is Completed, and does the reading.
+func (a *Attempt) Drain(response *http.Response) {
+	if response.ProtoMajor == 1 {
+		a.Completed()
+		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBytes) // the reply is complete either way
 	}
 }

@@ -1,30 +1,40 @@
 package apicall
 
 import (
-	"bytes"
+	"errors"
+	"io"
 	"net/http"
+	"strings"
 
-	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/aura-gateway/aura/internal/sse"
 )
 
 // ReadEvents hands the data of each server-sent event to handle, until handle says that it was
 // the last. It reports whether that happened before the stream ended, and closes the response.
-func ReadEvents(response *http.Response, handle func(data []byte) (last bool, err error)) (bool, error) {
+func (a *Attempt) ReadEvents(response *http.Response, handle func(data []byte) (last bool, err error)) (bool, error) {
 	defer response.Body.Close()
-	events := ssestream.NewDecoder(response)
-	for events.Next() {
-		data := bytes.TrimSpace(events.Event().Data)
-		if len(data) == 0 {
-			continue
+	events := sse.NewReader(response.Body, a.watch.maxEventBytes())
+	for {
+		event, readErr := events.Next()
+		if len(event.Data) > 0 {
+			last, err := handle(event.Data)
+			// An event that was cut in half is not the server's bad JSON.
+			if err != nil && (readErr == nil || asFault(err).Kind != Unreadable) {
+				return false, err
+			}
+			if last {
+				a.Drain(response)
+				return true, nil
+			}
 		}
-		last, err := handle(data)
-		if err != nil {
-			return false, err
-		}
-		if last {
-			Drain(response)
-			return true, nil
+		switch {
+		case readErr == nil:
+		case errors.Is(readErr, sse.ErrTooLarge):
+			return false, eventTooLarge()
+		case !errors.Is(readErr, io.EOF) && !a.watch.begun && strings.Contains(response.Header.Get("Content-Type"), "json"):
+			return false, Unreadable.Because("the server answered with one JSON document, not a stream")
+		default:
+			return false, nil
 		}
 	}
-	return false, events.Err()
 }

@@ -2,6 +2,7 @@ package apicall
 
 import (
 	"errors"
+	"io"
 	"strings"
 	"time"
 
@@ -35,6 +36,9 @@ var (
 	BadCall      = &Kind{reason: "The model failed to write a valid tool call.", transient: true}
 )
 
+// Reason is the sentence that the caller is shown.
+func (k *Kind) Reason() string { return k.reason }
+
 // Because makes a fault of this kind. The detail is for the logs.
 func (k *Kind) Because(detail string) *Fault { return &Fault{Kind: k, detail: detail} }
 
@@ -53,6 +57,9 @@ func asFault(err error) *Fault {
 	if fault, ok := errors.AsType[*Fault](err); ok {
 		return fault
 	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return CutShort()
+	}
 	return Unreadable.Because(err.Error())
 }
 
@@ -62,7 +69,7 @@ func (f *Fault) failure(key string) *agent.Failure {
 		detail = strings.ReplaceAll(detail, key, "[key]")
 	}
 	detail = strings.ToValidUTF8(detail[:min(len(detail), maxDetailBytes)], "")
-	return &agent.Failure{Reason: f.Kind.reason, Cause: errors.New(detail)}
+	return &agent.Failure{Reason: f.Kind.Reason(), Cause: errors.New(detail)}
 }
 
 // CutShort is the fault of a stream that ended without the API's mark of a complete reply.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"net/http"
 	"time"
 
@@ -54,7 +55,7 @@ type model struct {
 
 // NewModel makes a model of an API.
 func NewModel(api API, cfg *config.LLM, options Options) provider.Model {
-	options.MaxReplyBytes = cmp.Or(options.MaxReplyBytes, defaultMaxReplyBytes)
+	options.MaxReplyBytes = min(cmp.Or(options.MaxReplyBytes, defaultMaxReplyBytes), math.MaxInt/4) // it is multiplied
 	options.RetryDelay = cmp.Or(options.RetryDelay, defaultRetryDelay)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	return &model{api: api, cfg: cfg, options: options}

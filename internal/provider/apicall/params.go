@@ -1,9 +1,10 @@
 package apicall
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"strings"
 )
 
 // Params are the fields of a request body that are the same on every call.
@@ -16,9 +17,6 @@ func (p Params) With(additional map[string]any, reserved ...string) (Params, err
 		if _, set := additional[key]; set {
 			return nil, fmt.Errorf("additional_params cannot set %q, which the gateway controls", key)
 		}
-	}
-	if _, err := json.Marshal(additional); err != nil {
-		return nil, fmt.Errorf("additional_params cannot be sent as JSON: %w", err)
 	}
 	return overlay(p, additional), nil
 }
@@ -43,4 +41,12 @@ func (p Params) Without(keys ...string) Params {
 		delete(rest, key)
 	}
 	return rest
+}
+
+// RefuseQuery checks the base URL of an API whose SDK would drop a query.
+func RefuseQuery(baseURL string) error {
+	if strings.Contains(baseURL, "?") {
+		return errors.New("base_url cannot have a query")
+	}
+	return nil
 }

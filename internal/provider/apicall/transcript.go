@@ -76,3 +76,27 @@ func merge(run []provider.Message) provider.Message {
 	merged.Text = strings.Join(texts, "\n\n")
 	return merged
 }
+
+// Turn is a message of an API that knows only a user and an assistant, who take turns.
+type Turn[Block any] struct {
+	Role   provider.Role
+	Blocks []Block
+}
+
+// Turns encodes messages for such an API. Tool results are the user's, and share a turn with a
+// prompt that follows them.
+func Turns[Block any](messages []provider.Message, encode func(*provider.Message) []Block) []Turn[Block] {
+	var turns []Turn[Block]
+	for i := range messages {
+		role := messages[i].Role
+		if role == provider.ToolResults {
+			role = provider.User
+		}
+		if len(turns) == 0 || turns[len(turns)-1].Role != role {
+			turns = append(turns, Turn[Block]{Role: role})
+		}
+		turn := &turns[len(turns)-1]
+		turn.Blocks = append(turn.Blocks, encode(&messages[i])...)
+	}
+	return turns
+}

@@ -18,6 +18,8 @@ type watch struct {
 	last atomic.Int64
 	// unparsed counts the bytes read since then.
 	unparsed atomic.Int64
+	// broken is why the body ended early, if it did.
+	broken atomic.Pointer[Fault]
 
 	mu    sync.Mutex
 	timer *time.Timer
@@ -29,6 +31,9 @@ func (w *watch) start(cancel context.CancelCauseFunc, options *Options) {
 	w.cancel, w.options, w.started = cancel, options, time.Now()
 	w.allow(options.FirstChunkTimeout)
 }
+
+// maxEventBytes leaves room for an event's envelope, and for escapes in its text.
+func (w *watch) maxEventBytes() int { return 2*w.options.MaxReplyBytes + maxErrorBytes }
 
 func (w *watch) heard() {
 	w.unparsed.Store(0)

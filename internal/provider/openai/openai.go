@@ -11,9 +11,6 @@ import (
 	"regexp"
 	"strings"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
@@ -26,13 +23,14 @@ var (
 )
 
 type api struct {
-	client *sdk.Client
+	client   apicall.Client
+	template *http.Request
 	// plain and withTools are the fixed start of a request body, without its closing brace.
 	plain, withTools []byte
 }
 
 // New returns the API of OpenAI, or of the compatible server at the base URL.
-func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
+func New(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	base, err := parseBase(cmp.Or(cfg.BaseURL, "https://api.openai.com/v1"))
 	if err != nil {
 		return nil, err
@@ -45,11 +43,11 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	if openAIHost.MatchString(base.Hostname()) || reasoningModel.MatchString(cfg.Model) {
 		limitKey = "max_completion_tokens"
 	}
-	return newAPI(cfg, client, base, params, limitKey)
+	return newAPI(ctx, cfg, client, base, params, limitKey)
 }
 
 // NewOpenRouter returns the API of OpenRouter.
-func NewOpenRouter(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
+func NewOpenRouter(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	base, err := parseBase(cmp.Or(cfg.BaseURL, "https://openrouter.ai/api/v1"))
 	if err != nil {
 		return nil, err
@@ -58,7 +56,7 @@ func NewOpenRouter(cfg *config.LLM, client apicall.Client) (apicall.API, error) 
 	if cfg.ReasoningEffort != "" {
 		params["reasoning"] = map[string]any{"effort": cfg.ReasoningEffort}
 	}
-	return newAPI(cfg, client, base, params, "max_tokens")
+	return newAPI(ctx, cfg, client, base, params, "max_tokens")
 }
 
 func parseBase(address string) (*url.URL, error) {
@@ -70,7 +68,7 @@ func parseBase(address string) (*url.URL, error) {
 	return base, nil
 }
 
-func newAPI(cfg *config.LLM, client apicall.Client, base *url.URL, params apicall.Params, limitKey string) (apicall.API, error) {
+func newAPI(ctx context.Context, cfg *config.LLM, client apicall.Client, base *url.URL, params apicall.Params, limitKey string) (apicall.API, error) {
 	params["model"], params["stream"] = cfg.Model, true
 	params["stream_options"] = map[string]any{"include_usage": true}
 	if cfg.Temperature != nil {
@@ -93,19 +91,16 @@ func newAPI(cfg *config.LLM, client apicall.Client, base *url.URL, params apical
 	if err != nil {
 		return nil, err
 	}
-	options := []option.RequestOption{
-		option.WithBaseURL(base.String()), option.WithAPIKey(cfg.APIKey), option.WithHTTPClient(client), option.WithMaxRetries(0),
+	template, err := draftRequest(ctx, base, cfg.APIKey)
+	if err != nil {
+		return nil, err
 	}
-	for key := range base.Query() {
-		options = append(options, option.WithQuery(key, base.Query().Get(key)))
-	}
-	// NewClient would add whatever the OPENAI_* variables say.
-	return &api{client: &sdk.Client{Options: options}, plain: plain[:len(plain)-1], withTools: withTools[:len(withTools)-1]}, nil
+	return &api{client: client, template: template, plain: plain[:len(plain)-1], withTools: withTools[:len(withTools)-1]}, nil
 }
 
 func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
-	var response *http.Response
-	if err := a.client.Post(ctx, "chat/completions", a.body(request), &response); err != nil {
+	response, err := a.client.Do(withBody(ctx, a.template, a.body(request)))
+	if err != nil {
 		return err
 	}
 	return (&stream{attempt: attempt}).read(response)

@@ -21,7 +21,7 @@ type stream struct {
 }
 
 func (s *stream) read(response *http.Response) error {
-	ended, err := apicall.ReadEvents(response, s.event)
+	ended, err := s.attempt.ReadEvents(response, s.event)
 	if err != nil {
 		return err
 	}

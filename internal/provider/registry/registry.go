@@ -7,8 +7,12 @@ import (
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/provider/anthropic"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/bedrock"
 	"github.com/aura-gateway/aura/internal/provider/demo"
+	"github.com/aura-gateway/aura/internal/provider/gemini"
+	"github.com/aura-gateway/aura/internal/provider/ollama"
 	"github.com/aura-gateway/aura/internal/provider/openai"
 )
 
@@ -16,7 +20,7 @@ import (
 type Options = apicall.Options
 
 // New builds a model. It does no network I/O, so it also serves to check a file.
-func New(_ context.Context, cfg *config.LLM, options Options) (provider.Model, error) {
+func New(ctx context.Context, cfg *config.LLM, options Options) (provider.Model, error) {
 	var (
 		api    apicall.API
 		err    error
@@ -26,9 +30,17 @@ func New(_ context.Context, cfg *config.LLM, options Options) (provider.Model, e
 	case "demo":
 		return demo.Model{Delay: cfg.Delay}, nil
 	case "openai":
-		api, err = openai.New(cfg, client)
+		api, err = openai.New(ctx, cfg, client)
 	case "openrouter":
-		api, err = openai.NewOpenRouter(cfg, client)
+		api, err = openai.NewOpenRouter(ctx, cfg, client)
+	case "ollama":
+		api, err = ollama.New(cfg, client)
+	case "anthropic":
+		api, err = anthropic.New(cfg, client)
+	case "gemini":
+		api, err = gemini.New(ctx, cfg, client)
+	case "bedrock":
+		api, err = bedrock.New(ctx, cfg, client)
 	default:
 		return nil, fmt.Errorf("unknown provider %q", cfg.Provider)
 	}

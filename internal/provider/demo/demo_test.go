@@ -1,0 +1,67 @@
+package demo_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/provider/demo"
+)
+
+func conversation(prompt string) *provider.Request {
+	return &provider.Request{Messages: []provider.Message{
+		{Role: provider.User, Text: "earlier"}, {Role: provider.Assistant, Text: "earlier"}, {Role: provider.User, Text: prompt},
+	}}
+}
+
+func TestSaysThePromptBackWordByWord(t *testing.T) {
+	t.Parallel()
+	for _, want := range [][]string{nil, {" \n"}, {"one"}, {"  one  ", "två\r\n\t", "三 "}} {
+		prompt := strings.Join(want, "")
+		var deltas []string
+		reply, err := demo.Model{}.Stream(t.Context(), conversation(prompt), func(delta string) error {
+			deltas = append(deltas, delta)
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		words := int64(len(want))
+		if !slices.Equal(deltas, want) || reply.Message.Text != prompt || reply.Usage != (agent.Usage{Input: words, Output: words}) {
+			t.Errorf("%q gave %q and %+v", prompt, deltas, reply)
+		}
+	}
+}
+
+func TestPausesBetweenWordsUntilTheContextEnds(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		ctx, cancel := context.WithTimeoutCause(t.Context(), 1500*time.Millisecond, agent.ErrTimedOut)
+		defer cancel()
+		var times []time.Duration
+		_, err := demo.Model{Delay: time.Second}.Stream(ctx, conversation("a b c"), func(string) error {
+			times = append(times, time.Since(start))
+			return nil
+		})
+		times = append(times, time.Since(start))
+		if !errors.Is(err, agent.ErrTimedOut) || !slices.Equal(times, []time.Duration{0, time.Second, 1500 * time.Millisecond}) {
+			t.Errorf("got %v, with words and the end at %v", err, times)
+		}
+	})
+}
+
+func TestStopsWhenTheTextIsRefused(t *testing.T) {
+	t.Parallel()
+	full, words := errors.New("full"), 0
+	_, err := demo.Model{}.Stream(t.Context(), conversation("a b"), func(string) error { words++; return full })
+	if !errors.Is(err, full) || words != 1 {
+		t.Errorf("got %v after %d words", err, words)
+	}
+}

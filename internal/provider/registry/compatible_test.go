@@ -1,0 +1,149 @@
+package registry_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/aura-gateway/aura/internal/provider"
+)
+
+// chunks serves an OpenAI-compatible stream, given as the text of each event.
+func chunks(t *testing.T, name string, events ...string) *fixture {
+	return serve(t, name, func(x *exchange) { x.line.event("data: " + strings.Join(events, "\n\ndata: ") + "\n\n") })
+}
+
+func callChunk(call string) string { return `{"choices":[{"delta":{"tool_calls":[` + call + `]}}]}` }
+
+const stopChunk = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
+
+func TestSortsCallDeltasOfCompatibleServers(t *testing.T) {
+	t.Parallel()
+	for what, deltas := range map[string][]string{
+		"all at index 0": {
+			`{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\":"}}`, `{"index":0,"function":{"arguments":"1}"}}`,
+			`{"index":0,"id":"b","function":{"name":"f","arguments":"{\"x\":"}}`, `{"index":0,"function":{"arguments":"2}"}}`,
+		},
+		"no index": {
+			`{"id":"a","function":{"name":"f","arguments":"{\"x\":"}}`, `{"function":{"arguments":"1}"}}`,
+			`{"id":"b","function":{"name":"f"}}`, `{"id":null,"function":{"name":null,"arguments":"{\"x\":2}"}}`,
+		},
+		"interleaved by index": {
+			`{"index":0,"id":"a","function":{"name":"f"}},{"index":1,"id":"b","function":{"name":"f"}}`,
+			`{"index":1,"function":{"arguments":"{\"x\":2}"}}`, `{"index":0,"function":{"arguments":"{\"x\":1}"}}`,
+		},
+		"interleaved by id": {
+			`{"index":0,"id":"a","function":{"name":"f"}},{"index":0,"id":"b","function":{"name":"f","arguments":"{\"x\":2}"}}`,
+			`{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\":"}}`, `{"index":0,"function":{"arguments":"1}"}}`,
+		},
+		"arguments as an object": {
+			`{"index":0,"id":"a","function":{"name":"f","arguments":{"x":1}}},{"index":1,"id":"b","function":{"name":"f","arguments":{"x":2}}}`,
+		},
+	} {
+		t.Run(what, func(t *testing.T) {
+			var events []string
+			for _, delta := range deltas {
+				events = append(events, callChunk(delta))
+			}
+			wantCalls(t, chunks(t, "openai", append(events, stopChunk, "[DONE]")...).reply(), `a f {"x":1}`, `b f {"x":2}`)
+		})
+	}
+}
+
+func TestAppliesTheDeltaOfTheFinishingChunk(t *testing.T) {
+	t.Parallel()
+	start := callChunk(`{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\":"}}`)
+	last := `{"choices":[{"finish_reason":"tool_calls","delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"1}"}}]}}]}`
+	wantCalls(t, chunks(t, "openai", start, last, "[DONE]").reply(), `a f {"x":1}`)
+	wantCalls(t, chunks(t, "openai", start, stopChunk, "[DONE]").reply(), `a f {} malformed`)
+}
+
+func TestReadsPastChunksWithNoDelta(t *testing.T) {
+	t.Parallel()
+	reply := chunks(t, "openai",
+		`{"choices":[],"prompt_filter_results":[{}]}`, `{"choices":[{"delta":{"role":"assistant","content":null,"refusal":""}}]}`,
+		`{"choices":[{"delta":{"content":"hi"},"finish_reason":""}]}`, stopChunk, `{"choices":[{"content_filter_results":{}}]}`,
+		`{"choices":null,"usage":{"prompt_tokens":3,"completion_tokens":4,"prompt_tokens_details":null}}`, "[DONE]").reply()
+	if reply.Message.Text != "hi" || reply.Usage.Input != 3 || reply.Usage.Output != 4 {
+		t.Errorf("got %+v", reply)
+	}
+}
+
+func TestTakesEitherMarkOfTheEnd(t *testing.T) {
+	t.Parallel()
+	const text = `{"choices":[{"delta":{"content":"hi"}}]}`
+	for _, f := range []*fixture{
+		chunks(t, "openai", text, stopChunk),
+		serve(t, "openai", func(x *exchange) { x.line.event("data: " + text + "\n\ndata: [DONE]") }),
+	} {
+		if got := f.reply().Message.Text; got != "hi" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestReplacesBytesThatAreNotUTF8(t *testing.T) {
+	t.Parallel()
+	if got := chunks(t, "openai", "{\"choices\":[{\"delta\":{\"content\":\"a\xffb\"}}]}", "[DONE]").reply().Message.Text; got != "a\uFFFDb" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSendsThoughtSignaturesBackOnTheirCalls(t *testing.T) {
+	t.Parallel()
+	const signed = `"extra_content":{"google":{"thought_signature":"c2ln"}}`
+	for what, deltas := range map[string]string{
+		"with the call":     `{"index":0,"id":"a","function":{"name":"f","arguments":"{}"},` + signed + `}`,
+		"in its own delta":  `{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}},{"index":0,` + signed + `}`,
+		"under a new index": `{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}},{"index":1,` + signed + `}`,
+	} {
+		t.Run(what, func(t *testing.T) {
+			f := chunks(t, "openai", callChunk(deltas), stopChunk, "[DONE]")
+			f.answerCalls(f.reply(), provider.Result{Text: "ok"})
+			f.reply()
+			f.wantSent(`{"role":"assistant","content":null,"tool_calls":[{"type":"function","id":"a","function":{"name":"f","arguments":"{}"},`+signed+`}]}`, "messages", 1)
+		})
+	}
+}
+
+func TestSendsReasoningDetailsBackInOrder(t *testing.T) {
+	t.Parallel()
+	details := func(list string) string { return `{"choices":[{"delta":{"reasoning_details":[` + list + `]}}]}` }
+	f := chunks(t, "openrouter",
+		details(`{"type":"reasoning.summary","summary":"a","index":0}`), details(`{"type":"reasoning.summary","summary":"b","index":0}`),
+		details(`{"type":"reasoning.encrypted","data":"x","index":0},{"type":"reasoning.encrypted","data":"y","index":0}`),
+		callChunk(`{"index":0,"id":"a","function":{"name":"f"}}`), "[DONE]")
+	f.answerCalls(f.reply(), provider.Result{Text: "ok"})
+	f.reply()
+	f.wantSent(`[{"type":"reasoning.summary","summary":"ab","index":0},
+		{"type":"reasoning.encrypted","data":"x","index":0},{"type":"reasoning.encrypted","data":"y","index":0}]`, "messages", 1, "reasoning_details")
+}
+
+func TestNamesTheTokenLimitAsTheModelNeeds(t *testing.T) {
+	t.Parallel()
+	for _, row := range []struct {
+		model             string
+		additional        object
+		older, completion string
+	}{
+		{"llama3", nil, "9", "null"},
+		{"gpt-5-mini", nil, "null", "9"},
+		{"o3", nil, "null", "9"},
+		{"llama3", object{"max_completion_tokens": 5}, "null", "5"},
+	} {
+		f := chunks(t, "openai", "[DONE]")
+		f.cfg.Model, f.cfg.MaxTokens, f.cfg.AdditionalParams = row.model, 9, row.additional
+		f.reply()
+		f.wantSent(row.older, "max_tokens")
+		f.wantSent(row.completion, "max_completion_tokens")
+	}
+}
+
+func TestKeepsThePathAndQueryOfABaseURL(t *testing.T) {
+	t.Parallel()
+	f := chunks(t, "openai", "[DONE]")
+	f.cfg.BaseURL += "/openai/deployments/d?api-version=1"
+	f.reply()
+	if got := f.seen()[0].request.RequestURI; got != "/openai/deployments/d/chat/completions?api-version=1" {
+		t.Errorf("got %s", got)
+	}
+}
