@@ -29,8 +29,7 @@ func AnswerOnce(artifacts []*a2a.Artifact) []*a2a.Artifact {
 func Answer(t *a2a.Task) string {
 	var texts []string
 	for _, artifact := range AnswerOnce(t.Artifacts) {
-		// An artifact's parts are pieces of one text; Aura stores a part per token.
-		if text := joinText(artifact.Parts, ""); text != "" {
+		if text := ArtifactText(artifact); text != "" {
 			texts = append(texts, text)
 		}
 	}
@@ -39,6 +38,9 @@ func Answer(t *a2a.Task) string {
 	}
 	return strings.Join(texts, "\n")
 }
+
+// ArtifactText joins an artifact's text parts with nothing between, since Aura stores a part per token.
+func ArtifactText(artifact *a2a.Artifact) string { return joinText(artifact.Parts, "") }
 
 // MessageText joins a message's text parts with newlines. A nil message has no text.
 func MessageText(message *a2a.Message) string {

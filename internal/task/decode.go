@@ -21,10 +21,10 @@ func Decode(id a2a.TaskID, chunks [][]byte) (*Log, error) {
 	return l, l.Extend(chunks)
 }
 
-// Summary is the stored task without its artifacts, which it does not spend time on.
-func Summary(id a2a.TaskID, chunks [][]byte) (*a2a.Task, error) {
+// View is the task that a stored log folds into. Artifacts that are not wanted are not even decoded.
+func View(id a2a.TaskID, chunks [][]byte, withArtifacts bool) (*a2a.Task, error) {
 	l := NewLog(id)
-	if err := l.read(chunks, isOutput); err != nil {
+	if err := l.read(chunks, withArtifacts); err != nil {
 		return nil, err
 	}
 	return l.Task(), nil
@@ -36,13 +36,13 @@ func isOutput(line []byte) bool {
 }
 
 // Extend adds stored chunks that follow those already read. After an error the log is of no use.
-func (l *Log) Extend(chunks [][]byte) error { return l.read(chunks, nil) }
+func (l *Log) Extend(chunks [][]byte) error { return l.read(chunks, true) }
 
-func (l *Log) read(chunks [][]byte, skip func(line []byte) bool) error {
+func (l *Log) read(chunks [][]byte, withOutput bool) error {
 	r := wire.NewReader(wire.V1, nil)
 	for _, chunk := range chunks {
 		for line := range bytes.Lines(chunk) {
-			if skip != nil && skip(line) {
+			if !withOutput && isOutput(line) {
 				continue
 			}
 			r.Reset(line)

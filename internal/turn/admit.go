@@ -34,20 +34,20 @@ type Spec struct {
 	Refusal error
 }
 
-// Start admits a message and returns a follower of its task, which the caller must close. If the
+// Admit starts a turn for a message and returns a follower of its task, which the caller must close. If the
 // message is a retry, the task is the one that it started before. The turn outlives ctx.
-func (r *Runner) Start(ctx context.Context, spec Spec) (follower *Follower, retry bool, err error) {
+func (r *Runner) Admit(ctx context.Context, spec Spec) (follower *Follower, retry bool, err error) {
 	if spec.Refusal == nil {
 		spec.Refusal = r.reserve(false)
 	}
-	follower, retry, err = r.admit(ctx, &spec)
+	follower, retry, err = r.admitOrFind(ctx, &spec)
 	if spec.Refusal == nil && (retry || err != nil) {
 		r.release(nil)
 	}
 	return follower, retry, err
 }
 
-func (r *Runner) admit(ctx context.Context, spec *Spec) (*Follower, bool, error) {
+func (r *Runner) admitOrFind(ctx context.Context, spec *Spec) (*Follower, bool, error) {
 	t := r.prepare(ctx, spec, r.options.Store)
 	admission := &store.Admission{
 		Lease:       t.journal.lease,
@@ -110,17 +110,17 @@ func (r *Runner) followRetry(ctx context.Context, key task.Key, admission *store
 	return nil, ErrInDoubt
 }
 
-// StartUnstored runs a turn that leaves nothing in the store, after these earlier exchanges. It is
-// canceled when its follower is closed.
-func (r *Runner) StartUnstored(ctx context.Context, spec Spec, earlier []agent.Exchange) (*Follower, error) {
+// AdmitUnstored runs a turn that leaves nothing in the store, after these earlier exchanges. It is
+// canceled when its follower is closed. The report may be read once it has settled.
+func (r *Runner) AdmitUnstored(ctx context.Context, spec Spec, earlier []agent.Exchange) (*Follower, *Report, error) {
 	if err := r.reserve(false); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	t := r.prepare(ctx, &spec, nil)
 	t.earlier, t.startedAt = earlier, spec.Prompt.At
 	follower := r.launch(t)
 	follower.release = func() { t.end(canceled) }
-	return follower, nil
+	return follower, &t.report, nil
 }
 
 // prepare builds the turn that a message would start.

@@ -53,6 +53,9 @@ func (f *Follower) unlist() {
 	}
 }
 
+// Key names the task.
+func (f *Follower) Key() task.Key { return f.key }
+
 // Task is the task as it stands.
 func (f *Follower) Task() *a2a.Task { return view(f, (*task.Log).Task) }
 

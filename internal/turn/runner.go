@@ -73,15 +73,19 @@ type Runner struct {
 	endLife context.CancelFunc
 }
 
-// NewRunner starts renewing leases and taking over orphaned turns, until Close.
+// NewRunner returns a runner that has yet to be started.
 func NewRunner(options Options) *Runner {
 	r := &Runner{options: options, turns: map[task.Key]*Turn{}, mirrors: map[task.Key]*mirror{}}
 	r.life, r.endLife = context.WithCancel(context.Background())
-	options.Store.OnWake(r.wake)
+	return r
+}
+
+// Start begins renewing leases and taking over orphaned turns, until Close.
+func (r *Runner) Start() {
+	r.options.Store.OnWake(r.wake)
 	// Apart, so that a slow search for orphans cannot cost this replica its own leases.
 	go r.everyBeat(r.renewOnce)
 	go r.everyBeat(r.recoverOnce)
-	return r
 }
 
 func (r *Runner) everyBeat(runOnce func(context.Context)) {

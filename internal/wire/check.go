@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -19,19 +18,22 @@ func Check(document []byte, maxDepth int) ([]byte, error) {
 	if !utf8.Valid(document) {
 		return nil, a2a.NewError(a2a.ErrParseError, "the body is not UTF-8 text")
 	}
-	d := jx.GetDecoder()
-	defer jx.PutDecoder(d)
-	if bytes.Count(document, []byte("{"))+bytes.Count(document, []byte("[")) > maxDepth {
-		d.ResetBytes(document)
-		if errors.Is(skipWithin(d, maxDepth), errTooDeep) {
-			return nil, a2a.NewError(a2a.ErrInvalidRequest, fmt.Sprintf("the JSON is nested deeper than %d levels", maxDepth))
-		}
+	if err := CheckDepth(document, maxDepth); err != nil {
+		return nil, err
 	}
-	d.ResetBytes(document)
-	if d.Validate() != nil {
+	if !jx.Valid(document) {
 		return nil, a2a.NewError(a2a.ErrParseError, "the body is not valid JSON")
 	}
 	return document, nil
+}
+
+// CheckDepth refuses a document that is nested deeper than maxDepth.
+func CheckDepth(document []byte, maxDepth int) error {
+	brackets := bytes.Count(document, []byte("{")) + bytes.Count(document, []byte("["))
+	if brackets > maxDepth && errors.Is(skipWithin(jx.DecodeBytes(document), maxDepth), errTooDeep) {
+		return Errorf(a2a.ErrInvalidRequest, "the JSON is nested deeper than %d levels", maxDepth)
+	}
+	return nil
 }
 
 func skipWithin(d *jx.Decoder, levels int) error {

@@ -15,6 +15,9 @@ var (
 	ErrTooLarge    = errors.New("too large")
 	ErrBusy        = errors.New("too many requests")
 	ErrUnavailable = errors.New("unavailable")
+	// A2A shows these two as a failed task. Only the chat endpoint, which has no tasks, returns them.
+	ErrTurnFailed   = errors.New("the turn failed")
+	ErrTurnTimedOut = errors.New("the turn timed out")
 )
 
 // Throttled is an ErrBusy that knows when to come back.
@@ -57,6 +60,8 @@ var faults = []Fault{
 	{ErrTooLarge, -32600, http.StatusRequestEntityTooLarge, code.Code_RESOURCE_EXHAUSTED, "REQUEST_TOO_LARGE", true},
 	{ErrBusy, -32000, http.StatusTooManyRequests, code.Code_RESOURCE_EXHAUSTED, "RATE_LIMITED", true},
 	{ErrUnavailable, -32603, http.StatusServiceUnavailable, code.Code_UNAVAILABLE, "UNAVAILABLE", true},
+	{ErrTurnFailed, -32603, http.StatusBadGateway, code.Code_INTERNAL, "AGENT_FAILED", false},
+	{ErrTurnTimedOut, -32603, http.StatusGatewayTimeout, code.Code_DEADLINE_EXCEEDED, "TIMED_OUT", false},
 }
 
 // Classify returns an error's Fault and the message to show.

@@ -140,3 +140,15 @@ func (w *Writer) PushConfig(config *a2a.PushConfig) {
 	}
 	w.ObjEnd()
 }
+
+// PushConfigList writes all of a task's webhooks, which 0.3 gives as a bare array.
+func (w *Writer) PushConfigList(configs []*a2a.PushConfig) {
+	if w.Dialect == V1 {
+		w.RawStr(`{"nextPageToken":"","configs":`)
+		defer w.ObjEnd()
+	}
+	Array(w, configs, (*Writer).PushConfig)
+}
+
+// Empty writes the result of an operation that has none.
+func (w *Writer) Empty() { w.RawStr([...]string{V1: "{}", V03: "null"}[w.Dialect]) }

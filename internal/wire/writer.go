@@ -38,6 +38,13 @@ func (w *Writer) Key(name string) {
 	w.Buf = append(append(append(w.Buf, '"'), name...), '"', ':')
 }
 
+// Member is Key for a name that is any text.
+func (w *Writer) Member(name string) {
+	w.separate('{')
+	w.Text(name)
+	w.Buf = append(w.Buf, ':')
+}
+
 // Element starts an array element, after a comma unless it is the first.
 func (w *Writer) Element() { w.separate('[') }
 
@@ -160,9 +167,7 @@ func (w *Writer) object(object map[string]any) {
 	slices.Sort(keys)
 	w.ObjStart()
 	for _, key := range keys {
-		w.separate('{')
-		w.Text(key)
-		w.Buf = append(w.Buf, ':')
+		w.Member(key)
 		w.Any(object[key])
 	}
 	w.ObjEnd()

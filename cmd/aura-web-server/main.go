@@ -1,0 +1,95 @@
+// Command aura-web-server is the Aura Gateway: an A2A server in front of model agents and remote peers.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/subosito/gotenv"
+
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/tenancy"
+	"github.com/aura-gateway/aura/pkg/aura"
+)
+
+const usage = `Usage:
+  aura-web-server [flags]          serve
+  aura-web-server check [flags]    check settings and files, and do not serve
+  aura-web-server keygen           print a new API key and its hash
+  aura-web-server probe            exit 0 if the server on this machine is alive
+
+Try it: aura-web-server --provider demo --enable-a2a
+
+A flag beats its variable, which beats the file .env.
+
+Flags:
+  -h, --help                       print this
+  -V, --version                    print the version
+`
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "aura-web-server:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	switch {
+	case slices.Contains(args, "--help"), slices.Contains(args, "-h"):
+		fmt.Print(usage, config.FlagUsage())
+		return nil
+	case slices.Contains(args, "--version"), slices.Contains(args, "-V"):
+		fmt.Println("aura-web-server", aura.Version())
+		return nil
+	case slices.Equal(args, []string{"keygen"}):
+		key, hash := tenancy.NewKey()
+		fmt.Printf("key:  %s\nhash: %s\n", key, hash)
+		return nil
+	}
+	if err := gotenv.Load(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// The library's error quotes the line, which may hold a secret.
+		return errors.New(".env could not be read: each line must be NAME=value or a # comment")
+	}
+	// Before the settings are read, since their defaults shrink to fit. Without a container limit it fails.
+	_, _ = memlimit.Set()
+
+	command := ""
+	if len(args) > 0 && (args[0] == "check" || args[0] == "probe") {
+		command, args = args[0], args[1:]
+	}
+	if command == "probe" {
+		return probe(args)
+	}
+	server, err := aura.New(aura.Options{Args: args})
+	if err != nil {
+		return err
+	}
+	if command == "check" {
+		fmt.Println("ok:", strings.Join(server.Agents(), ", "))
+		return nil
+	}
+	return serve(server)
+}
+
+func serve(server *aura.Server) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		for range hangups {
+			_ = server.Reload() // it logs its own failure
+		}
+	}()
+	return server.Run(ctx)
+}

@@ -1,0 +1,137 @@
+// Package card builds agent cards that clients of both protocol versions can read.
+package card
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
+	"github.com/a2aproject/a2a-go/v2/a2asrv"
+
+	"github.com/aura-gateway/aura/internal/agent"
+)
+
+const neutralDescription = "An AI agent served by Aura Gateway."
+
+// Neutral stands in for the agent on a card that must not reveal one.
+var Neutral = &agent.Info{Name: "Aura Agent"}
+
+var plainText = []string{"text/plain"}
+
+// Builder holds what all of a server's cards share.
+type Builder struct {
+	// Origin never comes from a request, whose Host a proxy may have rewritten.
+	Origin     string
+	GRPC, Push bool
+	// Signer is nil if cards are not signed.
+	Signer *Signer
+}
+
+// Spec says which card to build.
+type Spec struct {
+	Agent *agent.Info
+	// AtOwnURL puts the interfaces under /agents/{id}.
+	AtOwnURL bool
+	Schemes  a2a.NamedSecuritySchemes
+	// Catalogue, on an extended card, is the agents that the caller may use. Each becomes a skill.
+	Catalogue []*agent.Info
+}
+
+// Card builds a card.
+func (b *Builder) Card(spec Spec) *a2a.AgentCard {
+	info := spec.Agent
+	base, legacy := b.Origin, b.Origin+"/"
+	if spec.AtOwnURL {
+		base = b.agentURL(info)
+		legacy = base
+	}
+	card := &a2a.AgentCard{
+		Name:        info.Name,
+		Description: cmp.Or(info.Description, neutralDescription),
+		Version:     "1.0",
+		SupportedInterfaces: []*a2a.AgentInterface{
+			a2a.NewAgentInterface(base+"/a2a/v1", a2a.TransportProtocolHTTPJSON),
+			a2a.NewAgentInterface(base+"/a2a/v1/rpc", a2a.TransportProtocolJSONRPC),
+			{URL: legacy, ProtocolBinding: a2a.TransportProtocolJSONRPC, ProtocolVersion: a2av0.Version},
+		},
+		Capabilities:       a2a.AgentCapabilities{Streaming: true, PushNotifications: b.Push, ExtendedAgentCard: len(spec.Schemes) > 0},
+		DefaultInputModes:  orElse(info.InputModes, plainText),
+		DefaultOutputModes: orElse(info.OutputModes, plainText),
+		SecuritySchemes:    spec.Schemes,
+		Skills: orElse(info.Skills, []a2a.AgentSkill{{
+			ID: "chat", Name: "Chat", Description: "Answers a message, and remembers the conversation.",
+			Tags: []string{"chat"}, InputModes: orElse(info.InputModes, plainText), OutputModes: orElse(info.OutputModes, plainText),
+		}}),
+	}
+	// A gRPC address has no path, so a client that took it from an agent's own card would lose the agent.
+	if b.GRPC && !spec.AtOwnURL {
+		card.SupportedInterfaces = append(card.SupportedInterfaces, a2a.NewAgentInterface(b.hostAndPort(), a2a.TransportProtocolGRPC))
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Schemes)) {
+		card.SecurityRequirements = append(card.SecurityRequirements, a2a.SecurityRequirements{name: {}})
+	}
+	if len(spec.Catalogue) > 0 {
+		card.Skills = nil
+		for _, listed := range spec.Catalogue {
+			card.Skills = append(card.Skills, a2a.AgentSkill{
+				ID: listed.ID, Name: listed.Name, Description: cmp.Or(listed.Description, neutralDescription), Tags: []string{"agent"},
+			})
+		}
+	}
+	return card
+}
+
+func (b *Builder) agentURL(info *agent.Info) string {
+	return b.Origin + "/agents/" + url.PathEscape(info.ID)
+}
+
+func (b *Builder) hostAndPort() string {
+	scheme, host, _ := strings.Cut(b.Origin, "://")
+	if _, _, err := net.SplitHostPort(host); err == nil {
+		return host
+	}
+	return host + map[string]string{"http": ":80", "https": ":443"}[scheme]
+}
+
+func orElse[T any](values, fallback []T) []T {
+	if len(values) == 0 {
+		return fallback
+	}
+	return values
+}
+
+// Document is a card as JSON, with 0.3's fields beside 1.0's, and its entity tag.
+func (b *Builder) Document(ctx context.Context, spec Spec) (document []byte, etag string, err error) {
+	producer := a2av0.NewStaticAgentCardProducer(b.Card(spec)).(a2asrv.AgentCardJSONProducer)
+	if document, err = producer.CardJSON(ctx); err != nil {
+		return nil, "", err
+	}
+	var fields map[string]any
+	if err = json.Unmarshal(document, &fields); err != nil {
+		return nil, "", err
+	}
+	fields["protocolVersion"] = "0.3.0"
+	delete(fields, "supportsAuthenticatedExtendedCard") // the 0.3 binding has no such method
+	if document, err = json.Marshal(fields); err != nil {
+		return nil, "", err
+	}
+	if b.Signer == nil {
+		return document, fmt.Sprintf(`"%.16x"`, sha256.Sum256(document)), nil
+	}
+	// Weak, because each replica's signature of one card may differ.
+	etag = fmt.Sprintf(`W/"%.16x"`, sha256.Sum256(append(document, b.Signer.keyID...)))
+	if fields["signatures"], err = b.Signer.sign(ctx, etag, document); err != nil {
+		return nil, "", err
+	}
+	document, err = json.Marshal(fields)
+	return document, etag, err
+}

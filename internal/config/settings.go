@@ -1,0 +1,163 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Settings are the server's flags and environment variables, checked.
+type Settings struct {
+	// ConfigPaths is empty if agents come only from Provider or from code.
+	ConfigPaths     []string
+	Provider, Model string
+	DefaultAgent    string
+
+	Host string
+	Port int
+	// ServerURL has no trailing slash. It is empty if the origin follows from the listener.
+	ServerURL       string
+	TLSCert, TLSKey string
+
+	EnableA2A, EnableGRPC, DisableConsole, StrictSpec bool
+	CardSigningKey                                    string
+	PushAllow                                         []string
+
+	// Token is the value of the variable that --token-env names, or empty.
+	Token                string
+	TenantsPath          string
+	UserHeader           string
+	AllowUnauthenticated bool
+
+	TurnTimeout, SettleTimeout           time.Duration
+	FirstChunkTimeout, InactivityTimeout time.Duration
+	ShutdownTimeout, DrainDelay          time.Duration
+	KeepAlive                            time.Duration
+
+	Store  StoreSettings
+	Limits Limits
+
+	MetricsAddr           string
+	Pprof, Verbose, Debug bool
+	LogFormat             string
+	// KagentURL is set when the server runs as a kagent agent.
+	KagentURL, KagentTokenFile string
+}
+
+// StoreSettings choose where tasks are kept.
+type StoreSettings struct {
+	// Backend is "memory" or "redis", which also stands for Valkey.
+	Backend             string
+	URL, Prefix, CAFile string
+	Timeout, TaskTTL    time.Duration
+}
+
+// Limits bound what one request, task or replica may use.
+type Limits struct {
+	BodyBytes, JSONDepth, Parts     int
+	ReplyBytes, OutputBytes         int
+	QueuedTurns, RunningTurns, Hops int
+	MemoryStoreBytes                int
+	MCPSessions                     int
+	MCPIdle                         time.Duration
+}
+
+// WaysToOpen names what lets other machines in.
+const WaysToOpen = "set a bearer token (AURA_A2A_TOKEN), a tenants file (--tenants), or --allow-unauthenticated"
+
+const minTokenLength = 16
+
+// LocalOnly reports whether the server is for this machine alone, because nothing guards it.
+func (s *Settings) LocalOnly() bool {
+	return s.Token == "" && s.TenantsPath == "" && !s.AllowUnauthenticated
+}
+
+// Origin is the scheme and host that cards advertise, once the listener's port is known.
+func (s *Settings) Origin(port int) string {
+	if s.ServerURL != "" {
+		return s.ServerURL
+	}
+	return s.ListenURL(port)
+}
+
+// ListenURL is where this machine reaches the listener.
+func (s *Settings) ListenURL(port int) string {
+	host, scheme := s.Host, "http://"
+	if address, err := netip.ParseAddr(host); err == nil && address.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	if s.TLSCert != "" {
+		scheme = "https://"
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(port))
+}
+
+// Loopback reports whether a host name or address, without a port, means this machine.
+func Loopback(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback()
+	}
+	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
+}
+
+func (s *Settings) check() error {
+	s.Host = strings.Trim(s.Host, "[]")
+	s.LogFormat = strings.ToLower(s.LogFormat)
+	switch {
+	case s.Host == "":
+		return errors.New("--host is empty; use 0.0.0.0 for every interface")
+	case s.Port < 0 || s.Port > 65535:
+		return fmt.Errorf("--port %d is not between 0 and 65535", s.Port)
+	case s.LocalOnly() && !Loopback(s.Host):
+		return fmt.Errorf("refusing to listen on %s with no authentication: %s", s.Host, WaysToOpen)
+	case s.Provider != "" && len(s.ConfigPaths) > 0:
+		return errors.New("--provider runs one agent with no file, so it cannot be combined with --config (CONFIG_PATH)")
+	case s.Provider == "" && s.Model != "":
+		return errors.New("--model needs --provider")
+	case (s.TLSCert == "") != (s.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case s.EnableGRPC && !s.EnableA2A:
+		return errors.New("--enable-grpc needs --enable-a2a")
+	case s.Pprof && s.MetricsAddr == "":
+		return errors.New("--pprof needs --metrics-addr, since profiles are served without a credential")
+	case s.LogFormat != "text" && s.LogFormat != "json":
+		return fmt.Errorf("--log-format %q is neither text nor json", s.LogFormat)
+	case s.TurnTimeout == 0 || s.KeepAlive == 0 || s.Store.Timeout == 0 || s.Limits.MCPIdle == 0:
+		return errors.New("--turn-timeout-secs, --keep-alive-secs, --mcp-idle-secs and --session-store-connect-timeout-secs must be above 0")
+	case s.DrainDelay > 0 && s.DrainDelay >= s.ShutdownTimeout:
+		return errors.New("--drain-delay-secs must be below --shutdown-timeout-secs, which includes it")
+	}
+	return errors.Join(s.checkServerURL(), s.Store.check())
+}
+
+func (s *Settings) checkServerURL() error {
+	if s.ServerURL == "" {
+		return nil
+	}
+	origin, err := url.Parse(strings.TrimRight(s.ServerURL, "/"))
+	if err != nil || origin.Scheme != "http" && origin.Scheme != "https" || origin.Hostname() == "" ||
+		origin.Path != "" || origin.User != nil || strings.ContainsAny(s.ServerURL, "?#") {
+		return errors.New("--server-url (AURA_SERVER_URL) must be an origin such as https://aura.example.com: a scheme, a host and an optional port, with no path")
+	}
+	s.ServerURL = origin.Scheme + "://" + origin.Host
+	return nil
+}
+
+func (s *StoreSettings) check() error {
+	switch chosen := strings.ToLower(s.Backend); chosen {
+	case "memory":
+		s.Backend = chosen
+	case "redis", "valkey":
+		if s.Backend = "redis"; s.URL == "" {
+			return fmt.Errorf("AURA_SESSION_STORE=%s requires AURA_SESSION_STORE_URL", chosen)
+		}
+	default:
+		return fmt.Errorf("AURA_SESSION_STORE=%q is not memory, redis or valkey", s.Backend)
+	}
+	return nil
+}

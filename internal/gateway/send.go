@@ -1,0 +1,131 @@
+package gateway
+
+import (
+	"context"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/turn"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// Send starts a turn, or finds the one that a retry names. It waits for the turn to settle as the
+// request's configuration says or, if there is none, as waitByDefault says.
+func (g *Gateway) Send(ctx context.Context, call *Call, request *a2a.SendMessageRequest, waitByDefault bool) (*a2a.Task, error) {
+	follower, retry, err := g.start(ctx, call, request)
+	if err != nil {
+		return nil, err
+	}
+	defer follower.Close()
+	config := request.Config
+	if config == nil {
+		config = &a2a.SendMessageConfig{ReturnImmediately: !waitByDefault}
+	}
+	var reply *a2a.Task
+	switch {
+	case !config.ReturnImmediately:
+		if reply, err = follower.Wait(ctx); err != nil {
+			return nil, explain(err, request.Message.TaskID)
+		}
+		reply.Artifacts = task.AnswerOnce(reply.Artifacts)
+	case retry:
+		reply = follower.Task()
+	default:
+		reply = follower.TaskAtTurnStart()
+	}
+	return trimHistory(reply, config.HistoryLength), nil
+}
+
+// SendStream is Send that returns the turn's events. The caller must close the stream.
+func (g *Gateway) SendStream(ctx context.Context, call *Call, request *a2a.SendMessageRequest) (*Stream, error) {
+	follower, retry, err := g.start(ctx, call, request)
+	if err != nil {
+		return nil, err
+	}
+	stream := &Stream{}
+	if request.Config != nil {
+		stream.historyLength = request.Config.HistoryLength
+	}
+	if retry && call.LastEventID != "" {
+		return stream, stream.resume(ctx, follower, call.LastEventID, true)
+	}
+	stream.events = follower.FromTurnStart()
+	return stream, nil
+}
+
+func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessageRequest) (*turn.Follower, bool, error) {
+	if err := g.validateSend(call, request); err != nil {
+		return nil, false, err
+	}
+	if request.Config != nil && request.Config.PushConfig != nil {
+		return nil, false, errNoPush
+	}
+	spec := newSpec(call, request)
+	var err error
+	if request.Message.TaskID != "" {
+		err = g.aimAtTask(ctx, call, &spec)
+	} else {
+		err = g.aimAtAgent(call, &spec)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	follower, retry, err := g.Runner.Admit(ctx, spec)
+	return follower, retry, explain(err, request.Message.TaskID)
+}
+
+func newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec {
+	prompt := &task.Prompt{
+		Message:    request.Message,
+		ContextID:  request.Message.ContextID,
+		Metadata:   request.Metadata,
+		Hops:       call.Hops,
+		Unattended: call.Unattended,
+	}
+	if request.Config != nil {
+		prompt.AcceptedOutputModes = request.Config.AcceptedOutputModes
+	}
+	return turn.Spec{Caller: call.Caller, Header: call.Header, Prompt: prompt}
+}
+
+// aimAtAgent completes the spec of a message that starts a task.
+func (g *Gateway) aimAtAgent(call *Call, spec *turn.Spec) (err error) {
+	if spec.Agent, err = g.Pick(call); err != nil {
+		return err
+	}
+	if spec.Prompt.ContextID == "" {
+		spec.Prompt.ContextID = a2a.NewContextID()
+	}
+	return checkParts(spec.Agent.Info(), spec.Prompt.Message.Parts)
+}
+
+// aimAtTask completes the spec of a follow-up, which goes to the agent that has the task.
+func (g *Gateway) aimAtTask(ctx context.Context, call *Call, spec *turn.Spec) error {
+	message := spec.Prompt.Message
+	key, err := call.key("", message.TaskID)
+	if err != nil {
+		return err
+	}
+	if spec.Parked, spec.Log, err = g.Runner.Load(ctx, key); err != nil {
+		return explain(err, key.ID)
+	}
+	if spec.Prompt.ContextID = spec.Log.Info().ContextID; message.ContextID != "" && message.ContextID != spec.Prompt.ContextID {
+		return invalid("message.contextId is not the context of task %s", key.ID)
+	}
+	if spec.Agent, err = g.Pick(&Call{Identity: call.Identity, Agent: spec.Parked.Agent, AgentInPath: true}); err != nil {
+		return err
+	}
+	// The message may still be the retry of a follow-up that took the task out of waiting.
+	switch state := spec.Parked.State; {
+	case state.Terminal():
+		spec.Refusal = wire.Errorf(a2a.ErrUnsupportedOperation, "task %s has finished; send a new message with its contextId and no taskId", key.ID)
+	case !task.Parked(state):
+		spec.Refusal = explain(store.ErrNotParked, key.ID)
+	}
+	if info := spec.Agent.Info(); !info.TextOnly { // a model agent takes an approval as data
+		return checkParts(info, message.Parts)
+	}
+	return nil
+}

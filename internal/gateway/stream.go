@@ -1,0 +1,72 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/turn"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// Stream is a task's events for one reader.
+type Stream struct {
+	events        *turn.Stream
+	historyLength *int
+	report        *turn.Report
+}
+
+// Subscribe streams a task until it finishes: from a snapshot, or from the call's last event. The
+// caller must close the stream.
+func (g *Gateway) Subscribe(ctx context.Context, call *Call, tenant string, id a2a.TaskID) (*Stream, error) {
+	key, err := call.key(tenant, id)
+	if err != nil {
+		return nil, err
+	}
+	follower, err := g.Runner.Follow(ctx, key)
+	if err != nil {
+		return nil, explain(err, id)
+	}
+	if call.LastEventID == "" && follower.State().Terminal() {
+		follower.Close()
+		return nil, wire.Errorf(a2a.ErrUnsupportedOperation, "task %s has finished, so there is nothing to subscribe to; get it instead", id)
+	}
+	stream := &Stream{}
+	return stream, stream.resume(ctx, follower, call.LastEventID, false)
+}
+
+func (s *Stream) resume(ctx context.Context, follower *turn.Follower, lastEventID string, endsAtPark bool) (err error) {
+	if s.events, err = follower.From(ctx, task.ParseCursor(lastEventID), endsAtPark); err != nil {
+		follower.Close()
+	}
+	return explain(err, "")
+}
+
+// Next is turn.Stream.Next.
+func (s *Stream) Next(ctx context.Context, quiet <-chan time.Time) (events []turn.Event, last bool, err error) {
+	events, last, err = s.events.Next(ctx, quiet)
+	if len(events) > 0 {
+		if snapshot, ok := events[0].Event.(*a2a.Task); ok {
+			trimHistory(snapshot, s.historyLength)
+		}
+	}
+	return events, last, explain(err, "")
+}
+
+// Wait passes over the events, and returns the task once its turn has settled.
+func (s *Stream) Wait(ctx context.Context) (*a2a.Task, error) {
+	settled, err := s.events.Wait(ctx)
+	return settled, explain(err, "")
+}
+
+// Task is the task as it stands.
+func (s *Stream) Task() *a2a.Task { return s.events.Task() }
+
+// Usage is the tokens of a chat turn that has settled.
+func (s *Stream) Usage() agent.Usage { return s.report.Usage }
+
+// Close ends the reading, and not the task.
+func (s *Stream) Close() { s.events.Close() }

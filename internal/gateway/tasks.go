@@ -1,0 +1,119 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+const (
+	defaultPageSize = 50
+	maxPageSize     = 100
+)
+
+// Get returns a task.
+func (g *Gateway) Get(ctx context.Context, call *Call, request *a2a.GetTaskRequest) (*a2a.Task, error) {
+	if err := checkHistoryLength(request.HistoryLength); err != nil {
+		return nil, err
+	}
+	key, err := call.key(request.Tenant, request.ID)
+	if err != nil {
+		return nil, err
+	}
+	found, err := g.Runner.Task(ctx, key)
+	if err != nil {
+		return nil, explain(err, key.ID)
+	}
+	return trimHistory(found, request.HistoryLength), nil
+}
+
+// Cancel cancels a task and returns it. A repeat returns it again.
+func (g *Gateway) Cancel(ctx context.Context, call *Call, tenant string, id a2a.TaskID) (*a2a.Task, error) {
+	key, err := call.key(tenant, id)
+	if err != nil {
+		return nil, err
+	}
+	ended, err := g.Runner.Cancel(ctx, key, call.Header)
+	if err != nil {
+		return nil, explain(err, id)
+	}
+	if ended.Status.State != a2a.TaskStateCanceled {
+		return nil, wire.Errorf(a2a.ErrTaskNotCancelable, "task cannot be canceled: %s has already finished", id)
+	}
+	return ended, nil
+}
+
+// List returns a page of the caller's tasks, newest status first.
+func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
+	query, err := newQuery(call, request)
+	if err != nil {
+		return nil, err
+	}
+	page, err := g.Store.List(ctx, query)
+	if err != nil {
+		return nil, explain(err, "")
+	}
+	reply := &a2a.ListTasksResponse{
+		Tasks:         make([]*a2a.Task, len(page.Records)),
+		PageSize:      query.Limit,
+		TotalSize:     page.Total,
+		NextPageToken: pageToken(page.Next),
+	}
+	for i, record := range page.Records {
+		if reply.Tasks[i], err = task.View(record.ID, record.Chunks, request.IncludeArtifacts); err != nil {
+			return nil, err
+		}
+		trimHistory(reply.Tasks[i], request.HistoryLength)
+	}
+	return reply, nil
+}
+
+func newQuery(call *Call, request *a2a.ListTasksRequest) (*store.Query, error) {
+	query := &store.Query{Caller: call.Caller, ContextID: request.ContextID, State: request.Status, Limit: cmp.Or(request.PageSize, defaultPageSize)}
+	if query.Limit < 1 || query.Limit > maxPageSize {
+		return nil, invalid("pageSize must be between 1 and %d", maxPageSize)
+	}
+	if since := request.StatusTimestampAfter; since != nil {
+		// Status times are whole milliseconds, so the bound rounds up.
+		query.Since = since.Add(time.Millisecond - 1).Truncate(time.Millisecond)
+	}
+	if request.PageToken != "" {
+		var ours bool
+		if query.After, ours = parsePageToken(request.PageToken); !ours {
+			return nil, invalid("pageToken is not one that this server gave out")
+		}
+	}
+	return query, cmp.Or(checkHistoryLength(request.HistoryLength), call.CheckTenant(request.Tenant))
+}
+
+// A page token is only a place in the order. It selects nothing, so it needs no signature.
+func pageToken(position store.Position) string {
+	if position.ID == "" {
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(position.At.UnixMilli(), 10) + " " + string(position.ID)))
+}
+
+func parsePageToken(token string) (store.Position, bool) {
+	decoded, decodeErr := base64.RawURLEncoding.DecodeString(token)
+	millis, id, _ := strings.Cut(string(decoded), " ")
+	at, parseErr := strconv.ParseUint(millis, 10, 43) // enough until the year 2248
+	_, isTaskID := task.Key{ID: a2a.TaskID(id)}.Conversation()
+	return store.Position{At: time.UnixMilli(int64(at)), ID: a2a.TaskID(id)}, decodeErr == nil && parseErr == nil && isTaskID
+}
+
+func trimHistory(t *a2a.Task, length *int) *a2a.Task {
+	if length != nil && *length < len(t.History) {
+		t.History = t.History[len(t.History)-*length:]
+	}
+	return t
+}

@@ -1,0 +1,82 @@
+package gateway
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+const maxIDBytes = 256
+
+func (g *Gateway) validateSend(call *Call, request *a2a.SendMessageRequest) error {
+	message, limits := request.Message, &g.Settings.Limits
+	switch {
+	case message == nil:
+		return invalid("message is required")
+	case message.ID == "" || len(message.ID) > maxIDBytes:
+		return invalid("message.messageId is required, and holds 1 to %d bytes", maxIDBytes)
+	case message.Role == a2a.MessageRoleUnspecified:
+		return invalid("message.role is required")
+	case len(message.ContextID) > maxIDBytes:
+		return invalid("message.contextId holds at most %d bytes", maxIDBytes)
+	case len(message.Parts) == 0 || len(message.Parts) > limits.Parts:
+		return invalid("message.parts must hold 1 to %d parts", limits.Parts)
+	case call.Hops > limits.Hops:
+		return invalid("the request passed the limit of %d delegation hops", limits.Hops)
+	}
+	if request.Config != nil {
+		if err := checkHistoryLength(request.Config.HistoryLength); err != nil {
+			return err
+		}
+	}
+	return call.CheckTenant(request.Tenant)
+}
+
+func checkHistoryLength(length *int) error {
+	if length != nil && *length < 0 {
+		return invalid("historyLength must not be negative")
+	}
+	return nil
+}
+
+// checkParts refuses content that the agent does not take.
+func checkParts(info *agent.Info, parts a2a.ContentParts) error {
+	blank := true
+	for _, part := range parts {
+		text, isText := part.Content.(a2a.Text)
+		mediaType := bareMediaType(part.MediaType)
+		plain := isText && (mediaType == "" || strings.HasPrefix(mediaType, "text/"))
+		switch {
+		case plain:
+			blank = blank && strings.TrimSpace(string(text)) == ""
+		case info.TextOnly:
+			return wire.Errorf(a2a.ErrUnsupportedContentType, "this agent takes text parts only; file and data parts are not supported")
+		case mediaType != "" && !listsMediaType(info, mediaType):
+			return wire.Errorf(a2a.ErrUnsupportedContentType, "this agent does not take media type %.64q", mediaType)
+		}
+	}
+	if blank && info.TextOnly {
+		return invalid("the message has no text")
+	}
+	return nil
+}
+
+func bareMediaType(mediaType string) string {
+	bare, _, _ := strings.Cut(mediaType, ";")
+	return strings.ToLower(strings.TrimSpace(bare))
+}
+
+func listsMediaType(info *agent.Info, mediaType string) bool {
+	covers := func(mode string) bool {
+		// Some cards say "text" or "file" where a media type belongs, which rules nothing out.
+		matched, _ := path.Match(bareMediaType(mode), mediaType)
+		return matched || !strings.Contains(mode, "/")
+	}
+	return len(info.InputModes) == 0 || slices.ContainsFunc(info.InputModes, covers) ||
+		slices.ContainsFunc(info.Skills, func(skill a2a.AgentSkill) bool { return slices.ContainsFunc(skill.InputModes, covers) })
+}

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/tenancy"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+var forwardingHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip", "Via"}
+
+// guard protects a server that has no credentials from proxies, DNS rebinding and web pages.
+func (s *Server) guard(request *http.Request) error {
+	if !s.Directory.Load().Open() {
+		return nil
+	}
+	if s.Settings.LocalOnly() && !local(request) {
+		return wire.Errorf(a2a.ErrUnauthorized, "this server has no authentication, so it answers only direct requests to localhost: %s", config.WaysToOpen)
+	}
+	if s.crossOrigin.Check(request) != nil {
+		return wire.Errorf(a2a.ErrUnauthorized, "a web page from another origin may not write to a server that has no authentication")
+	}
+	return nil
+}
+
+func local(request *http.Request) bool {
+	for _, name := range forwardingHeaders {
+		if _, forwarded := request.Header[name]; forwarded {
+			return false
+		}
+	}
+	return config.Loopback((&url.URL{Host: request.Host}).Hostname())
+}
+
+// identify fills in a call from a request's headers.
+func (s *Server) identify(ctx context.Context, header http.Header, call *gateway.Call) (err error) {
+	directory := s.Directory.Load()
+	switch call.Identity, err = directory.Identify(ctx, header); {
+	case errors.Is(err, tenancy.ErrForbidden):
+		return wire.Errorf(a2a.ErrUnauthorized, "%s", err.Error())
+	case errors.Is(err, tenancy.ErrUnavailable):
+		return wire.Errorf(wire.ErrUnavailable, "%s", err.Error())
+	case err != nil:
+		return wire.Errorf(a2a.ErrUnauthenticated, "%s", err.Error())
+	}
+	call.Header = directory.Scrub(header)
+	call.Agent, call.LastEventID = header.Get("X-Aura-Model"), header.Get("Last-Event-Id")
+	if text := header.Get(agent.HopsHeader); text != "" {
+		hops, err := strconv.ParseUint(text, 10, 16)
+		if err != nil {
+			return wire.Errorf(a2a.ErrInvalidParams, "%s must be a small whole number", agent.HopsHeader)
+		}
+		call.Hops = int(hops)
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package server
+
+import (
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/go-faster/jx"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// chatRequest is the part of an OpenAI chat completion request that an agent can honour. The agent's
+// file decides the system prompt, the tools and the sampling.
+type chatRequest struct {
+	model, session       string
+	stream, includeUsage bool
+	// exchanges ends with the new prompt, which has no answer.
+	exchanges []agent.Exchange
+	lastRole  string
+}
+
+func readChatRequest(r *wire.Reader) *chatRequest {
+	request := &chatRequest{}
+	var turns transcript
+	r.Object(func(key []byte) {
+		switch string(key) {
+		case "model":
+			request.model = r.Str()
+		case "stream":
+			request.stream = r.Bool()
+		case "stream_options":
+			request.includeUsage = r.Map()["include_usage"] == true
+		case "metadata":
+			request.session, _ = r.Map()["chat_session_id"].(string)
+		case "n":
+			if r.Int() != 1 {
+				r.Failf("n must be 1")
+			}
+		case "messages":
+			r.Array(func() {
+				var text string
+				request.lastRole, text = readChatMessage(r)
+				turns.add(request.lastRole, text)
+			})
+		default:
+			r.Skip()
+		}
+	})
+	request.exchanges = turns.exchanges()
+	return request
+}
+
+func (c *chatRequest) check() error {
+	switch {
+	case c.lastRole == "":
+		return wire.Errorf(a2a.ErrInvalidParams, "No messages provided")
+	case c.lastRole != "user":
+		return wire.Errorf(a2a.ErrInvalidParams, "Last message must be from user, got: %.32s", c.lastRole)
+	default:
+		return nil
+	}
+}
+
+func readChatMessage(r *wire.Reader) (role, text string) {
+	r.Object(func(key []byte) {
+		switch name := string(key); {
+		case name == "role":
+			role = r.Str()
+		case name == "content" && r.Next() == jx.Array:
+			var texts []string
+			r.Array(func() { texts = append(texts, readChatPart(r)) })
+			text = strings.Join(texts, "\n")
+		case name == "content":
+			text = r.Str()
+		default:
+			r.Skip()
+		}
+	})
+	if role == "" {
+		r.Failf("each message needs a role")
+	}
+	return role, text
+}
+
+func readChatPart(r *wire.Reader) (text string) {
+	r.Object(func(key []byte) {
+		switch string(key) {
+		case "text", "refusal":
+			text = r.Str()
+		case "type":
+			if kind := r.Str(); kind != "text" && kind != "refusal" {
+				r.Failf("content of type %.32q is not supported; agents take text", kind)
+			}
+		default:
+			r.Skip()
+		}
+	})
+	return text
+}
+
+// transcript groups a run of user messages and the run of answers after it into one exchange.
+type transcript []struct{ prompts, answers []string }
+
+func (t *transcript) add(role, text string) {
+	if role != "user" && (role != "assistant" || strings.TrimSpace(text) == "") {
+		return
+	}
+	if len(*t) == 0 || role == "user" && len((*t)[len(*t)-1].answers) > 0 {
+		*t = append(*t, transcript{{}}...)
+	}
+	if last := &(*t)[len(*t)-1]; role == "user" {
+		last.prompts = append(last.prompts, text)
+	} else {
+		last.answers = append(last.answers, text)
+	}
+}
+
+func (t transcript) exchanges() []agent.Exchange {
+	exchanges := make([]agent.Exchange, len(t))
+	for i, group := range t {
+		exchanges[i] = agent.Exchange{Prompt: strings.Join(group.prompts, "\n\n"), Answer: strings.Join(group.answers, "\n\n")}
+	}
+	return exchanges
+}

@@ -1,0 +1,152 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/gin-gonic/gin"
+
+	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// exchange is one request and its reply.
+type exchange struct {
+	*gin.Context
+	server  *Server
+	ctx     context.Context
+	binding binding
+	dialect wire.Dialect
+	method  string
+	call    gateway.Call
+	// rpcID is a JSON-RPC request's id, byte for byte.
+	rpcID []byte
+	body  *bytes.Buffer
+	// streaming says that the reply has begun as an event stream.
+	streaming bool
+	// answered says that another handler has sent the reply, error and all.
+	answered bool
+	// writeBy is the write deadline now in force.
+	writeBy time.Time
+}
+
+func (s *Server) serve(c *gin.Context, route *Route) {
+	began := time.Now()
+	x := &exchange{Context: c, server: s, ctx: c.Request.Context(), binding: route.binding, method: route.name}
+	if x.binding == bindingLegacy {
+		x.dialect = wire.V03
+	}
+	if s.options.Monitor != nil {
+		x.ctx = s.options.Monitor.RequestStarted(x.ctx, c.Request.Header)
+	}
+	err := x.handle(route)
+	x.releaseBody()
+	if x.streaming {
+		s.countStream(x.binding, -1)
+	}
+	if err != nil && !x.answered && !errors.Is(err, errGone) && x.ctx.Err() == nil {
+		x.fail(err)
+	}
+	s.report(x.ctx, x.binding, x.method, &x.call, began, err)
+}
+
+func (x *exchange) handle(route *Route) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+		}
+	}()
+	if err := x.server.guard(x.Request); err != nil {
+		return err
+	}
+	if !route.Public {
+		if err := x.identify(); err != nil {
+			return err
+		}
+	}
+	return route.handle(x)
+}
+
+func (x *exchange) identify() error {
+	if err := x.server.identify(x.ctx, x.Request.Header, &x.call); err != nil {
+		return err
+	}
+	if id, inPath := x.Params.Get("agent"); inPath {
+		x.call.Agent, x.call.AgentInPath = id, true
+		if _, err := x.server.Pick(&x.call); err != nil {
+			return wire.Errorf(wire.ErrNoRoute, "%s", err.Error())
+		}
+	}
+	return x.call.CheckTenant(x.Param("tenant"))
+}
+
+func (s *Server) countStream(b binding, by int) {
+	if s.options.Monitor != nil {
+		s.options.Monitor.StreamsChanged(string(b), by)
+	}
+}
+
+// report logs each refusal, for the audit trail, and tells the monitor of every request.
+func (s *Server) report(ctx context.Context, b binding, method string, call *gateway.Call, began time.Time, err error) {
+	outcome, level, message := "OK", slog.LevelInfo, "request"
+	var details []any
+	if err != nil {
+		fault, shown := wire.Classify(err)
+		switch outcome = fault.Reason; {
+		case errors.Is(err, errGone), errors.Is(err, context.Canceled):
+			outcome = "CALLER_GONE"
+		case fault == wire.Internal:
+			level, message, details = slog.LevelError, "request failed", []any{"error", err}
+		default:
+			message, details = "refused", []any{"agent", fmt.Sprintf("%.256s", call.Agent), "why", shown}
+		}
+	}
+	if details != nil || s.Settings.Verbose {
+		s.Logger.Log(ctx, level, message, append([]any{
+			"tenant", call.Caller.Tenant, "user", call.Caller.User, "binding", b, "method", method,
+			"outcome", outcome, "ms", time.Since(began).Milliseconds(),
+		}, details...)...)
+	}
+	if s.options.Monitor != nil {
+		s.options.Monitor.RequestEnded(ctx, string(b), method, outcome, call.Caller, time.Since(began))
+	}
+}
+
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// readJSON returns the request's body, checked, or "{}" if it is empty and may be. The result is valid
+// until releaseBody.
+func (x *exchange) readJSON(mayBeEmpty bool) ([]byte, error) {
+	limits := &x.server.Settings.Limits
+	var err error
+	if x.Request.ContentLength <= int64(limits.BodyBytes) {
+		x.body = bodies.Get().(*bytes.Buffer)
+		_, err = x.body.ReadFrom(http.MaxBytesReader(x.Writer, x.Request.Body, int64(limits.BodyBytes)))
+	}
+	switch _, overran := errors.AsType[*http.MaxBytesError](err); {
+	case x.body == nil || overran:
+		return nil, wire.Errorf(wire.ErrTooLarge, "the body is larger than %d bytes", limits.BodyBytes)
+	case err != nil:
+		return nil, wire.Errorf(a2a.ErrParseError, "the body was cut short or came too slowly")
+	case mayBeEmpty && x.body.Len() == 0:
+		return []byte("{}"), nil
+	}
+	return wire.Check(x.body.Bytes(), limits.JSONDepth)
+}
+
+// releaseBody lets a long wait or stream not hold on to its request.
+func (x *exchange) releaseBody() {
+	if x.body != nil {
+		x.body.Reset()
+		bodies.Put(x.body)
+		x.body = nil
+	}
+}

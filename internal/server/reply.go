@@ -1,0 +1,143 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+const (
+	// A reader gets writePatience to take each writeChunk, so that one that stalls is dropped and one
+	// that is merely slow is not.
+	writePatience = 30 * time.Second
+	writeChunk    = 256 << 10
+
+	a2aMediaType = "application/a2a+json"
+	// net/http works out the length of a reply this short by itself.
+	measuredLength = 2048
+)
+
+// errGone means that the caller stopped reading, so there is nobody to tell.
+var errGone = errors.New("the caller is gone")
+
+var jsonType = []string{"application/json"}
+
+func (x *exchange) enveloped() bool { return x.binding == bindingRPC || x.binding == bindingLegacy }
+
+// envelop writes a value, as the named member of a response if the binding is JSON-RPC.
+func (x *exchange) envelop(w *wire.Writer, member string, write func(*wire.Writer)) {
+	if !x.enveloped() {
+		write(w)
+		return
+	}
+	w.RawStr(`{"jsonrpc":"2.0","id":`)
+	if x.rpcID == nil {
+		w.Null()
+	}
+	w.Raw(x.rpcID)
+	w.Key(member)
+	write(w)
+	w.ObjEnd()
+}
+
+// reply sends a result.
+func (x *exchange) reply(write func(*wire.Writer)) error {
+	w := wire.GetWriter(x.dialect)
+	defer w.Release()
+	x.envelop(w, "result", write)
+	return x.send(http.StatusOK, w.Buf)
+}
+
+// fail sends an error in the binding's shape: as the reply, or as a stream's last event.
+func (x *exchange) fail(err error) {
+	if x.binding == bindingGRPC && x.speaksGRPC() {
+		x.refuseGRPC(err)
+		return
+	}
+	fault, message := wire.Classify(err)
+	w := wire.GetWriter(x.dialect)
+	defer w.Release()
+	if x.streaming {
+		w.RawStr("data: ")
+	}
+	status := fault.Status
+	switch {
+	case x.enveloped():
+		x.envelop(w, "error", func(w *wire.Writer) { w.RPCError(fault, message) })
+		if !fault.ForProxies {
+			status = http.StatusOK
+		}
+	case x.binding == bindingChat:
+		status = writeChatError(w, err, x.Writer.Header())
+	default:
+		w.RESTError(fault, message)
+	}
+	// If these writes fail there is nobody left to tell.
+	if x.streaming {
+		w.RawStr("\n\n")
+		_ = x.write(w.Buf)
+		return
+	}
+	if status == http.StatusUnauthorized {
+		x.Header("WWW-Authenticate", `Bearer realm="aura"`)
+	}
+	if seconds := wire.RetryAfter(err); seconds > 0 {
+		x.Header("Retry-After", strconv.Itoa(seconds))
+	}
+	_ = x.send(status, w.Buf)
+}
+
+func (x *exchange) send(status int, document []byte) error {
+	header := x.Writer.Header()
+	header["Content-Type"] = jsonType
+	if x.binding == bindingREST && (namesA2A(x.Request.Header["Accept"]) || namesA2A(x.Request.Header["Content-Type"])) {
+		header.Set("Content-Type", a2aMediaType)
+	}
+	if len(document) >= measuredLength {
+		header["Content-Length"] = []string{strconv.Itoa(len(document))}
+	}
+	x.begin(status)
+	return x.write(document)
+}
+
+func (x *exchange) begin(status int) {
+	if x.server.unready.Load() { // so that a proxy's next request looks for another replica
+		x.Header("Connection", "close")
+	}
+	x.Writer.WriteHeader(status)
+}
+
+func namesA2A(values []string) bool {
+	return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, a2aMediaType) })
+}
+
+func (x *exchange) write(data []byte) error {
+	for chunk := range slices.Chunk(data, writeChunk) {
+		// Moving a deadline costs more than a token does, so it moves at most once a second.
+		if deadline := time.Now().Add(writePatience); deadline.Sub(x.writeBy) > time.Second {
+			x.setWriteDeadline(deadline)
+		}
+		if _, err := x.Writer.Write(chunk); err != nil {
+			return errGone
+		}
+	}
+	return nil
+}
+
+func (x *exchange) flush() {
+	x.Writer.Flush()
+	// An HTTP/2 deadline ends the stream when it passes, even if nothing is being written then.
+	if x.Request.ProtoMajor > 1 {
+		x.setWriteDeadline(time.Time{})
+	}
+}
+
+func (x *exchange) setWriteDeadline(deadline time.Time) {
+	x.writeBy = deadline
+	_ = http.NewResponseController(x.Writer).SetWriteDeadline(deadline) // a writer with no deadlines still works
+}

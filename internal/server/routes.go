@@ -1,0 +1,127 @@
+package server
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// binding is a way of spelling requests, replies and errors.
+type binding string
+
+const (
+	bindingREST   binding = "rest"
+	bindingRPC    binding = "jsonrpc"
+	bindingLegacy binding = "jsonrpc_0_3"
+	bindingGRPC   binding = "grpc"
+	bindingChat   binding = "chat"
+	// bindingPlain is for cards, health checks and files. Its errors look like REST's.
+	bindingPlain binding = "http"
+)
+
+// Route is one thing that the server answers.
+type Route struct {
+	Method string
+	// Path is a template, as in OpenAPI.
+	Path string
+	// Public routes need no credential.
+	Public bool
+
+	binding binding
+	// name labels logs and metrics. JSON-RPC replaces it once it knows the method.
+	name   string
+	handle func(*exchange) error
+}
+
+// Routes lists every route. Nothing is mounted in any other way.
+func (s *Server) Routes() []Route { return s.routes }
+
+const agentPrefix = "/agents/{agent}"
+
+func (s *Server) mountAll() {
+	s.routes = []Route{
+		{http.MethodGet, "/health", true, bindingPlain, "health", (*exchange).health},
+		{http.MethodGet, "/ready", true, bindingPlain, "ready", (*exchange).ready},
+		{http.MethodGet, "/v1/models", false, bindingChat, "models", (*exchange).models},
+		{http.MethodPost, "/v1/chat/completions", false, bindingChat, "chat", (*exchange).chat},
+	}
+	if s.options.Metrics != nil {
+		s.routes = append(s.routes, Route{http.MethodGet, "/metrics", false, bindingPlain, "metrics", handler(s.options.Metrics)})
+	}
+	if s.Settings.EnableA2A {
+		s.routes = append(s.routes, s.a2aRoutes()...)
+	}
+	if s.Settings.EnableGRPC {
+		s.routes = append(s.routes, s.grpcRoutes()...)
+	}
+
+	// To Gin a colon starts a parameter, so "{id}:cancel" shares the route of "{id}".
+	type pattern struct{ method, path string }
+	byVerb := map[pattern]map[string]*Route{}
+	for i := range s.routes {
+		route := &s.routes[i]
+		path, verb, hasVerb := strings.Cut(route.Path, "}:")
+		if hasVerb {
+			path += "}"
+		}
+		key := pattern{route.Method, strings.NewReplacer(":", `\:`, "{", ":", "}", "").Replace(path)}
+		if byVerb[key] == nil {
+			byVerb[key] = map[string]*Route{}
+			s.engine.Handle(key.method, key.path, s.dispatch(byVerb[key], strings.HasSuffix(path, "{id}")))
+		}
+		byVerb[key][verb] = route
+	}
+	s.engine.NoRoute(func(c *gin.Context) { s.serve(c, &noRoute) })
+}
+
+func (s *Server) a2aRoutes() []Route {
+	routes := []Route{
+		{http.MethodPost, "/", false, bindingLegacy, "unknown", rpcIn(wire.V03)},
+		{http.MethodPost, agentPrefix, false, bindingRPC, "unknown", rpcIn(wire.V1, wire.V03)},
+	}
+	for _, prefix := range []string{"", agentPrefix} {
+		for _, file := range []string{"agent-card.json", "agent.json"} {
+			public := prefix == "" || s.Settings.TenantsPath == ""
+			routes = append(routes, Route{http.MethodGet, prefix + "/.well-known/" + file, public, bindingPlain, "card", (*exchange).card})
+		}
+		routes = append(routes, Route{http.MethodPost, prefix + "/a2a/v1/rpc", false, bindingRPC, "unknown", rpcIn(wire.V1)})
+		for _, base := range []string{prefix + "/a2a/v1", prefix + "/a2a/v1/{tenant}"} {
+			for _, op := range operations {
+				for _, line := range op.rest {
+					method, path, _ := strings.Cut(line, " ")
+					routes = append(routes, Route{method, base + path, false, bindingREST, op.names[wire.V1], restHandler(op)})
+				}
+			}
+		}
+	}
+	return routes
+}
+
+var noRoute = Route{Public: true, binding: bindingPlain, name: "unknown", handle: func(*exchange) error {
+	return wire.Errorf(wire.ErrNoRoute, "no such route")
+}}
+
+func (s *Server) dispatch(byVerb map[string]*Route, takesVerb bool) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		var verb string
+		if takesVerb {
+			id := &c.Params[len(c.Params)-1]
+			id.Value, verb, _ = strings.Cut(id.Value, ":")
+		}
+		route := byVerb[verb]
+		if route == nil {
+			route = &noRoute
+		}
+		s.serve(c, route)
+	}
+}
+
+func handler(h http.Handler) func(*exchange) error {
+	return func(x *exchange) error {
+		h.ServeHTTP(x.Writer, x.Request)
+		return nil
+	}
+}

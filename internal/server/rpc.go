@@ -1,0 +1,106 @@
+package server
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/go-faster/jx"
+
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+var versionOf = [...]string{wire.V1: "1.0", wire.V03: "0.3"}
+
+// rpcIn serves JSON-RPC in these dialects. Their method names differ, so the method tells which it is.
+func rpcIn(dialects ...wire.Dialect) func(*exchange) error {
+	return func(x *exchange) error {
+		method, params, err := x.readEnvelope()
+		if err != nil {
+			return err
+		}
+		op, dialect := findMethod(method)
+		if op != nil && slices.Contains(dialects, dialect) {
+			x.dialect, x.method = dialect, op.names[wire.V1]
+			if dialect == wire.V03 {
+				x.binding = bindingLegacy
+			}
+		}
+		x.call.Dialect = x.dialect
+		if x.dialect == wire.V1 || x.server.Settings.StrictSpec {
+			if err := x.checkVersion(); err != nil {
+				return err
+			}
+		}
+		switch {
+		case op == nil, op.push && dialect == wire.V03 && !x.server.PushEnabled():
+			return wire.Errorf(a2a.ErrMethodNotFound, "method not found: %.64s", method)
+		case dialect != x.dialect:
+			home := [...]string{wire.V1: "/a2a/v1/rpc", wire.V03: "POST /"}[dialect]
+			return wire.Errorf(a2a.ErrMethodNotFound, "method not found: %s is an A2A %s method, served at %s", method, versionOf[dialect], home)
+		}
+		return op.run(x, wire.NewReader(dialect, params))
+	}
+}
+
+func findMethod(name string) (*operation, wire.Dialect) {
+	for _, op := range operations {
+		if dialect := slices.Index(op.names[:], name); dialect >= 0 {
+			return op, wire.Dialect(dialect)
+		}
+	}
+	return nil, wire.V1
+}
+
+func (x *exchange) readEnvelope() (method string, params []byte, err error) {
+	body, err := x.readJSON(false)
+	if err != nil {
+		return "", nil, err
+	}
+	var version, id []byte
+	r := wire.NewReader(wire.V1, body)
+	r.Object(func(key []byte) {
+		switch name := string(key); {
+		case name == "jsonrpc":
+			version = r.Raw()
+		case name == "id":
+			id = r.Raw()
+		case name == "method" && r.Next() == jx.String:
+			method = r.Str()
+		case name == "params":
+			params = r.Raw()
+		default:
+			r.Skip()
+		}
+	})
+	if kind := jx.Raw(id).Type(); kind == jx.String || kind == jx.Number {
+		x.rpcID = bytes.Clone(id)
+	}
+	switch {
+	case r.Err() != nil:
+		err = wire.Errorf(a2a.ErrInvalidRequest, "the request must be one JSON object; batches are not supported")
+	case id != nil && x.rpcID == nil:
+		err = wire.Errorf(a2a.ErrInvalidRequest, "id must be a string or a number")
+	case string(version) != `"2.0"`:
+		err = wire.Errorf(a2a.ErrInvalidRequest, `invalid jsonrpc version: it must be "2.0"`)
+	case method == "":
+		err = wire.Errorf(a2a.ErrInvalidRequest, "method is required, and must be a string")
+	case params == nil:
+		params = []byte("{}")
+	}
+	return method, params, err
+}
+
+// checkVersion compares major and minor. A request that names no version gets the binding's own.
+func (x *exchange) checkVersion() error {
+	asked := x.Request.Header.Get("A2a-Version")
+	if asked == "" && x.Request.URL.RawQuery != "" {
+		asked = x.Query(a2a.SvcParamVersion)
+	}
+	served := versionOf[x.dialect]
+	if patch, matches := strings.CutPrefix(asked, served); asked == "" || matches && (patch == "" || patch[0] == '.') {
+		return nil
+	}
+	return wire.Errorf(a2a.ErrVersionNotSupported, "version not supported: %.32q; this endpoint serves A2A %s", asked, served)
+}

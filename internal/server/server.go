@@ -1,0 +1,74 @@
+// Package server is the HTTP surface: Gin routes that decode a request, hand it to the gateway and
+// encode the reply.
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/aura-gateway/aura/internal/card"
+	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// Monitor hears of requests. The strings that it gets, callers apart, come from small fixed sets.
+type Monitor interface {
+	// RequestStarted returns the context for the request.
+	RequestStarted(ctx context.Context, header http.Header) context.Context
+	// RequestEnded gets that context. The outcome is "OK" or the reason of a wire.Fault.
+	RequestEnded(ctx context.Context, binding, method, outcome string, caller task.Caller, elapsed time.Duration)
+	// StreamsChanged counts open streams.
+	StreamsChanged(binding string, by int)
+}
+
+// Options are what a Server needs beside its gateway.
+type Options struct {
+	Cards   *card.Builder
+	Version string
+	// Monitor may be nil.
+	Monitor Monitor
+	// Metrics is served at /metrics, unless it is nil.
+	Metrics http.Handler
+}
+
+// Server is an http.Handler for every binding.
+type Server struct {
+	*gateway.Gateway
+	options     Options
+	engine      *gin.Engine
+	routes      []Route
+	crossOrigin *http.CrossOriginProtection
+	unready     atomic.Bool
+}
+
+// New builds the routes that the gateway's settings ask for.
+func New(g *gateway.Gateway, options Options) *Server {
+	gin.SetMode(gin.ReleaseMode)
+	s := &Server{Gateway: g, options: options, engine: gin.New(), crossOrigin: http.NewCrossOriginProtection()}
+	// Some clients take any redirect for a failure.
+	s.engine.RedirectTrailingSlash = false
+	s.engine.ForwardedByClientIP = false
+	s.engine.UseRawPath = true // an agent's id may hold a slash
+	s.mountAll()
+	return s
+}
+
+// MarkUnready makes /ready fail from now on.
+func (s *Server) MarkUnready() { s.unready.Store(true) }
+
+var encodedColon = strings.NewReplacer("%3A", ":", "%3a", ":")
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	if target := request.URL; len(target.Path) > 1 {
+		target.Path = strings.TrimSuffix(target.Path, "/")
+		if target.RawPath != "" {
+			target.RawPath = encodedColon.Replace(strings.TrimSuffix(target.RawPath, "/"))
+		}
+	}
+	s.engine.ServeHTTP(w, request)
+}

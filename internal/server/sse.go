@@ -1,0 +1,85 @@
+package server
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/turn"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+var streamHeaders = http.Header{
+	"Content-Type":      {"text/event-stream"},
+	"Cache-Control":     {"no-cache, no-transform"},
+	"X-Accel-Buffering": {"no"},
+}
+
+// pump sends a stream as server-sent events, each batch in one write, and closes it. The reply begins
+// with the first frame that encode writes, so until then an error is still a plain reply.
+func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, events []turn.Event, last bool) error) error {
+	defer stream.Close()
+	quiet := time.NewTicker(x.server.Settings.KeepAlive)
+	defer quiet.Stop()
+	for {
+		events, last, err := stream.Next(x.ctx, quiet.C)
+		if err != nil {
+			return err
+		}
+		w := wire.GetWriter(x.dialect)
+		if len(events) == 0 {
+			w.RawStr(": keep-alive\n\n")
+		} else {
+			err = encode(w, events, last)
+		}
+		if len(w.Buf) > 0 && (err == nil || x.streaming) {
+			err = cmp.Or(x.sendFrames(w.Buf, !last), err)
+		}
+		w.Release()
+		if err != nil || last {
+			return err
+		}
+	}
+}
+
+// sendFrames need not flush the last ones, which then share a packet with the end of the reply.
+func (x *exchange) sendFrames(frames []byte, flush bool) error {
+	if !x.streaming {
+		x.streaming = true
+		x.server.countStream(x.binding, 1)
+		maps.Copy(x.Writer.Header(), streamHeaders)
+		x.begin(http.StatusOK)
+	}
+	if err := x.write(frames); err != nil || !flush {
+		return err
+	}
+	x.flush()
+	return nil
+}
+
+// stream sends A2A events.
+func (x *exchange) stream(stream *gateway.Stream) error {
+	return x.pump(stream, func(w *wire.Writer, events []turn.Event, last bool) error {
+		// A 0.3 client knows that a stream is over only from a status update marked final.
+		if snapshot, ok := events[len(events)-1].Event.(*a2a.Task); ok && last && x.dialect == wire.V03 {
+			events = append(events, turn.Event{Event: &a2a.TaskStatusUpdateEvent{
+				TaskID: snapshot.ID, ContextID: snapshot.ContextID, Status: snapshot.Status,
+			}})
+		}
+		for i, event := range events {
+			if event.Cursor != (task.Cursor{}) {
+				w.RawStr("id: ")
+				w.Buf = append(event.Cursor.Append(w.Buf), '\n')
+			}
+			w.RawStr("data: ")
+			x.envelop(w, "result", func(w *wire.Writer) { w.Event(event.Event, last && i == len(events)-1) })
+			w.RawStr("\n\n")
+		}
+		return nil
+	})
+}

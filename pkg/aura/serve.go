@@ -1,0 +1,89 @@
+package aura
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/card"
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/server"
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/store/memory"
+)
+
+// Serve serves on a TCP listener until ctx ends, then drains and returns nil. It closes the listener.
+// A Server serves only once.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	defer s.flushLog()
+	defer s.tools.Close()
+	defer listener.Close()
+	address, isTCP := listener.Addr().(*net.TCPAddr)
+	if !isTCP {
+		return fmt.Errorf("cannot serve on a %s listener", listener.Addr().Network())
+	}
+	if s.settings.LocalOnly() && !address.IP.IsLoopback() {
+		return fmt.Errorf("refusing to serve on %s with no authentication: %s", address, config.WaysToOpen)
+	}
+	tasks, err := s.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	defer tasks.Close()
+
+	g := gateway.New(gateway.Options{Settings: s.settings, Store: tasks, Agents: &s.agents, Directory: &s.directory, Logger: s.logger})
+	handler := server.New(g, server.Options{
+		Cards:   &card.Builder{Origin: s.settings.Origin(address.Port), GRPC: s.settings.EnableGRPC, Push: g.PushEnabled(), Signer: s.signer},
+		Version: Version(),
+	})
+	front := s.newHTTPServer(handler)
+	failed := make(chan error, 1)
+	go func() {
+		if front.TLSConfig != nil {
+			failed <- front.ServeTLS(listener, "", "")
+		} else {
+			failed <- front.Serve(listener)
+		}
+	}()
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWatching()
+	s.watchFiles(watching)
+	s.logger.Info("listening", "url", s.settings.ListenURL(address.Port), "a2a", s.settings.EnableA2A,
+		"agents", len(s.agents.All()), "store", tasks.Backend(), "version", Version())
+
+	select {
+	case <-ctx.Done():
+	case err = <-failed:
+	}
+	s.drain(handler, front)
+	return err
+}
+
+func (s *Server) openStore(context.Context) (store.Store, error) {
+	return memory.New(memory.Options{MaxBytes: int64(s.settings.Limits.MemoryStoreBytes)}), nil
+}
+
+func (s *Server) newHTTPServer(handler http.Handler) *http.Server {
+	front := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		// Longer than proxies keep idle connections, so that it is never we who close one as it is reused.
+		IdleTimeout:    11 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug),
+		Protocols:      new(http.Protocols),
+	}
+	front.Protocols.SetHTTP1(true)
+	front.Protocols.SetHTTP2(true)
+	front.Protocols.SetUnencryptedHTTP2(s.settings.EnableGRPC)
+	if s.settings.TLSCert != "" {
+		front.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }}
+	}
+	return front
+}
