@@ -254,7 +254,8 @@ var badAgentFiles = []badFile{
 	{demoStem + "[hitl.route]\nmode = 'webhook'\nurl = 'https://example.com'", `hitl.route.mode: "webhook" is not supported`},
 	{demoStem + "[hitl.route]\nurl = 'https://example.com'", "hitl.route.url: unknown key"},
 	{demoStem + "[hitl]\ntimeout_secs = 1\nroute = { timeout_secs = 2 }", "keep one of them"},
-	{demoStem + "[hitl]\nrequire_approval = ['ok', 'delete_.*']", "pattern 2 would guard nothing"},
+	{demoStem + "[hitl]\nrequire_approval = ['k8s.*', 'delete_.*']", "pattern 2 would guard nothing"},
+	{demoStem + "[hitl]\nrequire_approval = ['drop|delete']", "pattern 1 would guard nothing"},
 
 	{demoStem + "[orchestration]\nenabled = true", "orchestration.enabled: switches on"},
 	{demoStem + "[orchestration]\nenable = true", "orchestration.enable: unknown key"},

@@ -7,15 +7,14 @@ import (
 
 const defaultApprovalTimeout = 24 * time.Hour
 
-// toolPattern holds the characters of a tool's name as the model sees it, and the wildcards.
-var toolPattern = regexp.MustCompile(`^[A-Za-z0-9_*?-]+$`)
+// notAToolPattern finds the marks of a regular expression or a list, which would match no tool.
+var notAToolPattern = regexp.MustCompile(`^$|_\.\*|[\[\]{}()|^$+,\\]`)
 
 func readApproval(t *table, a *Agent) {
 	a.RequireApproval = t.texts("require_approval")
 	for i, pattern := range a.RequireApproval {
-		if !toolPattern.MatchString(pattern) {
-			t.fail("require_approval", "pattern %d would guard nothing: only * and ? are wildcards, "+
-				"and tool names have _ in place of anything but letters, digits and -", i+1)
+		if notAToolPattern.MatchString(pattern) {
+			t.fail("require_approval", "pattern %d would guard nothing: give one name to a pattern, with only * and ? as wildcards", i+1)
 		}
 	}
 	if t.present() && len(a.RequireApproval) == 0 {
