@@ -42,7 +42,7 @@ func TestNamesHTTPErrorsAndRetriesOnlyTransientOnes(t *testing.T) {
 				x.line.Header().Set("Location", "/elsewhere")
 				x.fail(row.status, row.message)
 			})
-			if cause := f.wantFailure(row.want, row.requests).Cause.Error(); len(cause) > 1000 || !strings.HasPrefix(cause, "status ") {
+			if cause := f.wantFailure(row.want, row.requests); len(cause) > 1000 || !strings.HasPrefix(cause, "status ") {
 				t.Errorf("the cause is %q", cause)
 			}
 		}

@@ -143,8 +143,8 @@ func (f *fixture) reply() *provider.Reply {
 	return reply
 }
 
-// wantFailure makes a call that must fail in this way, after this many requests.
-func (f *fixture) wantFailure(kind *apicall.Kind, requests int) *agent.Failure {
+// wantFailure makes a call that must fail in this way, after this many requests. It returns the cause.
+func (f *fixture) wantFailure(kind *apicall.Kind, requests int) string {
 	f.t.Helper()
 	reply, err := f.stream(f.t.Context())
 	failure, ok := errors.AsType[*agent.Failure](err)
@@ -157,7 +157,7 @@ func (f *fixture) wantFailure(kind *apicall.Kind, requests int) *agent.Failure {
 	if strings.Contains(failure.Error()+f.logs.String(), apiKey) {
 		f.t.Errorf("the key is in %q or the log %q", failure, &f.logs)
 	}
-	return failure
+	return failure.Cause.Error()
 }
 
 func (f *fixture) seen() []*exchange {
