@@ -3,10 +3,6 @@ package card
 
 import (
 	"cmp"
-	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"net"
 	"net/url"
@@ -15,12 +11,15 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
-	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
 	"github.com/aura-gateway/aura/internal/agent"
 )
 
-const neutralDescription = "An AI agent served by Aura Gateway."
+const (
+	neutralDescription = "An AI agent served by Aura Gateway."
+	// legacyInterface is where 0.3 stands among the interfaces of a card.
+	legacyInterface = 2
+)
 
 // Neutral stands in for the agent on a card that must not reveal one.
 var Neutral = &agent.Info{Name: "Aura Agent"}
@@ -109,29 +108,3 @@ func orElse[T any](values, fallback []T) []T {
 	return values
 }
 
-// Document is a card as JSON, with 0.3's fields beside 1.0's, and its entity tag.
-func (b *Builder) Document(ctx context.Context, spec Spec) (document []byte, etag string, err error) {
-	producer := a2av0.NewStaticAgentCardProducer(b.Card(spec)).(a2asrv.AgentCardJSONProducer)
-	if document, err = producer.CardJSON(ctx); err != nil {
-		return nil, "", err
-	}
-	var fields map[string]any
-	if err = json.Unmarshal(document, &fields); err != nil {
-		return nil, "", err
-	}
-	fields["protocolVersion"] = "0.3.0"
-	delete(fields, "supportsAuthenticatedExtendedCard") // the 0.3 binding has no such method
-	if document, err = json.Marshal(fields); err != nil {
-		return nil, "", err
-	}
-	if b.Signer == nil {
-		return document, fmt.Sprintf(`"%.16x"`, sha256.Sum256(document)), nil
-	}
-	// Weak, because each replica's signature of one card may differ.
-	etag = fmt.Sprintf(`W/"%.16x"`, sha256.Sum256(append(document, b.Signer.keyID...)))
-	if fields["signatures"], err = b.Signer.sign(ctx, etag, document); err != nil {
-		return nil, "", err
-	}
-	document, err = json.Marshal(fields)
-	return document, etag, err
-}

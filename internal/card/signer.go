@@ -5,6 +5,7 @@ import (
 	"crypto"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -52,15 +53,23 @@ func LoadSigner(path string) (*Signer, error) {
 	return s, errors.Join(thumbprintErr, signerErr, err)
 }
 
-func (s *Signer) sign(ctx context.Context, etag string, document []byte) ([]*a2a.AgentCardSignature, error) {
+// sign signs each form of one card, since verifiers disagree on which is the signed one.
+func (s *Signer) sign(ctx context.Context, etag string, forms ...any) ([]*a2a.AgentCardSignature, error) {
 	if signatures, ok := s.signatures.Get(etag); ok {
 		return signatures, nil
 	}
-	signature, err := s.signer.Sign(ctx, document)
-	if err != nil {
-		return nil, err
+	var signatures []*a2a.AgentCardSignature
+	for _, form := range forms {
+		document, err := json.Marshal(form)
+		if err != nil {
+			return nil, err
+		}
+		signature, err := s.signer.Sign(ctx, document)
+		if err != nil {
+			return nil, err
+		}
+		signatures = append(signatures, signature)
 	}
-	signatures := []*a2a.AgentCardSignature{signature}
 	s.signatures.Add(etag, signatures)
 	return signatures, nil
 }

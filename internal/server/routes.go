@@ -54,6 +54,9 @@ func (s *Server) mountAll() {
 	if s.Settings.EnableA2A {
 		s.routes = append(s.routes, s.a2aRoutes()...)
 	}
+	if s.ServesConsole() {
+		s.routes = append(s.routes, consoleRoutes()...)
+	}
 	if s.Settings.EnableGRPC {
 		s.routes = append(s.routes, s.grpcRoutes()...)
 	}

@@ -56,6 +56,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.logger.Info("listening", "url", s.settings.ListenURL(address.Port), "a2a", s.settings.EnableA2A,
 		"agents", len(s.agents.All()), "store", tasks.Backend(), "version", Version())
 
+	if handler.ServesConsole() {
+		s.logger.Info("console", "url", s.settings.Origin(address.Port)+"/console")
+	}
+
 	select {
 	case <-ctx.Done():
 	case err = <-failed:
