@@ -29,7 +29,7 @@ func TestBearerToken(t *testing.T) {
 	wantStatus(t, f.Client, "GET", "/health", "", 200)
 	wantFields(t, wantStatus(t, f.Client, "GET", "/.well-known/agent-card.json", "", 200), fields{
 		"securitySchemes.bearer.type": "http", "securitySchemes.bearer.httpAuthSecurityScheme.scheme": "bearer",
-		"capabilities.extendedAgentCard": true,
+		"capabilities.extendedAgentCard": true, "security.1.bearer.#": 0,
 	})
 }
 

@@ -4,13 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
 )
 
 // Document is a card as JSON, with 0.3's fields beside 1.0's, and its entity tag.
@@ -41,18 +38,26 @@ func (b *Builder) Document(ctx context.Context, spec Spec) (document []byte, eta
 // inBothVersions does what the SDK's own two-version card would, if that spelled 1.0's security
 // schemes as 1.0 does.
 func inBothVersions(card *a2a.AgentCard) (map[string]any, error) {
-	fields, currentErr := fieldsOf(card)
-	legacy, legacyErr := fieldsOf(a2av0.FromV1AgentCard(card))
-	if err := errors.Join(currentErr, legacyErr); err != nil {
+	fields, err := fieldsOf(card)
+	if err != nil {
 		return nil, err
 	}
 	fields["url"] = card.SupportedInterfaces[legacyInterface].URL
 	fields["preferredTransport"] = a2a.TransportProtocolJSONRPC
 	fields["protocolVersion"] = "0.3.0"
-	if schemes, secured := fields["securitySchemes"].(map[string]any); secured {
-		fields["security"] = legacy["security"]
-		for name, scheme := range legacy["securitySchemes"].(map[string]any) {
-			maps.Copy(schemes[name].(map[string]any), scheme.(map[string]any))
+	if len(card.SecuritySchemes) == 0 {
+		return fields, nil
+	}
+	fields["security"] = []a2a.SecurityRequirements(card.SecurityRequirements)
+	for name, scheme := range card.SecuritySchemes {
+		flat := fields["securitySchemes"].(map[string]any)[string(name)].(map[string]any)
+		switch scheme := scheme.(type) {
+		case a2a.HTTPAuthSecurityScheme:
+			flat["type"], flat["scheme"] = "http", scheme.Scheme
+		case a2a.APIKeySecurityScheme:
+			flat["type"], flat["in"], flat["name"] = "apiKey", scheme.Location, scheme.Name
+		case a2a.OpenIDConnectSecurityScheme:
+			flat["type"], flat["openIdConnectUrl"] = "openIdConnect", scheme.OpenIDConnectURL
 		}
 	}
 	return fields, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/aura-gateway/aura/internal/server"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/store/memory"
+	"github.com/aura-gateway/aura/internal/store/redis"
 )
 
 // Serve serves on a TCP listener until ctx ends, then drains and returns nil. It closes the listener.
@@ -68,8 +69,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return err
 }
 
-func (s *Server) openStore(context.Context) (store.Store, error) {
-	return memory.New(memory.Options{MaxBytes: int64(s.settings.Limits.MemoryStoreBytes)}), nil
+func (s *Server) openStore(ctx context.Context) (store.Store, error) {
+	chosen := s.settings.Store
+	if chosen.Backend == "memory" {
+		return memory.New(memory.Options{MaxBytes: int64(s.settings.Limits.MemoryStoreBytes)}), nil
+	}
+	return redis.Open(ctx, redis.Options{
+		URL: chosen.URL, Prefix: chosen.Prefix, CAFile: chosen.CAFile, Timeout: chosen.Timeout, TaskTTL: chosen.TaskTTL, Logger: s.logger,
+	})
 }
 
 func (s *Server) newHTTPServer(handler http.Handler) *http.Server {
