@@ -13,8 +13,7 @@ type Source interface {
 	// Name is the source's key in the agent file.
 	Name() string
 	// Tools returns what this request may call, in bounded time. Callers do not modify the
-	// result. An error is an *agent.Failure. The loop caches its work by the tools' addresses, so
-	// a source returns the same *Tool values for as long as they are unchanged.
+	// result. An error is an *agent.Failure.
 	Tools(ctx context.Context, request *agent.Request) ([]*Tool, error)
 	// ForwardedHeaders are the inbound headers that the source passes on.
 	ForwardedHeaders() []string

@@ -18,7 +18,7 @@ type run struct {
 	*modelAgent
 	turn    agent.Turn
 	request *agent.Request
-	tools   *toolSet
+	tools   turnTools
 
 	prompt      string
 	earlier     []agent.Exchange

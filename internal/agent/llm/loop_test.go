@@ -181,6 +181,8 @@ func TestToolsArePreparedOnceUntilTheyChange(t *testing.T) {
 	var logs strings.Builder
 	a := New(w.cfg, w, []tools.Source{w}, slog.New(slog.NewTextHandler(&logs, nil)))
 	for turn := range 4 {
+		unchanged := *w.tools[0]
+		w.tools = append([]*tools.Tool{&unchanged}, w.tools[1:]...)
 		if turn == 3 {
 			w.add("new", nil)
 		}

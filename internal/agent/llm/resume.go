@@ -81,7 +81,7 @@ func (r *run) resumeModelCall(response *a2a.Artifact) error {
 func (r *run) resume() error {
 	var doubtful []string
 	for _, c := range r.open() {
-		tool := r.tools.byRef[c.toolRef]
+		tool := r.tools.find(c.toolRef)
 		if c.starts > 0 && (tool == nil || !tool.Repeatable || !r.mayRepeat(c.starts)) {
 			doubtful = append(doubtful, c.made.Name)
 		}

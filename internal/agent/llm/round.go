@@ -80,14 +80,14 @@ func (r *run) refusal(c *call) string {
 		return "This tool needs a person's approval, and nobody can be asked in this conversation, so it did not run."
 	case c.asked && !c.approved:
 		return "" // its server may be back by the time that the answer comes
-	case r.tools.byRef[c.toolRef] == nil:
+	case r.tools.find(c.toolRef) == nil:
 		return "The tool is no longer available, so it did not run."
 	}
 	return ""
 }
 
 func (r *run) runCall(ctx context.Context, c *call) error {
-	result := r.tools.byRef[c.toolRef].Call(ctx, tools.Invocation{Request: r.request, ID: c.ID, Arguments: c.made.Arguments})
+	result := r.tools.find(c.toolRef).Call(ctx, tools.Invocation{Request: r.request, ID: c.ID, Arguments: c.made.Arguments})
 	if result.IsError && ctx.Err() != nil {
 		return context.Cause(ctx) // we cut it off, so it stays in doubt
 	}

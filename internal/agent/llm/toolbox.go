@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,23 +26,40 @@ type toolbox struct {
 	cfg     *config.Agent
 	sources []tools.Source
 	logger  *slog.Logger
-	// prepared is keyed by a hash of the tools' addresses, which sources keep while nothing changes.
+	// prepared is keyed by a rough hash of the tools, so a hit is checked.
 	prepared *lru.Cache[uint64, *toolSet]
 	seed     maphash.Seed
 }
 
-// toolSet is the tools of one turn. It is never modified.
+// toolSet is what was prepared from some lists of tools. It is never modified.
 type toolSet struct {
 	offered []provider.Tool
 	byName  map[string]toolRef
-	byRef   map[toolRef]*tools.Tool
+	places  map[toolRef]place
 	// size is about how many bytes the tools add to a request.
 	size int
 	// lists are what each source gave.
 	lists [][]*tools.Tool
 }
 
+// place is where a tool is in the lists.
+type place struct{ source, index int }
+
 var noTools = &toolSet{}
+
+// turnTools are the tools of one turn: a shared set, and the lists that this request was given.
+type turnTools struct {
+	*toolSet
+	given [][]*tools.Tool
+}
+
+// find returns nil for a tool that is not on offer.
+func (t turnTools) find(ref toolRef) *tools.Tool {
+	if at, offered := t.places[ref]; offered {
+		return t.given[at.source][at.index]
+	}
+	return nil
+}
 
 // outage is a source that could not list its tools.
 type outage struct {
@@ -64,19 +82,19 @@ func (b *toolbox) filters(source tools.Source) bool {
 }
 
 // gather asks every source at once. One that fails costs the turn only its tools.
-func (b *toolbox) gather(ctx context.Context, request *agent.Request) (*toolSet, []outage, error) {
+func (b *toolbox) gather(ctx context.Context, request *agent.Request) (turnTools, []outage, error) {
 	if len(b.sources) == 0 {
-		return noTools, nil, nil
+		return turnTools{toolSet: noTools}, nil, nil
 	}
 	lists, failures := make([][]*tools.Tool, len(b.sources)), make([]error, len(b.sources))
 	if err := sideBySide(len(b.sources), func(i int) error {
 		lists[i], failures[i] = b.sources[i].Tools(ctx, request)
 		return nil
 	}); err != nil {
-		return nil, nil, err
+		return turnTools{}, nil, err
 	}
 	if ctx.Err() != nil {
-		return nil, nil, context.Cause(ctx)
+		return turnTools{}, nil, context.Cause(ctx)
 	}
 	var outages []outage
 	for i, err := range failures {
@@ -91,36 +109,43 @@ func (b *toolbox) gather(ctx context.Context, request *agent.Request) (*toolSet,
 		}
 		outages = append(outages, outage{source: name, reason: reason})
 	}
-	return b.setOf(lists), outages, nil
+	return turnTools{toolSet: b.setOf(lists), given: lists}, outages, nil
 }
 
 func (b *toolbox) setOf(lists [][]*tools.Tool) *toolSet {
 	var key uint64
 	for _, list := range lists {
 		for _, tool := range list {
-			key += maphash.Comparable(b.seed, tool)
+			key = key*31 + maphash.String(b.seed, tool.Name) + uint64(len(tool.Description)+len(tool.Schema))
 		}
 	}
 	set, found := b.prepared.Get(key)
-	if !found || !slices.EqualFunc(set.lists, lists, slices.Equal) {
+	if !found || !slices.EqualFunc(set.lists, lists, sameTools) {
 		set = b.prepare(lists)
 		b.prepared.Add(key, set)
 	}
 	return set
 }
 
+// sameTools costs little, since unchanged tools share their memory.
+func sameTools(a, b []*tools.Tool) bool {
+	return slices.EqualFunc(a, b, func(x, y *tools.Tool) bool {
+		return x == y || x.Name == y.Name && x.Description == y.Description && bytes.Equal(x.Schema, y.Schema)
+	})
+}
+
 func (b *toolbox) prepare(lists [][]*tools.Tool) *toolSet {
-	set := &toolSet{lists: lists, byName: map[string]toolRef{}, byRef: map[toolRef]*tools.Tool{}}
+	set := &toolSet{lists: lists, byName: map[string]toolRef{}, places: map[toolRef]place{}}
 	var refs []toolRef
 	for i, list := range lists {
 		filtered := b.filters(b.sources[i])
-		for _, tool := range list {
+		for j, tool := range list {
 			if filtered && !selects(b.cfg.MCPFilter, tool.Name) {
 				continue
 			}
 			ref := toolRef{Source: b.sources[i].Name(), Tool: tool.Name}
 			schema, err := cleanSchema(tool.Schema, b.cfg.SanitizeSchemas)
-			if tool.Name == "" || set.byRef[ref] != nil {
+			if _, listed := set.places[ref]; listed || tool.Name == "" {
 				err = errors.New("its name is empty, or its source lists it twice")
 			}
 			if err != nil {
@@ -128,7 +153,7 @@ func (b *toolbox) prepare(lists [][]*tools.Tool) *toolSet {
 				continue
 			}
 			refs = append(refs, ref)
-			set.byRef[ref] = tool
+			set.places[ref] = place{source: i, index: j}
 			set.offered = append(set.offered, provider.Tool{Description: tool.Description, Schema: schema})
 		}
 	}

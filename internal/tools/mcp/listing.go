@@ -83,7 +83,7 @@ func (s *session) fetchTools(ctx context.Context) ([]*tools.Tool, error) {
 		digest.Write(sum[:])
 		found = append(found, tool)
 	}
-	// Sessions that were shown the very same tools share one copy, which the loop prepares once.
+	// Sessions that were shown the very same tools share one copy.
 	if same, known, _ := s.source.listings.PeekOrAdd([sha256.Size]byte(digest.Sum(nil)), found); known {
 		return same, nil
 	}

@@ -70,7 +70,7 @@ func NewPool(options Options) *Pool {
 		options.Client = outbound.NewClient()
 	}
 	options.MaxSessions = cmp.Or(options.MaxSessions, 256)
-	options.IdleTimeout = cmp.Or(options.IdleTimeout, 10*time.Minute)
+	options.IdleTimeout = cmp.Or(options.IdleTimeout, 5*time.Minute)
 	options.MaxReplyBytes = cmp.Or(options.MaxReplyBytes, 8<<20)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	return &Pool{options: options, patience: 10 * time.Second, sessions: map[sessionKey]*session{}}
