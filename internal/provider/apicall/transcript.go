@@ -13,6 +13,14 @@ const emptyText = "(empty)"
 // Blank reports whether text is only white space, which several APIs refuse.
 func Blank(text string) bool { return strings.TrimSpace(text) == "" }
 
+// ResultText is a tool's result for an API that has no way to flag an error.
+func ResultText(result provider.Result) string {
+	if result.IsError {
+		return "Tool returned an error: " + result.Text
+	}
+	return result.Text
+}
+
 // tidy returns a request that the strictest API accepts. It does not modify its argument.
 func tidy(request *provider.Request) *provider.Request {
 	if isTidy(request.Messages) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/document"
@@ -22,7 +21,7 @@ func (a *api) input(request *provider.Request) *bedrockruntime.ConverseStreamInp
 	}
 	encode := textBlocks
 	if len(request.Tools) > 0 {
-		encode, input.ToolConfig = a.blocks, toolConfig(request.Tools)
+		encode, input.ToolConfig = blocks, toolConfig(request.Tools)
 	}
 	for _, turn := range apicall.Turns(request.Messages, encode) {
 		input.Messages = append(input.Messages, types.Message{Role: types.ConversationRole(turn.Role), Content: turn.Blocks})
@@ -43,7 +42,7 @@ func toolConfig(tools []provider.Tool) *types.ToolConfiguration {
 	return config
 }
 
-func (a *api) blocks(message *provider.Message) []types.ContentBlock {
+func blocks(message *provider.Message) []types.ContentBlock {
 	content := appendText(thoughtBlocks(message.Opaque), message.Text)
 	for _, call := range message.Calls {
 		content = append(content, thoughtBlocks(call.Opaque)...)
@@ -52,13 +51,9 @@ func (a *api) blocks(message *provider.Message) []types.ContentBlock {
 		})
 	}
 	for _, result := range message.Results {
-		block := types.ToolResultBlock{
-			ToolUseId: &result.CallID, Content: []types.ToolResultContentBlock{&types.ToolResultContentBlockMemberText{Value: result.Text}},
-		}
-		// Other models do not take a status.
-		if model := *a.fixed.ModelId; result.IsError && (strings.Contains(model, "anthropic.") || strings.Contains(model, "amazon.nova")) {
-			block.Status = types.ToolResultStatusError
-		}
+		// Only some models take the block's status.
+		text := &types.ToolResultContentBlockMemberText{Value: apicall.ResultText(result)}
+		block := types.ToolResultBlock{ToolUseId: &result.CallID, Content: []types.ToolResultContentBlock{text}}
 		content = append(content, &types.ContentBlockMemberToolResult{Value: block})
 	}
 	return content
@@ -72,7 +67,7 @@ func textBlocks(message *provider.Message) []types.ContentBlock {
 		content = appendText(content, fmt.Sprintf("Called %s with %s", call.Name, call.Arguments))
 	}
 	for _, result := range message.Results {
-		content = appendText(content, fmt.Sprintf("Result of %s: %s", result.Name, result.Text))
+		content = appendText(content, fmt.Sprintf("Result of %s: %s", result.Name, apicall.ResultText(result)))
 	}
 	return content
 }

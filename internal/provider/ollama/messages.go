@@ -46,7 +46,7 @@ func encode(source *provider.Message) []message {
 	if source.Role == provider.ToolResults {
 		results := make([]message, len(source.Results))
 		for i, result := range source.Results {
-			results[i] = message{Role: "tool", Content: result.Text, ToolName: result.Name, ToolCallID: result.CallID}
+			results[i] = message{Role: "tool", Content: apicall.ResultText(result), ToolName: result.Name, ToolCallID: result.CallID}
 		}
 		return results
 	}

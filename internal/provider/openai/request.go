@@ -7,6 +7,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
 func (a *api) body(request *provider.Request) []byte {
@@ -61,7 +62,7 @@ func writeMessage(w *jx.Writer, message *provider.Message) {
 			w.RawStr(`{"role":"tool","tool_call_id":`)
 			w.Str(result.CallID)
 			w.RawStr(`,"content":`)
-			w.Str(result.Text)
+			w.Str(apicall.ResultText(result))
 			w.ObjEnd()
 		}
 		return
