@@ -107,4 +107,3 @@ func orElse[T any](values, fallback []T) []T {
 	}
 	return values
 }
-

@@ -127,6 +127,8 @@ func decodePrompt(r *wire.Reader) *Prompt {
 		switch string(key) {
 		case "contextId":
 			prompt.ContextID = r.Str()
+		case "agent":
+			prompt.Agent = r.Str()
 		case "at":
 			prompt.At = time.UnixMilli(r.Int64()).UTC()
 		case "message":

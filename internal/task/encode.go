@@ -82,6 +82,7 @@ func encodeEntry(w *wire.Writer, entry *Entry) {
 func encodePrompt(w *wire.Writer, prompt *Prompt) {
 	w.ObjStart()
 	w.RequiredText("contextId", prompt.ContextID)
+	w.TextField("agent", prompt.Agent)
 	w.IntField("at", prompt.At.UnixMilli())
 	w.Key("message")
 	w.Message(prompt.Message)

@@ -45,6 +45,7 @@ type Entry struct {
 type Prompt struct {
 	Message             *a2a.Message
 	ContextID           string
+	Agent               string
 	At                  time.Time
 	Metadata            map[string]any
 	AcceptedOutputModes []string

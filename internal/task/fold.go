@@ -9,6 +9,9 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 )
 
+// AgentKey is the member of a task's metadata that holds the id of its agent.
+const AgentKey = "aura_agent"
+
 // Task folds the whole log.
 func (l *Log) Task() *a2a.Task { return l.fold(l.entries) }
 
@@ -54,6 +57,10 @@ func (l *Log) fold(entries []Entry) *a2a.Task {
 			growing[place].extend(artifact)
 		}
 	}
+	if t.Metadata == nil {
+		t.Metadata = make(map[string]any, 1)
+	}
+	t.Metadata[AgentKey] = l.Prompt().Agent
 	return t
 }
 

@@ -24,7 +24,7 @@ const maxDoubtful = 1024
 type Spec struct {
 	Caller task.Caller
 	Agent  agent.Agent
-	// Prompt's At and Pinned are filled in by the Runner.
+	// Prompt's At, Agent and Pinned are filled in by the Runner.
 	Prompt *task.Prompt
 	Header http.Header
 	// Parked and Log are the task that a follow-up answers, as Load returned it.
@@ -126,7 +126,7 @@ func (r *Runner) AdmitUnstored(ctx context.Context, spec Spec, earlier []agent.E
 // prepare builds the turn that a message would start.
 func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) *Turn {
 	prompt := spec.Prompt
-	prompt.At, prompt.Pinned = now(), forwards(spec.Agent, spec.Header)
+	prompt.At, prompt.Agent, prompt.Pinned = now(), spec.Agent.Info().ID, forwards(spec.Agent, spec.Header)
 
 	j := journal{store: writer, lease: store.Lease{Key: task.Key{Caller: spec.Caller}, Token: newToken()}}
 	log := spec.Log
@@ -138,7 +138,7 @@ func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) *
 	}
 	log.AddLease(j.lease.Token)
 	log.AddPrompt(prompt)
-	t := r.newTurn(ctx, spec.Agent, spec.Agent.Info().ID, log, j)
+	t := r.newTurn(ctx, spec.Agent, prompt.Agent, log, j)
 	t.request.Header = spec.Header
 	return t
 }
