@@ -256,6 +256,7 @@ var badAgentFiles = []badFile{
 	{demoStem + "[hitl]\ntimeout_secs = 1\nroute = { timeout_secs = 2 }", "keep one of them"},
 	{demoStem + "[hitl]\nrequire_approval = ['k8s.*', 'delete_.*']", "pattern 2 would guard nothing"},
 	{demoStem + "[hitl]\nrequire_approval = ['drop|delete']", "pattern 1 would guard nothing"},
+	{demoStem + "[hitl]\nrequire_approval = ['delete_* ']", "pattern 1 would guard nothing"},
 
 	{demoStem + "[orchestration]\nenabled = true", "orchestration.enabled: switches on"},
 	{demoStem + "[orchestration]\nenable = true", "orchestration.enable: unknown key"},
@@ -269,6 +270,9 @@ var badAgentFiles = []badFile{
 // beyondTheSchema are refused by the loader alone.
 var beyondTheSchema = []badFile{
 	{openAIStem + "api_key = " + canary, "file.toml:7:11: not valid TOML"},
+	{openAIStem + "api_key = “k”", "file.toml:7:11: not valid TOML in UTF-8: unexpected U+201C"},
+	{openAIStem + "api_key =\u00a0'k'", "unexpected U+00A0"},
+	{openAIStem + "api_key = [\n", "not valid TOML"},
 	{openAIStem + "api_key = '{{ env.EMPTY }}'", "agent.llm.api_key: must not be empty"},
 	{openAIStem + "api_key = '{{ env.TWO_LINES }}'", "agent.llm.api_key: must not hold a line break"},
 	{openAIStem + "api_key = '{{ env.secret }}'", "agent.llm.api_key: malformed template"},

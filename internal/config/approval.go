@@ -7,8 +7,8 @@ import (
 
 const defaultApprovalTimeout = 24 * time.Hour
 
-// notAToolPattern finds the marks of a regular expression or a list, which would match no tool.
-var notAToolPattern = regexp.MustCompile(`^$|_\.\*|[\[\]{}()|^$+,\\]`)
+// notAToolPattern finds the marks of a regular expression, a list or a stray space, which would match no tool.
+var notAToolPattern = regexp.MustCompile(`^$|^ | $|_\.\*|[\[\]{}()|^$+,\\]`)
 
 func readApproval(t *table, a *Agent) {
 	a.RequireApproval = t.texts("require_approval")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -51,7 +52,7 @@ func parseDocument(file string, content []byte, env Env) (*document, error) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	values := map[string]any{}
 	if err := toml.Unmarshal(text, &values); err != nil {
-		return nil, syntaxError(file, err)
+		return nil, syntaxError(file, text, err)
 	}
 	doc := newDocument(file, values)
 	if err := doc.expandTemplates(env); err != nil {
@@ -66,13 +67,17 @@ func newDocument(file string, values map[string]any) *document {
 	return doc
 }
 
-func syntaxError(file string, err error) error {
+func syntaxError(file string, text []byte, err error) error {
+	// strconv quotes what it could not parse, which may be a secret that lacks its quotes.
+	reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), ": strconv.")
 	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := located.Position()
 		file = fmt.Sprintf("%s:%d:%d", file, line, column)
+		// The parser names only the first byte of a curly quote or a no-break space.
+		if found, size := utf8.DecodeRune(bytes.SplitAfterN(text, []byte("\n"), line+1)[line-1][column-1:]); size > 1 {
+			reason = fmt.Sprintf("unexpected %#U; outside a string, use plain spaces and straight quotes", found)
+		}
 	}
-	// strconv quotes what it could not parse, which may be a secret that lacks its quotes.
-	reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), ": strconv.")
 	return fmt.Errorf("%s: not valid TOML in UTF-8: %s", file, reason)
 }
 

@@ -3,7 +3,6 @@ package config
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"net/netip"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,7 +12,7 @@ import (
 
 const (
 	// MinKeyLength is the fewest characters that a tenant's key may have.
-	MinKeyLength = 16
+	MinKeyLength = minTokenLength
 	// KeyHashPrefix marks an entry of api_keys as the hex SHA-256 of a key.
 	KeyHashPrefix = "sha256:"
 )
@@ -144,13 +143,8 @@ func readOIDC(t *table) *OIDC {
 	case parsed == nil:
 	case parsed.User != nil || strings.Contains(issuer, "?"):
 		t.fail("issuer", "must not hold credentials or a query")
-	case parsed.Scheme != "https" && !onThisMachine(parsed.Hostname()):
+	case parsed.Scheme != "https" && !Loopback(parsed.Hostname()):
 		t.fail("issuer", "must use https, since its keys decide who gets in; http is for loopback only")
 	}
 	return &OIDC{Issuer: issuer, Audience: t.word("audience"), TenantClaim: t.word("tenant_claim")}
-}
-
-func onThisMachine(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || (err == nil && address.IsLoopback())
 }
