@@ -75,6 +75,9 @@ func start(t testing.TB, clientTLS *tls.Config, args []string, config func(port 
 	}
 }
 
+// FreeAddr is a loopback address for a listener that will be stopped and started again.
+func FreeAddr() string { return "127.0.0.1:" + strconv.Itoa(freePort()) }
+
 // freePort stays below the ports that the kernel gives to connections, one of which could
 // otherwise take a server's port while it restarts.
 func freePort() int {
