@@ -25,6 +25,9 @@ linters:
           files: ["**/internal/**", "!**/internal/server/**", "!**/internal/gateway/**", "!$test"]
           deny:
             - pkg: github.com/aura-gateway/aura/internal/gateway
+        below-the-turn:
+          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/gateway/**", "!**/internal/telemetry/**", "!$test"]
+          deny:
             - pkg: github.com/aura-gateway/aura/internal/turn
         agents-know-no-store:
           files: ["**/internal/agent/**", "**/internal/provider/**", "**/internal/tools/**", "**/internal/task/**", "**/internal/wire/**", "!$test"]

@@ -56,6 +56,7 @@ func (s *Server) loadAgents() error {
 	if id := s.settings.DefaultAgent; id != "" && !has(id) {
 		return fmt.Errorf("DEFAULT_AGENT '%s' does not match any loaded agent name or alias", id)
 	}
+	s.telemetry.SetAgents(agents)
 	s.agents.Replace(agents)
 	s.retireAgents(built)
 	return nil
@@ -98,8 +99,10 @@ func (s *Server) readAgentConfigs() ([]*config.Agent, error) {
 func (s *Server) build(entry *builtAgent) (err error) {
 	cfg, peerOptions := entry.config, peer.Options{Client: s.client, MaxReplyBytes: s.settings.Limits.ReplyBytes, Logger: s.logger}
 	if cfg.Remote != nil {
-		entry.agent, err = remote.New(cfg, peerOptions)
-		entry.clients = append(entry.clients, entry.agent)
+		if entry.agent, err = remote.New(cfg, peerOptions); err == nil {
+			entry.agent = s.telemetry.Remote(entry.agent)
+			entry.clients = append(entry.clients, entry.agent)
+		}
 		return err
 	}
 	model, err := registry.New(context.Background(), cfg.LLM, registry.Options{
@@ -111,16 +114,16 @@ func (s *Server) build(entry *builtAgent) (err error) {
 	}
 	var sources []tools.Source
 	for _, server := range cfg.MCPServers {
-		sources = append(sources, s.tools.Source(server))
+		sources = append(sources, s.telemetry.ToolServer(cfg.ID, s.tools.Source(server)))
 	}
 	for _, external := range cfg.ExternalAgents {
 		source, err := peers.New(external, peerOptions)
 		if err != nil {
 			return err
 		}
-		sources, entry.clients = append(sources, source), append(entry.clients, source)
+		sources, entry.clients = append(sources, s.telemetry.PeerTool(cfg.ID, source)), append(entry.clients, source)
 	}
-	entry.agent = llm.New(cfg, model, sources, s.logger)
+	entry.agent = llm.New(cfg, s.telemetry.Model(cfg, model), sources, s.logger)
 	return nil
 }
 

@@ -25,6 +25,7 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/logging"
 	"github.com/aura-gateway/aura/internal/outbound"
+	"github.com/aura-gateway/aura/internal/telemetry"
 	"github.com/aura-gateway/aura/internal/tenancy"
 	"github.com/aura-gateway/aura/internal/tools/mcp"
 )
@@ -55,13 +56,14 @@ type Agent struct {
 
 // Server is a configured gateway.
 type Server struct {
-	settings *config.Settings
-	inCode   []Agent
-	logger   *slog.Logger
-	flushLog func()
-	client   *http.Client
-	tools    *mcp.Pool
-	signer   *card.Signer
+	settings  *config.Settings
+	inCode    []Agent
+	logger    *slog.Logger
+	flushLog  func()
+	client    *http.Client
+	tools     *mcp.Pool
+	signer    *card.Signer
+	telemetry *telemetry.Telemetry
 
 	agents      agent.Catalog
 	directory   atomic.Pointer[tenancy.Directory]
@@ -84,6 +86,7 @@ func New(options Options) (*Server, error) {
 		s.logger, s.flushLog = logging.New(os.Stderr, settings.LogFormat, settings.Debug)
 	}
 	defer s.flushLog()
+	s.prepareTelemetry()
 	s.tools = mcp.NewPool(mcp.Options{
 		Client: s.client, MaxSessions: settings.Limits.MCPSessions, IdleTimeout: settings.Limits.MCPIdle,
 		MaxReplyBytes: settings.Limits.ReplyBytes, Version: Version(), Logger: s.logger,

@@ -16,6 +16,7 @@ import (
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/store/memory"
 	"github.com/aura-gateway/aura/internal/store/redis"
+	"github.com/aura-gateway/aura/internal/turn"
 )
 
 // Serve serves on a TCP listener until ctx ends, then drains and returns nil. It closes the listener.
@@ -31,16 +32,26 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if s.settings.LocalOnly() && !address.IP.IsLoopback() {
 		return fmt.Errorf("refusing to serve on %s with no authentication: %s", address, config.WaysToOpen)
 	}
+	stopTelemetry, err := s.startTelemetry(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopTelemetry()
 	tasks, err := s.openStore(ctx)
 	if err != nil {
 		return err
 	}
 	defer tasks.Close()
 
-	g := gateway.New(gateway.Options{Settings: s.settings, Store: tasks, Agents: &s.agents, Directory: &s.directory, Logger: s.logger})
+	g := gateway.New(gateway.Options{
+		Settings: s.settings, Store: s.telemetry.Store(tasks), Agents: &s.agents, Directory: &s.directory, Logger: s.logger,
+		Observers: []turn.Observer{s.telemetry},
+	})
 	handler := server.New(g, server.Options{
 		Cards:   &card.Builder{Origin: s.settings.Origin(address.Port), GRPC: s.settings.EnableGRPC, Push: g.PushEnabled(), Signer: s.signer},
 		Version: Version(),
+		Monitor: s.telemetry,
+		Metrics: s.mainPortMetrics(),
 	})
 	front := s.newHTTPServer(handler)
 	failed := make(chan error, 1)
