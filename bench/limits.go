@@ -1,0 +1,74 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aura-gateway/aura/bench/load"
+)
+
+const bodyLimit = 4 << 20
+
+func sendBody(messageID, fields, parts string) string {
+	return `{"configuration":{},"message":{"role":"ROLE_USER","messageId":"` + messageID + `",` + fields + `"parts":[` + parts + `]}}`
+}
+
+const smallPart = `{"text":"hello"}`
+
+// limits give, for each default limit, a REST body of any size by that measure.
+var limits = []struct {
+	name    string
+	limit   int
+	refusal int
+	body    func(size int) string
+}{
+	{"body bytes", bodyLimit, http.StatusRequestEntityTooLarge, func(n int) string {
+		return sendBody("m", "", `{"text":"`+strings.Repeat("x", n-len(sendBody("m", "", `{"text":""}`)))+`"}`)
+	}},
+	{"JSON depth", 128, http.StatusBadRequest, func(n int) string {
+		n -= 2 // the request and the message
+		return sendBody("m", `"metadata":`+strings.Repeat(`{"a":`, n)+"1"+strings.Repeat("}", n)+",", smallPart)
+	}},
+	{"parts", 256, http.StatusBadRequest, func(n int) string {
+		return sendBody("m", "", strings.Join(slices.Repeat([]string{smallPart}, n), ","))
+	}},
+	{"messageId bytes", 256, http.StatusBadRequest, func(n int) string { return sendBody(strings.Repeat("m", n), "", smallPart) }},
+	{"contextId bytes", 256, http.StatusBadRequest, func(n int) string {
+		return sendBody("m", `"contextId":"`+strings.Repeat("c", n)+`",`, smallPart)
+	}},
+}
+
+func bodyLimits(s *session) (string, error) {
+	const atOnce, each = 8, 64
+	client := &http.Client{Transport: &http.Transport{}, Timeout: load.Patience}
+	defer client.CloseIdleConnections()
+	post := func(body string, status int) load.Work {
+		return func(int, load.Client) error {
+			response, err := client.Post("http://"+s.Address+"/a2a/v1/message:send", "application/json", strings.NewReader(body))
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			reply, err := io.ReadAll(response.Body)
+			completed := bytes.Contains(reply, []byte(`"TASK_STATE_COMPLETED"`))
+			if err == nil && (response.StatusCode != status || completed != (status == http.StatusOK)) {
+				err = fmt.Errorf("wanted %d, got %s: %.200s", status, response.Status, reply)
+			}
+			return err
+		}
+	}
+	var names []string
+	for _, l := range limits {
+		for size, status := range map[int]int{l.limit: http.StatusOK, l.limit + 1: l.refusal} {
+			if err := s.pool[:atOnce].Times(each, post(l.body(size), status)); err != nil {
+				return "", fmt.Errorf("%d %s: %w", size, l.name, err)
+			}
+		}
+		names = append(names, fmt.Sprintf("%d %s", l.limit, l.name))
+	}
+	return fmt.Sprintf("%s: answered at the limit and refused one past it, %d times each, %d at once", strings.Join(names, ", "), each, atOnce), nil
+}

@@ -1,0 +1,102 @@
+package load
+
+import (
+	"cmp"
+	"strconv"
+)
+
+var (
+	rpcMethods    = [...]string{Send: "SendMessage", Start: "SendMessage", Stream: "SendStreamingMessage", Get: "GetTask", List: "ListTasks", Cancel: "CancelTask", Subscribe: "SubscribeToTask"}
+	legacyMethods = [...]string{Send: "message/send", Start: "message/send", Stream: "message/stream", Get: "tasks/get", List: "tasks/list", Cancel: "tasks/cancel", Subscribe: "tasks/resubscribe"}
+)
+
+// AppendRequest appends a call as it travels over HTTP/1.1.
+func (b Binding) AppendRequest(to []byte, host string, call Call) []byte {
+	var scratch [512]byte
+	body := b.appendBody(scratch[:0], call)
+	to = put(to, b.route(call), " HTTP/1.1\r\nHost: ", host, "\r\n")
+	if b == JSONRPC || b == REST {
+		to = put(to, "A2A-Version: 1.0\r\n")
+	}
+	if call.Agent != "" {
+		to = put(to, "X-Aura-Model: ", call.Agent, "\r\n")
+	}
+	if call.Key != "" {
+		to = put(to, "Authorization: Bearer ", call.Key, "\r\n")
+	}
+	to = put(to, "Content-Type: application/json\r\nContent-Length: ")
+	to = strconv.AppendInt(to, int64(len(body)), 10)
+	return append(put(to, "\r\n\r\n"), body...)
+}
+
+func (b Binding) route(call Call) string {
+	switch b {
+	case JSONRPC:
+		return "POST /a2a/v1/rpc"
+	case Legacy:
+		return "POST /"
+	case Chat:
+		return "POST /v1/chat/completions"
+	}
+	switch call.Op {
+	case Stream:
+		return "POST /a2a/v1/message:stream"
+	case Get:
+		return "GET /a2a/v1/tasks/" + call.Task
+	case List:
+		return "GET /a2a/v1/tasks?pageSize=" + strconv.Itoa(PageSize)
+	case Cancel:
+		return "POST /a2a/v1/tasks/" + call.Task + ":cancel"
+	case Subscribe:
+		return "GET /a2a/v1/tasks/" + call.Task + ":subscribe"
+	default:
+		return "POST /a2a/v1/message:send"
+	}
+}
+
+func (b Binding) appendBody(to []byte, call Call) []byte {
+	sends := call.Op == Send || call.Op == Start || call.Op == Stream
+	switch {
+	case b == Chat:
+		to = put(to, `{"model":"`, cmp.Or(call.Agent, "agent-0"), `","stream":`, strconv.FormatBool(call.Op == Stream), `,"messages":[{"role":"user","content":`)
+		return put(append(to, call.Prompt.quoted...), `}]}`)
+	case b == REST && sends:
+		return b.appendSend(to, call)
+	case b == REST:
+		return to
+	}
+	method := rpcMethods[call.Op]
+	if b == Legacy {
+		method = legacyMethods[call.Op]
+	}
+	to = put(to, `{"jsonrpc":"2.0","id":1,"method":"`, method, `","params":`)
+	switch {
+	case sends:
+		to = b.appendSend(to, call)
+	case call.Op == List:
+		to = put(to, `{"pageSize":`, strconv.Itoa(PageSize), `}`)
+	default:
+		to = put(to, `{"id":"`, call.Task, `"}`)
+	}
+	return put(to, `}`)
+}
+
+func (b Binding) appendSend(to []byte, call Call) []byte {
+	to = appendMessageID(put(to, `{"message":{"messageId":"`))
+	if call.Context != "" {
+		to = put(to, `","contextId":"`, call.Context)
+	}
+	opening, option, value := `","role":"ROLE_USER","parts":[{"text":`, "returnImmediately", call.Op == Start
+	if b == Legacy {
+		opening, option, value = `","kind":"message","role":"user","parts":[{"kind":"text","text":`, "blocking", call.Op != Start
+	}
+	to = append(put(to, opening), call.Prompt.quoted...)
+	return put(to, `}]},"configuration":{"`, option, `":`, strconv.FormatBool(value), `}}`)
+}
+
+func put(to []byte, pieces ...string) []byte {
+	for _, piece := range pieces {
+		to = append(to, piece...)
+	}
+	return to
+}

@@ -1,0 +1,109 @@
+// Command bench measures the gateway beside a server built on the official Go SDK, and prints a
+// Markdown table. It wants a Linux machine with two idle cores, and redis-server on PATH.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/aura-gateway/aura/bench/rig"
+)
+
+// bench is one run of the command.
+type bench struct {
+	ctx     context.Context
+	machine *rig.Machine
+
+	rows         *regexp.Regexp
+	length, soak time.Duration
+	oursOnly     bool
+	profile      string
+}
+
+// entry is one line of a table. Its cells follow its name, and the last is the verdict.
+type entry struct {
+	name  string
+	cells func(*bench) ([]string, error)
+}
+
+func main() {
+	b := &bench{rows: regexp.MustCompile("")}
+	wide := flag.Bool("wide", false, "time every operation on every binding and store, and large inputs")
+	abuse := flag.Bool("abuse", false, "hold streams, soak, overload and misbehave")
+	flag.Func("rows", "run only the rows whose name matches this `regexp`, in any case", func(pattern string) (err error) {
+		b.rows, err = regexp.Compile("(?i)" + pattern)
+		return err
+	})
+	flag.DurationVar(&b.length, "time", 2*time.Second, "how long to measure each server, after a warm-up of half that")
+	flag.DurationVar(&b.soak, "soak", time.Minute, "how long each soak of -abuse lasts")
+	flag.BoolVar(&b.oursOnly, "ours", false, "leave out what each row is compared with")
+	flag.StringVar(&b.profile, "profile", "", "write the gateway's `cpu` or heap profile under each row to bin/bench")
+	flag.Parse()
+
+	header, entries := comparisonHeader, compare(goalRows())
+	switch {
+	case *abuse:
+		header, entries = abuseHeader, abuseEntries()
+	case *wide:
+		entries = compare(wideRows())
+	}
+	if err := b.run(header, entries); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(header []string, entries []entry) (err error) {
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return !b.rows.MatchString(e.name) })
+	if len(entries) == 0 {
+		return errors.New("no row matches -rows")
+	}
+	if !slices.Contains([]string{"", "cpu", "heap"}, b.profile) {
+		return errors.New("-profile takes cpu or heap")
+	}
+	var stop context.CancelFunc
+	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	defer stop()
+	if b.machine, err = rig.Prepare(b.ctx); err != nil {
+		return err
+	}
+	debug.SetGCPercent(400) // collections here would show up as the server's latency
+
+	fmt.Printf("%s.\n\n", b.machine)
+	printLine(header)
+	printLine(slices.Repeat([]string{"---"}, len(header)))
+	failed := 0
+	for _, e := range entries {
+		cells, err := e.cells(b)
+		if b.ctx.Err() != nil {
+			return context.Cause(b.ctx)
+		}
+		if err != nil {
+			failed++
+			cells = append(make([]string, len(header)-2), "**failed**: "+err.Error())
+		}
+		printLine(append([]string{e.name}, cells...))
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d rows failed", failed, len(entries))
+	}
+	return nil
+}
+
+func printLine(cells []string) {
+	inCell := strings.NewReplacer("|", `\|`, "\n", " ")
+	for _, cell := range cells {
+		fmt.Print("| ", inCell.Replace(cell), " ")
+	}
+	fmt.Println("|")
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/aura-gateway/aura/bench/load"
+)
+
+// memoryCap stands for a container's limit. GOMEMLIMIT is set to nine tenths of it.
+const memoryCap = 512 << 20
+
+// underCap adds that the server's memory must never have passed the cap.
+func underCap(check func(*session) (string, error)) func(*session) (string, error) {
+	return func(s *session) (string, error) {
+		seen, err := check(s)
+		if err != nil {
+			return "", err
+		}
+		held, err := s.Footprint()
+		peak := fmt.Sprintf("peak memory %s of %s", formatBytes(held.Peak), formatBytes(memoryCap))
+		if err == nil && held.Peak > memoryCap {
+			err = fmt.Errorf("over the cap: %s", peak)
+		}
+		return seen + "; " + peak, err
+	}
+}
+
+func (s *session) rawConnections(count int) ([]net.Conn, error) {
+	conns := make([]net.Conn, count)
+	for i := range conns {
+		conn, err := net.Dial("tcp", s.Address)
+		if err != nil {
+			return nil, err
+		}
+		s.cleanups = append(s.cleanups, func() { _ = conn.Close() })
+		conns[i] = conn
+	}
+	return conns, nil
+}
+
+// awaitDropped waits until the server has no more files open than it had, while it serves
+// ordinary callers and while meanwhile keeps running.
+func (s *session) awaitDropped(files int, meanwhile func()) (time.Duration, error) {
+	ordinary := checked(load.Call{Op: load.Send, Prompt: words(1)})
+	return s.await("the server to drop the connections", func() (bool, error) {
+		meanwhile()
+		if err := s.pool.Once(ordinary); err != nil {
+			return false, err
+		}
+		held, err := s.Footprint()
+		return held.Files <= files, err
+	})
+}
+
+// openFiles counts the server's files once it has accepted the pool's connections.
+func (s *session) openFiles() (int, error) {
+	if err := s.pool.Once(func(_ int, client load.Client) error {
+		_, err := client.Do(load.Call{Op: load.List})
+		return err
+	}); err != nil {
+		return 0, err
+	}
+	held, err := s.Footprint()
+	return held.Files, err
+}
+
+// slowSenders announce large bodies, and trickle: half of them in the headers, half in the body.
+func slowSenders(s *session) (string, error) {
+	const count = 1000
+	files, err := s.openFiles()
+	if err != nil {
+		return "", err
+	}
+	conns, err := s.rawConnections(count)
+	if err != nil {
+		return "", err
+	}
+	head := fmt.Sprintf("POST /a2a/v1/rpc HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n", s.Address, bodyLimit)
+	for i, conn := range conns {
+		if _, err := conn.Write([]byte(head + []string{"X-Padding: ", "\r\n{\"padding\":\""}[i%2])); err != nil {
+			return "", err
+		}
+	}
+	took, err := s.awaitDropped(files, func() {
+		for _, conn := range conns {
+			_, _ = conn.Write([]byte("x")) // fails once the server has hung up
+		}
+	})
+	return fmt.Sprintf("%d dropped within %s while others were served", count, took), err
+}
+
+// deafReaders ask for streams that are larger than the sockets' buffers, and never read them.
+func deafReaders(s *session) (string, error) {
+	const count = 8
+	files, err := s.openFiles()
+	if err != nil {
+		return "", err
+	}
+	conns, err := s.rawConnections(count)
+	if err != nil {
+		return "", err
+	}
+	prompt := repeated(3<<10, oneWord(1<<10).Text)
+	for _, conn := range conns {
+		if _, err := conn.Write(load.JSONRPC.AppendRequest(nil, s.Address, load.Call{Op: load.Stream, Prompt: prompt})); err != nil {
+			return "", err
+		}
+	}
+	if _, err := s.await("the unread tasks to complete", func() (bool, error) {
+		page, err := s.pool[0].Do(load.Call{Op: load.List})
+		return err == nil && page.Completed == count, err
+	}); err != nil {
+		return "", err
+	}
+	took, err := s.awaitDropped(files, func() {})
+	return fmt.Sprintf("%d tasks of %s completed unread; their readers were dropped within %s while others were served", count, formatBytes(float64(len(prompt.Text))), took), err
+}

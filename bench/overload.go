@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/bench/load"
+)
+
+// The server under overload may run this many turns at once, each of this length.
+const (
+	overloadLimit = 100
+	overloadTurn  = 500 * time.Millisecond
+	overloadWords = 10
+)
+
+func overload(s *session) (string, error) {
+	capacity := overloadLimit / overloadTurn.Seconds()
+	prompt := words(overloadWords)
+	accepted := make([][]string, len(s.pool))
+	var refused atomic.Int64
+	offered, err := s.pool.AtRate(5*capacity, 3*s.length, func(i int, client load.Client) error {
+		reply, err := client.Do(load.Call{Op: load.Start, Prompt: prompt})
+		if refusal, ok := errors.AsType[*load.Refusal](err); ok && refusal.Status == http.StatusTooManyRequests {
+			refused.Add(1)
+			if refusal.RetryAfter == "" {
+				return errors.New("a 429 has no Retry-After")
+			}
+			return nil
+		}
+		if err == nil {
+			accepted[i] = append(accepted[i], reply.Task)
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if refused.Load() == 0 {
+		return "", fmt.Errorf("none of %d sends was refused", offered)
+	}
+
+	tasks := slices.Concat(accepted...)
+	for _, task := range tasks {
+		call := load.Call{Op: load.Get, Task: task, Prompt: prompt}
+		if _, err := s.await("an accepted task to finish", func() (bool, error) {
+			reply, err := s.pool[0].Do(call)
+			if err != nil || reply.State == a2a.TaskStateWorking {
+				return false, err
+			}
+			return true, reply.Check(call)
+		}); err != nil {
+			return "", err
+		}
+	}
+	page, err := s.pool[0].Do(load.Call{Op: load.List})
+	if err != nil {
+		return "", err
+	}
+	if page.Total != len(tasks) {
+		return "", fmt.Errorf("%d sends were accepted, but there are %d tasks", len(tasks), page.Total)
+	}
+
+	full, err := s.dial(overloadLimit)
+	if err == nil {
+		err = full.Once(checked(load.Call{Op: load.Send, Prompt: prompt}))
+	}
+	return fmt.Sprintf("%d offered, %d refused with 429, all %d accepted were completed; then %d at once succeeded", offered, refused.Load(), len(tasks), overloadLimit), err
+}

@@ -1,0 +1,64 @@
+package rig
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+)
+
+// Connections is how many connections the model and tool servers have accepted.
+func (r *Rig) Connections() int { return int(r.accepted.Load()) }
+
+// RedisInfo reads a numeric field of Redis's INFO.
+func (r *Rig) RedisInfo(field string) (float64, error) {
+	info, err := r.redis.Info(r.ctx).Bytes()
+	if err != nil {
+		return 0, err
+	}
+	return numberAfter(field+":", info)
+}
+
+// RedisKeys counts the keys in Redis.
+func (r *Rig) RedisKeys() (float64, error) {
+	keys, err := r.redis.DBSize(r.ctx).Result()
+	return float64(keys), err
+}
+
+// Goroutines reads the gateway's count of goroutines from its metrics.
+func (r *Rig) Goroutines() (float64, error) {
+	metrics, err := r.fetch("/metrics")
+	if err != nil {
+		return 0, err
+	}
+	return numberAfter("go_goroutines ", metrics)
+}
+
+// Profile fetches a profile of the gateway, such as "heap" or "profile?seconds=3".
+func (r *Rig) Profile(name string) ([]byte, error) { return r.fetch("/debug/pprof/" + name) }
+
+func (r *Rig) fetch(path string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(r.ctx, http.MethodGet, "http://"+r.metricsAddress+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true // an idle connection would be counted among the server's files
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("GET %s: %s", path, response.Status)
+	}
+	return io.ReadAll(response.Body)
+}
+
+func numberAfter(label string, text []byte) (float64, error) {
+	match := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(label) + `(\S+)`).FindSubmatch(text)
+	if match == nil {
+		return 0, fmt.Errorf("no line starts with %q", label)
+	}
+	return strconv.ParseFloat(string(match[1]), 64)
+}

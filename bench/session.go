@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/aura-gateway/aura/bench/load"
+	"github.com/aura-gateway/aura/bench/rig"
+)
+
+const defaultConnections = 32
+
+// trial is a server and the load to put on it.
+type trial struct {
+	rig.Setup
+	// via is JSON-RPC 1.0 unless set.
+	via         load.Binding
+	connections int
+	work        workload
+}
+
+func (t trial) on(server rig.Server) trial {
+	t.Server = server
+	return t
+}
+
+func (t trial) through(binding load.Binding) trial {
+	t.via = binding
+	return t
+}
+
+func (t trial) withRedis() trial {
+	t.Redis = true
+	return t
+}
+
+func (t trial) over(connections int) trial {
+	t.connections = connections
+	return t
+}
+
+// session is a trial's fresh server, with connections to it.
+type session struct {
+	*bench
+	*rig.Rig
+	via  load.Binding
+	pool load.Pool
+	// profileAs names the profile to take, and is empty for none.
+	profileAs string
+	cleanups  []func()
+}
+
+// try runs use against a fresh server.
+func (b *bench) try(t trial, profileAs string, use func(*session) error) (err error) {
+	s := &session{bench: b, via: cmp.Or(t.via, load.JSONRPC), profileAs: profileAs}
+	t.Pprof = profileAs != ""
+	if s.Rig, err = b.machine.Start(b.ctx, t.Setup); err != nil {
+		return err
+	}
+	defer func() {
+		s.Close()
+		for _, cleanup := range s.cleanups {
+			cleanup()
+		}
+	}()
+	if s.pool, err = s.dial(cmp.Or(t.connections, defaultConnections)); err == nil {
+		err = use(s)
+	}
+	if output := s.LastOutput(); err != nil && output != "" {
+		err = fmt.Errorf("%w; the server last printed: %s", err, output[strings.LastIndexByte(output, '\n')+1:])
+	}
+	return err
+}
+
+// dial opens more connections, which last until the session ends.
+func (s *session) dial(connections int) (load.Pool, error) {
+	pool, err := s.via.DialPool(s.Address, connections)
+	s.cleanups = append(s.cleanups, pool.Close)
+	return pool, err
+}
+
+var notInFileName = regexp.MustCompile(`[^a-z0-9.]+`)
+
+// profiled does the measured part of a trial, under the profile that the flags ask for.
+func (s *session) profiled(measure func() error) error {
+	if s.profileAs == "" {
+		return measure()
+	}
+	saved := make(chan error, 1)
+	if s.profile == "cpu" {
+		go func() { saved <- s.saveProfile(fmt.Sprintf("profile?seconds=%.0f", max(1, s.length.Seconds()))) }()
+	}
+	if err := measure(); err != nil {
+		return err
+	}
+	if s.profile == "heap" {
+		return s.saveProfile("heap?gc=1")
+	}
+	return <-saved
+}
+
+func (s *session) saveProfile(query string) error {
+	profile, err := s.Profile(query)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(s.machine.Bin, notInFileName.ReplaceAllString(strings.ToLower(s.profileAs), "-")+"."+s.profile+".prof")
+	fmt.Fprintln(os.Stderr, "go tool pprof", path)
+	return os.WriteFile(path, profile, 0o600)
+}

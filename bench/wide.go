@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/aura-gateway/aura/bench/load"
+	"github.com/aura-gateway/aura/bench/mock"
+	"github.com/aura-gateway/aura/bench/rig"
+)
+
+// onBothStores gives a row for each store, named for it.
+func onBothStores(r row) []row {
+	onRedis := r
+	onRedis.ours, onRedis.other = r.ours.withRedis(), r.other.withRedis()
+	r.name, onRedis.name = r.name+", memory", r.name+", Redis"
+	return []row{r, onRedis}
+}
+
+// wideRows times the gateway alone, on inputs that it was not tuned to.
+func wideRows() []row { return append(operationRows(), growthRows()...) }
+
+func operationRows() (rows []row) {
+	withList := []load.Binding{load.JSONRPC, load.REST, load.GRPC}
+	a2a := []load.Binding{load.JSONRPC, load.REST, load.Legacy, load.GRPC}
+	all := []load.Binding{load.JSONRPC, load.REST, load.Legacy, load.GRPC, load.Chat}
+	for _, operation := range []struct {
+		name     string
+		trial    trial
+		bindings []load.Binding
+	}{
+		{"Send and wait", demo(send(words(1))), all},
+		{"Stream 200 words", demo(stream(words(200))), all},
+		{"Get a 200-word task", demo(get(words(200))), a2a},
+		{"List 50 of 1,000 tasks", demo(list(1000)), withList},
+		{"Start and cancel", answeredBy(rig.Stalled, startAndCancel(false)), a2a},
+		{"Start, subscribe and cancel", answeredBy(rig.Stalled, startAndCancel(true)), a2a},
+	} {
+		for _, binding := range operation.bindings {
+			t := operation.trial.through(binding)
+			if binding == load.GRPC {
+				t.Args = []string{"--enable-grpc"}
+			}
+			rows = append(rows, onBothStores(row{name: operation.name + ", " + string(binding), meter: cpu, ours: t})...)
+		}
+	}
+	return rows
+}
+
+func growthRows() (rows []row) {
+	for _, input := range []struct {
+		name  string
+		size  int
+		trial func(size int) trial
+	}{
+		{"%d non-ASCII words", 2000, func(n int) trial {
+			return model(stream(repeated(n, "größer", "集群正常", "здоров", "🚀✨", "سليم")))
+		}},
+		{"%d escape-heavy words", 2000, func(n int) trial {
+			return model(stream(repeated(n, `"quoted"`, `C:\dir\file`, "a\tb\r\nc", "<b>&amp;</b>", "\x01\x1f\u2028")))
+		}},
+		{"A prompt of %d KiB", 1024, func(n int) trial { return model(send(oneWord(n << 10))).over(4) }},
+		{"An answer of %d words", 20_000, func(n int) trial { return model(stream(words(n))) }},
+		{"Turn %d of a conversation", 500, func(n int) trial { return model(nthTurn(n)) }},
+		{"%d subscribers to one task", 1000, func(n int) trial {
+			return modelThat(mock.Behaviour{Pace: 2 * time.Millisecond}, subscribers(n)).over(1)
+		}},
+		{"%d agents", 200, func(n int) trial { return trial{Setup: rig.Setup{Agents: n}, work: send(words(1))} }},
+		{"%d tools", 200, toolTurn},
+		{"%d tenants", 10_000, tenants},
+	} {
+		large, small := input.size, input.size/10
+		rows = append(rows, onBothStores(row{fmt.Sprintf(input.name, large), cpu, input.trial(large), fmt.Sprintf(input.name, small), input.trial(small), linear})...)
+	}
+	return rows
+}
