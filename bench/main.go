@@ -72,7 +72,7 @@ func (b *bench) run(header []string, entries []entry) (err error) {
 		return errors.New("-profile takes cpu or heap")
 	}
 	var stop context.CancelFunc
-	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if b.machine, err = rig.Prepare(b.ctx); err != nil {
 		return err
