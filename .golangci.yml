@@ -26,7 +26,7 @@ linters:
           deny:
             - pkg: github.com/aura-gateway/aura/internal/gateway
         below-the-turn:
-          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/gateway/**", "!**/internal/telemetry/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{server,gateway,push,kagent,telemetry}/**", "!$test"]
           deny:
             - pkg: github.com/aura-gateway/aura/internal/turn
         agents-know-no-store:

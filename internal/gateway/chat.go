@@ -20,8 +20,13 @@ func (g *Gateway) Chat(ctx context.Context, call *Call, message *a2a.Message, ea
 	if err := g.aimAtAgent(call, &spec); err != nil {
 		return nil, err
 	}
+	charged, err := g.quotas.reserve(ctx, call.Tenant, &spec)
+	if err != nil {
+		return nil, explain(err, "")
+	}
 	follower, report, err := g.Runner.AdmitUnstored(ctx, spec, earlier)
 	if err != nil {
+		g.quotas.refund(ctx, charged)
 		return nil, explain(err, "")
 	}
 	return &Stream{events: follower.FromTurnStart(), report: report}, nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/push"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tenancy"
@@ -28,18 +29,32 @@ type Options struct {
 	Directory *atomic.Pointer[tenancy.Directory]
 	Logger    *slog.Logger
 	Observers []turn.Observer
+	// PushGuard is nil unless tasks may have webhooks.
+	PushGuard *push.Guard
 }
 
 // Gateway serves the A2A operations. It is safe for concurrent use.
 type Gateway struct {
 	Options
 	Runner *turn.Runner
+	// quotas is nil without a tenants file, and push without a guard.
+	quotas *quotas
+	push   *push.Service
 }
 
-// New starts a gateway, which works until its Runner is closed.
+// New starts a gateway, which works until Close.
 func New(options Options) *Gateway {
 	g := &Gateway{Options: options}
 	settings := options.Settings
+	observers := append([]turn.Observer{audit{options.Logger}}, options.Observers...)
+	if settings.TenantsPath != "" {
+		g.quotas = &quotas{store: options.Store, logger: options.Logger, held: map[*turn.Report]store.Ticket{}}
+		observers = append(observers, g.quotas)
+	}
+	if options.PushGuard != nil {
+		g.push = push.New(options.PushGuard, options.Store, options.Logger)
+		observers = append(observers, g.push)
+	}
 	g.Runner = turn.NewRunner(turn.Options{
 		Store:  options.Store,
 		Agents: options.Agents,
@@ -52,10 +67,24 @@ func New(options Options) *Gateway {
 		},
 		Logger:    options.Logger,
 		Delegate:  g.delegate,
-		Observers: append([]turn.Observer{audit{options.Logger}}, options.Observers...),
+		Observers: observers,
 	})
 	g.Runner.Start()
+	if g.quotas != nil {
+		go g.Runner.EveryBeat(g.quotas.holdOnce)
+	}
+	if g.push != nil {
+		g.push.Start(g.Runner)
+	}
 	return g
+}
+
+// Close gives up the turns and webhooks that are left, waiting for the store no longer than ctx lasts.
+func (g *Gateway) Close(ctx context.Context) {
+	g.Runner.Close(ctx)
+	if g.push != nil {
+		g.push.Close(ctx)
+	}
 }
 
 // Call is who is asking, and what their transport says beside the request itself.
@@ -116,6 +145,8 @@ func explain(err error, id a2a.TaskID) error {
 		return invalid("this messageId was reused: the conversation has it with other parts, another agent or another taskId")
 	case errors.Is(err, turn.ErrInDoubt):
 		return invalid("the turn with this messageId was interrupted and may have done work; choose a new messageId to run it again")
+	case errors.Is(err, store.ErrTooManyHooks):
+		return invalid("a task may have at most %d push notification configs", store.MaxHooks)
 	case errors.Is(err, store.ErrQueueFull):
 		return wire.Errorf(wire.ErrBusy, "too many turns are queued in this conversation")
 	case errors.Is(err, turn.ErrAtCapacity), errors.Is(err, store.ErrFull):

@@ -2,33 +2,79 @@ package gateway
 
 import (
 	"context"
+	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
 var errNoPush = wire.Errorf(a2a.ErrPushNotificationNotSupported, "push notifications are not supported")
 
 // PushEnabled reports whether tasks can have webhooks.
-func (g *Gateway) PushEnabled() bool { return false }
+func (g *Gateway) PushEnabled() bool { return g.push != nil }
 
-// CreatePushConfig adds a webhook to a task.
-func (g *Gateway) CreatePushConfig(context.Context, *Call, *a2a.PushConfig) (*a2a.PushConfig, error) {
-	return nil, errNoPush
+func (g *Gateway) checkWebhook(ctx context.Context, config *a2a.PushConfig) error {
+	if g.push == nil {
+		return errNoPush
+	}
+	return g.push.Check(ctx, config)
 }
 
-// GetPushConfig returns one of a task's webhooks.
-func (g *Gateway) GetPushConfig(context.Context, *Call, *a2a.GetTaskPushConfigRequest) (*a2a.PushConfig, error) {
-	return nil, errNoPush
+func (g *Gateway) webhookKey(call *Call, tenant string, id a2a.TaskID) (task.Key, error) {
+	if g.push == nil {
+		return task.Key{}, errNoPush
+	}
+	return call.key(tenant, id)
+}
+
+// CreatePushConfig adds a webhook to a task, or replaces the one with its id.
+func (g *Gateway) CreatePushConfig(ctx context.Context, call *Call, config *a2a.PushConfig) (*a2a.PushConfig, error) {
+	key, err := g.webhookKey(call, config.Tenant, config.TaskID)
+	if err == nil {
+		err = g.checkWebhook(ctx, config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	added, err := g.push.Add(ctx, key, config, call.Dialect)
+	return added, explain(err, key.ID)
 }
 
 // ListPushConfigs returns all of a task's webhooks.
-func (g *Gateway) ListPushConfigs(context.Context, *Call, *a2a.GetTaskPushConfigRequest) ([]*a2a.PushConfig, error) {
-	return nil, errNoPush
+func (g *Gateway) ListPushConfigs(ctx context.Context, call *Call, request *a2a.GetTaskPushConfigRequest) ([]*a2a.PushConfig, error) {
+	key, err := g.webhookKey(call, request.Tenant, request.TaskID)
+	if err != nil {
+		return nil, err
+	}
+	configs, err := g.push.List(ctx, key)
+	return configs, explain(err, key.ID)
 }
 
-// DeletePushConfig removes a webhook.
-func (g *Gateway) DeletePushConfig(context.Context, *Call, *a2a.GetTaskPushConfigRequest) error {
-	return errNoPush
+// GetPushConfig returns one of a task's webhooks. 0.3 may leave the id out, and gets the first.
+func (g *Gateway) GetPushConfig(ctx context.Context, call *Call, request *a2a.GetTaskPushConfigRequest) (*a2a.PushConfig, error) {
+	configs, err := g.ListPushConfigs(ctx, call, request)
+	if err != nil {
+		return nil, err
+	}
+	found := slices.IndexFunc(configs, func(config *a2a.PushConfig) bool {
+		return config.ID == request.ID || request.ID == "" && call.Dialect == wire.V03
+	})
+	if found < 0 {
+		return nil, wire.Errorf(a2a.ErrTaskNotFound, "task %s has no push notification config %.64q", request.TaskID, request.ID)
+	}
+	return configs[found], nil
+}
+
+// DeletePushConfig removes a webhook. Removing it again is harmless.
+func (g *Gateway) DeletePushConfig(ctx context.Context, call *Call, request *a2a.GetTaskPushConfigRequest) error {
+	key, err := g.webhookKey(call, request.Tenant, request.TaskID)
+	if err != nil {
+		return err
+	}
+	if request.ID == "" {
+		return invalid("the push notification config's id is required")
+	}
+	return explain(g.Store.DeleteHook(ctx, key, request.ID), key.ID)
 }

@@ -59,8 +59,12 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 	if err := g.validateSend(call, request); err != nil {
 		return nil, false, err
 	}
+	var webhook *a2a.PushConfig
 	if request.Config != nil && request.Config.PushConfig != nil {
-		return nil, false, errNoPush
+		webhook = request.Config.PushConfig
+		if err := g.checkWebhook(ctx, webhook); err != nil {
+			return nil, false, err
+		}
 	}
 	spec := newSpec(call, request)
 	var err error
@@ -72,8 +76,26 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 	if err != nil {
 		return nil, false, err
 	}
-	follower, retry, err := g.Runner.Admit(ctx, spec)
+	follower, retry, err := g.admit(ctx, call, &spec)
+	// A retry adds it too, since the first attempt may have been cut off between the two steps.
+	if err == nil && webhook != nil {
+		if _, err = g.push.Add(context.WithoutCancel(ctx), follower.Key(), webhook, call.Dialect); err != nil {
+			follower.Close()
+		}
+	}
 	return follower, retry, explain(err, request.Message.TaskID)
+}
+
+func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec) (*turn.Follower, bool, error) {
+	charged, err := g.quotas.reserve(ctx, call.Tenant, spec)
+	if err != nil {
+		return nil, false, err
+	}
+	follower, retry, err := g.Runner.Admit(ctx, *spec)
+	if retry || err != nil {
+		g.quotas.refund(ctx, charged)
+	}
+	return follower, retry, err
 }
 
 func newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec {

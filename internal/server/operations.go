@@ -5,6 +5,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/kagent"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -53,6 +54,9 @@ func sendMessage(x *exchange, params *wire.Reader) error {
 	sent, err := x.server.Send(x.ctx, &x.call, request, waitByDefault)
 	if err != nil {
 		return err
+	}
+	if x.forKagent() {
+		sent = kagent.Task(sent)
 	}
 	return x.reply(func(w *wire.Writer) { w.Event(sent, false) })
 }

@@ -48,6 +48,9 @@ func (s *Server) mountAll() {
 		{http.MethodGet, "/v1/models", false, bindingChat, "models", (*exchange).models},
 		{http.MethodPost, "/v1/chat/completions", false, bindingChat, "chat", (*exchange).chat},
 	}
+	if s.Settings.TenantsPath != "" {
+		s.routes = append(s.routes, Route{http.MethodGet, "/v1/usage", false, bindingPlain, "usage", (*exchange).usage})
+	}
 	if s.options.Metrics != nil {
 		s.routes = append(s.routes, Route{http.MethodGet, "/metrics", false, bindingPlain, "metrics", handler(s.options.Metrics)})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/kagent"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
@@ -62,9 +63,28 @@ func (x *exchange) sendFrames(frames []byte, flush bool) error {
 	return nil
 }
 
+// forKagent reports whether the reply may be read by kagent's chat.
+func (x *exchange) forKagent() bool {
+	return x.dialect == wire.V03 && x.server.Settings.KagentURL != ""
+}
+
+func project(projection *kagent.Projection, events []turn.Event, stream *gateway.Stream) (projected []turn.Event) {
+	for _, event := range events {
+		for _, standIn := range projection.Events(event.Event, stream.Task) {
+			projected = append(projected, turn.Event{Event: standIn})
+		}
+		projected[len(projected)-1].Cursor = event.Cursor
+	}
+	return projected
+}
+
 // stream sends A2A events.
 func (x *exchange) stream(stream *gateway.Stream) error {
+	var projection kagent.Projection
 	return x.pump(stream, func(w *wire.Writer, events []turn.Event, last bool) error {
+		if x.forKagent() {
+			events = project(&projection, events, stream)
+		}
 		// A 0.3 client knows that a stream is over only from a status update marked final.
 		if snapshot, ok := events[len(events)-1].Event.(*a2a.Task); ok && last && x.dialect == wire.V03 {
 			events = append(events, turn.Event{Event: &a2a.TaskStatusUpdateEvent{

@@ -49,6 +49,8 @@ type Store interface {
 	Writer
 	Reader
 	Coordinator
+	Quotas
+	Webhooks
 
 	// Backend is the name shown by /health: "memory" or "redis".
 	Backend() string

@@ -113,8 +113,11 @@ func (r *Runner) followRetry(ctx context.Context, key task.Key, admission *store
 // AdmitUnstored runs a turn that leaves nothing in the store, after these earlier exchanges. It is
 // canceled when its follower is closed. The report may be read once it has settled.
 func (r *Runner) AdmitUnstored(ctx context.Context, spec Spec, earlier []agent.Exchange) (*Follower, *Report, error) {
-	if err := r.reserve(false); err != nil {
-		return nil, nil, err
+	if spec.Refusal == nil {
+		spec.Refusal = r.reserve(false)
+	}
+	if spec.Refusal != nil {
+		return nil, nil, spec.Refusal
 	}
 	t := r.prepare(ctx, &spec, nil)
 	t.earlier, t.startedAt = earlier, spec.Prompt.At

@@ -90,6 +90,7 @@ func (t *Turn) end(e ending) bool {
 		}
 	}
 	t.report.State, t.report.Ending, t.report.Cause = cmp.Or(e.State, a2a.TaskStateWorking), e.name, e.cause
+	t.report.last = status
 	for _, observer := range t.runner.options.Observers {
 		observer.TurnEnded(t.base, &t.report)
 	}

@@ -65,6 +65,16 @@ func (f *Follower) TaskAtTurnStart() *a2a.Task { return view(f, (*task.Log).Task
 // State is the task's state.
 func (f *Follower) State() a2a.TaskState { return view(f, (*task.Log).Status).State }
 
+// LogIfPast returns a copy of the task's log, or nil if it still ends at the cursor.
+func (f *Follower) LogIfPast(seen task.Cursor) *task.Log {
+	return view(f, func(log *task.Log) *task.Log {
+		if log == nil || log.End() == seen { // there is none while the store is away after a move
+			return nil
+		}
+		return log.Clone()
+	})
+}
+
 func (f *Follower) interruptionOf(messageID string) task.Interruption {
 	return view(f, func(log *task.Log) task.Interruption {
 		if log.Prompt().Message.ID != messageID {

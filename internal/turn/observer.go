@@ -7,6 +7,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 // Observer hears of each turn that this replica holds. A turn that moves is reported by each replica.
@@ -55,4 +56,18 @@ type Report struct {
 	Usage agent.Usage
 	// FirstOutput is when the agent first produced anything, or zero.
 	FirstOutput time.Time
+
+	turn *Turn
+	last *task.Status
+}
+
+// Log, which observers call only while they are being told, returns a copy of the task's log, which at the end of the turn includes its last status.
+func (r *Report) Log() *task.Log {
+	r.turn.mu.Lock()
+	log := r.turn.log.Clone()
+	r.turn.mu.Unlock()
+	if r.last != nil {
+		log.AddStatus(r.last)
+	}
+	return log
 }

@@ -84,11 +84,12 @@ func NewRunner(options Options) *Runner {
 func (r *Runner) Start() {
 	r.options.Store.OnWake(r.wake)
 	// Apart, so that a slow search for orphans cannot cost this replica its own leases.
-	go r.everyBeat(r.renewOnce)
-	go r.everyBeat(r.recoverOnce)
+	go r.EveryBeat(r.renewOnce)
+	go r.EveryBeat(r.recoverOnce)
 }
 
-func (r *Runner) everyBeat(runOnce func(context.Context)) {
+// EveryBeat runs a bounded chore now and then once a beat, and returns at Close.
+func (r *Runner) EveryBeat(runOnce func(context.Context)) {
 	ticker := time.NewTicker(store.BeatInterval)
 	defer ticker.Stop()
 	for {

@@ -84,7 +84,7 @@ func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, agentID string
 		Unattended:          prompt.Unattended,
 		Delegate:            t.delegate,
 	}
-	t.report = Report{Request: &t.request, Agent: agentID, Stored: j.store != nil}
+	t.report = Report{Request: &t.request, Agent: agentID, Stored: j.store != nil, turn: t}
 	return t
 }
 

@@ -23,8 +23,10 @@ import (
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/card"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/kagent"
 	"github.com/aura-gateway/aura/internal/logging"
 	"github.com/aura-gateway/aura/internal/outbound"
+	"github.com/aura-gateway/aura/internal/push"
 	"github.com/aura-gateway/aura/internal/telemetry"
 	"github.com/aura-gateway/aura/internal/tenancy"
 	"github.com/aura-gateway/aura/internal/tools/mcp"
@@ -64,6 +66,8 @@ type Server struct {
 	tools     *mcp.Pool
 	signer    *card.Signer
 	telemetry *telemetry.Telemetry
+	guard     *push.Guard
+	kagent    *kagent.Reporter
 
 	agents      agent.Catalog
 	directory   atomic.Pointer[tenancy.Directory]
@@ -96,7 +100,11 @@ func New(options Options) (*Server, error) {
 			err = fmt.Errorf("--card-signing-key: %w", err)
 		}
 	}
-	if err = errors.Join(err, s.loadFiles()); err != nil {
+	var guardErr error
+	if len(settings.PushAllow) > 0 {
+		s.guard, guardErr = push.NewGuard(settings.PushAllow)
+	}
+	if err = errors.Join(err, guardErr, s.loadFiles()); err != nil {
 		s.tools.Close()
 		return nil, err
 	}

@@ -32,9 +32,12 @@ func (s *Server) drain(handler *server.Server, front *http.Server) {
 	handler.Runner.Drain(working)
 	// Callers of turns that were handed over are relayed to for as long as there is time.
 	relaying := front.Shutdown(working) != nil
-	handler.Runner.Close(storing)
+	handler.Close(storing)
 	if relaying && front.Shutdown(replying) != nil {
 		_ = front.Close() // only listeners can fail to close, and they are closed already
+	}
+	if s.kagent != nil {
+		s.kagent.Flush(replying)
 	}
 	s.logger.Info("stopped")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aura-gateway/aura/internal/card"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/kagent"
 	"github.com/aura-gateway/aura/internal/server"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/store/memory"
@@ -43,9 +44,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	defer tasks.Close()
 
+	observers := []turn.Observer{s.telemetry}
+	if s.settings.KagentURL != "" {
+		s.kagent = kagent.NewReporter(s.settings.KagentURL, s.settings.KagentTokenFile, s.client, s.logger)
+		observers = append(observers, s.kagent)
+	}
 	g := gateway.New(gateway.Options{
 		Settings: s.settings, Store: s.telemetry.Store(tasks), Agents: &s.agents, Directory: &s.directory, Logger: s.logger,
-		Observers: []turn.Observer{s.telemetry},
+		Observers: observers, PushGuard: s.guard,
 	})
 	handler := server.New(g, server.Options{
 		Cards:   &card.Builder{Origin: s.settings.Origin(address.Port), GRPC: s.settings.EnableGRPC, Push: g.PushEnabled(), Signer: s.signer},

@@ -135,6 +135,7 @@ func (s *Store) dropLocked(c *conversation) {
 	s.rouseLocked(c)
 	for ordinal := range c.count() {
 		owner.index.remove(c.task(ordinal))
+		s.dropHooksLocked(c.task(ordinal))
 	}
 	delete(owner.conversations, c.first.id.conversation())
 	s.busyBytes -= c.bytes

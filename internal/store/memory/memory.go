@@ -30,6 +30,7 @@ type Options struct {
 
 // Store is a store.Store for one process.
 type Store struct {
+	quotas
 	maxBytes int64
 	leaseTTL time.Duration
 	opened   time.Time
@@ -40,8 +41,11 @@ type Store struct {
 	largest tenantHeap
 	// unfinished is ordered by when each task needs a new holder.
 	unfinished *btree.BTreeG[*entry]
-	listeners  []func(task.Key)
-	bytes      int64
+	// liveHooks are those of hooks that are not retired.
+	hooks     map[*entry][]*hook
+	liveHooks map[*hook]struct{}
+	listeners []func(task.Key)
+	bytes     int64
 	// busyBytes is the part of bytes that belongs to conversations that may not be dropped.
 	busyBytes int64
 	evicted   int64
@@ -57,6 +61,8 @@ func New(options Options) *Store {
 		opened:     time.Now(),
 		callers:    map[task.Caller]*caller{},
 		tenants:    map[string]*tenant{},
+		hooks:      map[*entry][]*hook{},
+		liveHooks:  map[*hook]struct{}{},
 		unfinished: btree.NewBTreeGOptions(dueEarlier, btree.Options{NoLocks: true}),
 	}
 }

@@ -12,12 +12,13 @@ import (
 )
 
 var refusals = map[string]error{
-	"not-found":  store.ErrNotFound,
-	"not-parked": store.ErrNotParked,
-	"queue-full": store.ErrQueueFull,
-	"fenced":     store.ErrFenced,
-	"behind":     store.ErrBehind,
-	"held":       store.ErrHeld,
+	"too-many-hooks": store.ErrTooManyHooks,
+	"not-found":      store.ErrNotFound,
+	"not-parked":     store.ErrNotParked,
+	"queue-full":     store.ErrQueueFull,
+	"fenced":         store.ErrFenced,
+	"behind":         store.ErrBehind,
+	"held":           store.ErrHeld,
 }
 
 func refusal(word string) error {

@@ -25,6 +25,15 @@ const ShortLease = time.Second
 
 // Run runs the suite.
 func Run(t *testing.T, open Open) {
+	for _, group := range []map[string]func(*testing.T, store.Store, store.Store){quotaTests, webhookTests} {
+		for name, test := range group {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				a, b := open(t, time.Hour)
+				test(t, a, b)
+			})
+		}
+	}
 	for leaseTTL, groups := range map[time.Duration][]map[string]func(*testing.T, Replica, Replica){
 		time.Hour:  {admissionTests, logTests, listTests, leaseTests},
 		ShortLease: {lapseTests},

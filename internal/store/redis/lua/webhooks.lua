@@ -1,0 +1,80 @@
+-- A task's webhooks are one field of its conversation, and expire with it. Those with work left are
+-- also in the shard's hooks set, by when they are due. Replies with a refusal, or with hooks, each
+-- as its task's name, its id and its state.
+local schedule, DIGEST_LENGTH = shard .. 'hooks', 22
+
+-- Returns a task's hooks by id and its name, or nothing if there is no such task.
+local function load_hooks(caller, id)
+  local found = call('HMGET', conversation_key(caller, id), 't:' .. id, 'c', 'w:' .. id)
+  if found[1] then
+    return found[3] and decode(found[3]) or {}, id .. decode(found[2]).caller
+  end
+end
+
+local function save_hooks(caller, id, hooks)
+  if next(hooks) then
+    call('HSET', conversation_key(caller, id), 'w:' .. id, encode(hooks))
+  else
+    call('HDEL', conversation_key(caller, id), 'w:' .. id)
+  end
+end
+
+if ARGV[1] == 'claim' then
+  local token, limit, lease = unpack(ARGV, 2)
+  local now, claimed = clock(), {}
+  for _, member in ipairs(call('ZRANGE', schedule, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)) do
+    local id, caller = string.sub(member, 1, ID_LENGTH), string.sub(member, ID_LENGTH + 1, ID_LENGTH + DIGEST_LENGTH)
+    local hook_id = string.sub(member, ID_LENGTH + DIGEST_LENGTH + 1)
+    local hooks, name = load_hooks(caller, id)
+    local hook = hooks and hooks[hook_id]
+    if hook then
+      hook.token, hook.released = token, nil
+      save_hooks(caller, id, hooks)
+      call('ZADD', schedule, now + lease, member)
+      claimed[#claimed + 1] = {name, hook_id, hook.state}
+    else
+      call('ZREM', schedule, member)
+    end
+  end
+  return claimed
+end
+
+local action, caller, id, hook_id, token, state,
+  due_in, -- negative retires the hook
+  option = unpack(ARGV) -- for put, the most hooks that a task may have; for save, whether to release
+local hooks, name = load_hooks(caller, id)
+if not hooks then
+  return action == 'save' and 'fenced' or 'not-found'
+end
+
+local reply = {}
+for other_id, hook in pairs(hooks) do
+  reply[#reply + 1] = {name, other_id, hook.state}
+  if action == 'wake' and hook.released then
+    call('ZADD', schedule, 'XX', clock(), id .. caller .. other_id)
+  end
+end
+if action == 'list' then
+  return reply
+elseif action == 'wake' then
+  return {}
+elseif action == 'put' and not hooks[hook_id] and #reply >= tonumber(option) then
+  return 'too-many-hooks'
+elseif action == 'save' and (not hooks[hook_id] or hooks[hook_id].token ~= token) then
+  return 'fenced'
+end
+
+if action == 'delete' then
+  hooks[hook_id] = nil
+else
+  local hook = hooks[hook_id] or {}
+  hook.token, hook.state, hook.released = token, state, action == 'save' and option == '1' or nil
+  hooks[hook_id] = hook
+end
+save_hooks(caller, id, hooks)
+if action == 'delete' or tonumber(due_in) < 0 then
+  call('ZREM', schedule, id .. caller .. hook_id)
+else
+  call('ZADD', schedule, clock() + due_in, id .. caller .. hook_id)
+end
+return {}

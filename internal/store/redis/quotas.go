@@ -1,0 +1,63 @@
+package redis
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/store"
+)
+
+var quotaScript = newScript("quota")
+
+// meter runs an action of lua/quota.lua. Each tenant has a hash tag of its own, so that tenants spread
+// over a cluster.
+func (s *Store) meter(ctx context.Context, tenant, action string, arguments ...any) (row, error) {
+	keys := newShard(s.options.Prefix, "q"+digest(tenant))
+	return s.run(ctx, quotaScript, keys, append([]any{action, s.options.LeaseTTL.Milliseconds()}, arguments...)...).row(ctx)
+}
+
+// Reserve implements store.Quotas.
+func (s *Store) Reserve(ctx context.Context, ticket store.Ticket, quota store.Quota) (store.Denial, error) {
+	reply, err := s.meter(ctx, ticket.Tenant, "reserve", ticket.Slot, ticket.Nonce, quota.PerMinute, quota.Concurrent, quota.TokensPerDay)
+	if err != nil {
+		return store.Denial{}, err
+	}
+	return store.Denial{Limit: store.Limit(reply.number(0)), RetryAfter: time.Duration(reply.number(1)) * time.Second}, nil
+}
+
+// Refund implements store.Quotas.
+func (s *Store) Refund(ctx context.Context, ticket store.Ticket) error {
+	_, err := s.meter(ctx, ticket.Tenant, "refund", ticket.Slot, ticket.Nonce)
+	return err
+}
+
+// Hold implements store.Quotas.
+func (s *Store) Hold(ctx context.Context, tenant string, slots []uint64) error {
+	var errs []error
+	for batch := range slices.Chunk(slots, 4*renewBatch) {
+		arguments := make([]any, len(batch))
+		for i, slot := range batch {
+			arguments[i] = slot
+		}
+		_, err := s.meter(ctx, tenant, "hold", arguments...)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// Settle implements store.Quotas.
+func (s *Store) Settle(ctx context.Context, ticket store.Ticket, tokens int64, goesOn bool) error {
+	_, err := s.meter(ctx, ticket.Tenant, "settle", ticket.Slot, ticket.Nonce, tokens, goesOn)
+	return err
+}
+
+// Usage implements store.Quotas.
+func (s *Store) Usage(ctx context.Context, tenant string) (store.Usage, error) {
+	reply, err := s.meter(ctx, tenant, "usage")
+	if err != nil {
+		return store.Usage{}, err
+	}
+	return store.Usage{Turns: reply.number(0), Running: reply.number(1), Tokens: reply.number(2)}, nil
+}

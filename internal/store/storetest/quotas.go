@@ -1,0 +1,80 @@
+package storetest
+
+import (
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/store"
+)
+
+func ticket(tenant string, slot uint64) store.Ticket {
+	return store.Ticket{Tenant: tenant, Slot: slot, Nonce: rand.Uint64() | 1}
+}
+
+func reserve(t *testing.T, s store.Store, ticket store.Ticket, quota store.Quota) store.Denial {
+	t.Helper()
+	denial, err := s.Reserve(t.Context(), ticket, quota)
+	Is(t, err, nil)
+	return denial
+}
+
+func usage(t *testing.T, s store.Store, tenant string) store.Usage {
+	t.Helper()
+	used, err := s.Usage(t.Context(), tenant)
+	Is(t, err, nil)
+	return used
+}
+
+var quotaTests = map[string]func(*testing.T, store.Store, store.Store){
+	"racing replicas get exactly the quota": func(t *testing.T, a, b store.Store) {
+		for tenant, quota := range map[string]store.Quota{"rate": {PerMinute: 7}, "slots{}": {Concurrent: 7}} {
+			var granted atomic.Int64
+			var racers sync.WaitGroup
+			for i := range uint64(40) {
+				racers.Go(func() {
+					if denial, err := []store.Store{a, b}[i%2].Reserve(t.Context(), ticket(tenant, i), quota); err == nil && denial.Limit == store.Granted {
+						granted.Add(1)
+					}
+				})
+			}
+			racers.Wait()
+			Equal(t, granted.Load(), 7)
+			Equal(t, usage(t, b, tenant), store.Usage{Turns: 7, Running: 7})
+		}
+		Equal(t, usage(t, a, "another"), store.Usage{})
+	},
+	"settling frees a slot and not the minute": func(t *testing.T, a, b store.Store) {
+		quota, first, second := store.Quota{PerMinute: 2, Concurrent: 1}, ticket("acme", 1), ticket("acme", 2)
+		Equal(t, reserve(t, a, first, quota), store.Denial{})
+		Is(t, a.Settle(t.Context(), first, 3, true), nil)
+		Equal(t, reserve(t, b, second, quota), store.Denial{Limit: store.ConcurrencyLimit})
+		Is(t, b.Settle(t.Context(), ticket("acme", 1), 4, false), nil)
+		Equal(t, reserve(t, b, second, quota), store.Denial{})
+		Is(t, b.Settle(t.Context(), second, 0, false), nil)
+		denial := reserve(t, a, ticket("acme", 3), quota)
+		Equal(t, denial.Limit == store.RateLimit && denial.RetryAfter > 0 && denial.RetryAfter <= store.RateWindow+time.Second, true)
+		Equal(t, usage(t, a, "acme"), store.Usage{Turns: 2, Tokens: 7})
+		denial = reserve(t, a, ticket("acme", 3), store.Quota{TokensPerDay: 7})
+		Equal(t, denial.Limit == store.TokenLimit && denial.RetryAfter > 0 && denial.RetryAfter <= 24*time.Hour, true)
+	},
+	"a retry shares its slot, which the last refund gives back": func(t *testing.T, a, b store.Store) {
+		quota, first, retry := store.Quota{PerMinute: 1, Concurrent: 1}, ticket("acme", 1), ticket("acme", 1)
+		Equal(t, reserve(t, a, first, quota), store.Denial{})
+		Equal(t, reserve(t, b, retry, quota), store.Denial{})
+		for range 2 {
+			Is(t, a.Refund(t.Context(), first), nil)
+			Equal(t, usage(t, a, "acme"), store.Usage{Turns: 1, Running: 1})
+		}
+		Is(t, b.Refund(t.Context(), retry), nil)
+		Equal(t, usage(t, a, "acme"), store.Usage{})
+
+		Equal(t, reserve(t, a, first, quota), store.Denial{})
+		Equal(t, reserve(t, b, retry, quota), store.Denial{})
+		Is(t, a.Settle(t.Context(), first, 0, false), nil)
+		Is(t, b.Refund(t.Context(), retry), nil)
+		Equal(t, usage(t, a, "acme"), store.Usage{Turns: 1})
+	},
+}
