@@ -1,0 +1,145 @@
+package console_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/testkit"
+	"github.com/aura-gateway/aura/internal/testkit/a2atest"
+)
+
+// proxy stands between the browser and a gateway, and can fail as a real one does.
+type proxy struct {
+	*httptest.Server
+	// down answers 503. mute passes a message on, and answers 502 once it has been dealt with.
+	down, mute atomic.Bool
+	// resumedFrom is the Last-Event-ID of the latest subscription that was passed on.
+	resumedFrom atomic.Value
+}
+
+func startProxy(t *testing.T, origin string) *proxy {
+	t.Helper()
+	target, err := url.Parse(origin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
+	p := &proxy{}
+	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case p.down.Load():
+			http.Error(w, "<h1>No upstream</h1>", http.StatusServiceUnavailable)
+		case p.mute.Load() && r.Method == http.MethodPost:
+			forward.ServeHTTP(httptest.NewRecorder(), r)
+			w.WriteHeader(http.StatusBadGateway)
+		default:
+			if strings.HasSuffix(r.URL.Path, ":subscribe") {
+				p.resumedFrom.Store(r.Header.Get("Last-Event-ID"))
+			}
+			forward.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(p.Close)
+	return p
+}
+
+func (g *gateway) wantOneModelCall(t *testing.T) {
+	t.Helper()
+	if count := g.model.Count(); count != 1 {
+		t.Errorf("the model was called %d times", count)
+	}
+}
+
+func TestReloadMidAnswer(t *testing.T) {
+	t.Parallel()
+	g, b := startConsole(t)
+	b.say("dictate")
+	g.next <- "one "
+	b.seeExactly(".answer", "one")
+	b.reload()
+	b.seeExactly(".answer", "one")
+	b.seeStates("Working")
+	g.next <- "two"
+	b.seeExactly(".answer", "one two")
+	close(g.next)
+	b.seeStates("Completed")
+	b.seeExactly(".answer", "one two")
+	g.wantOneModelCall(t)
+}
+
+func TestDroppedStreamResumes(t *testing.T) {
+	t.Parallel()
+	g := startGateway(t, testkit.Options{})
+	p := startProxy(t, g.URL)
+	b := openHelper(t, p.URL)
+	outage := func(meanwhile string) {
+		p.down.Store(true)
+		p.CloseClientConnections()
+		b.see(".notice", "Reconnecting")
+		g.next <- meanwhile
+	}
+	b.say("dictate")
+	g.next <- "one "
+	b.seeExactly(".answer", "one")
+
+	outage("two ")
+	p.down.Store(false)
+	b.seeExactly(".answer", "one two")
+	b.seeCount(".notice", 0)
+	if id, _ := p.resumedFrom.Load().(string); id == "" {
+		t.Error("the console resumed without Last-Event-ID")
+	}
+
+	// A task that ends during the outage comes back as a snapshot.
+	outage("three")
+	close(g.next)
+	g.Await(t, g.List(t, &a2a.ListTasksRequest{}).Tasks[0].ID)
+	p.down.Store(false)
+	b.seeStates("Completed")
+	b.seeExactly(".answer", "one two three")
+	b.seeCount(".notice", 0)
+	g.wantOneModelCall(t)
+}
+
+func TestUnconfirmedMessageRunsOnce(t *testing.T) {
+	t.Parallel()
+	g := startGateway(t, testkit.Options{})
+	p := startProxy(t, g.URL)
+	b := openHelper(t, p.URL)
+	b.see("#no-tasks", "No tasks yet")
+	p.down.Store(true)
+	b.say("only once")
+	b.see(".turn .notice", "HTTP 503")
+	b.seeExactly(".prompt", "only once")
+
+	p.down.Store(false)
+	p.mute.Store(true)
+	b.click(".turn .retry", "")
+	b.see(".turn .notice", "HTTP 502")
+	p.mute.Store(false)
+	b.click(".turn .retry", "")
+	b.seeStates("Completed")
+	b.seeExactly(".answer", "only once")
+	g.wantOneModelCall(t)
+}
+
+func TestBusyGatewayLosesNoMessage(t *testing.T) {
+	t.Parallel()
+	g, b := startConsole(t, "--max-running-turns", "1")
+	occupant := g.Start(t, a2atest.Text("dictate"))
+	b.say("my turn")
+	b.see(".turn .notice", "(HTTP 429). It asks for a wait of 1 s.")
+	b.seeStates("Not confirmed")
+	close(g.next)
+	g.Await(t, occupant.ID)
+	b.click(".turn .retry", "")
+	b.seeExactly(".answer", "my turn")
+	b.seeCount(".notice", 0)
+}

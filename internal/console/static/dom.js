@@ -1,0 +1,85 @@
+// Building and finding elements. A string child always becomes text, never markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
+ * @param {(Node | string)[]} children
+ */
+export function element(tag, properties, ...children) {
+  const created = document.createElement(tag);
+  Object.assign(created, properties);
+  created.append(...children);
+  return created;
+}
+
+/**
+ * @template {HTMLElement} Kind
+ * @param {string} id
+ * @param {new () => Kind} kind
+ */
+export function byId(id, kind) {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new TypeError(`the page has no ${kind.name} #${id}`);
+  return found;
+}
+
+/**
+ * Gives parent these children, and leaves those already in place alone so that they keep focus
+ * and selection.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function arrange(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) {
+    if (!wanted.has(child)) child.remove();
+  }
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = child.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+/**
+ * An element that is rebuilt only when its key changes.
+ */
+export class Slot {
+  root = element("div", { className: "slot" });
+  /** @type {unknown} */
+  #key;
+
+  /**
+   * @param {unknown} key Empties the slot if it is falsy.
+   * @param {() => (Node | string)[]} build
+   */
+  show(key, build) {
+    if (key === this.#key) return;
+    this.#key = key;
+    this.root.replaceChildren(...(key ? build() : []));
+  }
+}
+
+/**
+ * @param {string} text
+ * @param {() => void} [retry]
+ */
+export function problemNotice(text, retry) {
+  const notice = element("div", { className: "notice bad", role: "alert" }, element("span", {}, text));
+  if (retry) notice.append(element("button", { className: "retry", onclick: retry }, "Try again"));
+  return notice;
+}
+
+/** @param {unknown} value */
+export function jsonBlock(value) {
+  return element("pre", {}, JSON.stringify(value, null, 2));
+}
+
+/**
+ * Tells a screen reader.
+ * @param {string} text
+ */
+export function announce(text) {
+  byId("announcer", HTMLElement).textContent = text;
+}

@@ -1,0 +1,31 @@
+// When to redraw, and where to leave the scroll position afterwards.
+
+const frameMs = 16;
+const restPerWork = 4;
+const nearEndPx = 60;
+
+/**
+ * Returns a function that asks for a redraw. Requests are merged, and a slow redraw earns a longer
+ * rest, so the page stays responsive however fast tokens come. A reader at the end of the scroller
+ * stays at its end.
+ * @param {HTMLElement} scroller
+ * @param {() => void} draw
+ */
+export function painter(scroller, draw) {
+  let waiting = false;
+  let restUntil = 0;
+  const paint = () => {
+    waiting = false;
+    const began = performance.now();
+    const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < nearEndPx;
+    draw();
+    if (atEnd) scroller.scrollTop = scroller.scrollHeight;
+    const ended = performance.now();
+    restUntil = ended + Math.max(frameMs, restPerWork * (ended - began));
+  };
+  return () => {
+    if (waiting) return;
+    waiting = true;
+    setTimeout(paint, restUntil - performance.now());
+  };
+}
