@@ -224,11 +224,11 @@ func same[T any](t *testing.T, got, want T) {
 
 func sorted(values []string) []string { return slices.Sorted(slices.Values(values)) }
 
-func failureIn(t *testing.T, err error, phrase string) *agent.Failure {
+func failureIn(t *testing.T, err error, phrase string) agent.Failure {
 	t.Helper()
 	failure, ok := errors.AsType[*agent.Failure](err)
 	if !ok || !strings.Contains(failure.Reason, phrase) {
 		t.Fatalf("got %v, want a Failure with %q", err, phrase)
 	}
-	return failure
+	return *failure
 }

@@ -63,6 +63,15 @@ func TestChildThatStopsReadingDoesNotHangACall(t *testing.T) {
 	wantText(t, use(t, source, from("ann"), "echo", "back"), "back")
 }
 
+func TestChildMayKnowOnlyOneProtocolEra(t *testing.T) {
+	t.Parallel()
+	for variable, method := range map[string]string{"EXIT_ON": "server/discover", "REFUSE": "initialize"} {
+		cfg := stdioConfig()
+		cfg.Env[variable] = method
+		wantText(t, use(t, newPool(t, Options{}).Source(cfg), from("ann"), "echo", method), method)
+	}
+}
+
 func TestMissingCommandIsAnOutage(t *testing.T) {
 	t.Parallel()
 	cfg := stdioConfig()

@@ -14,8 +14,8 @@ import (
 type exchange struct {
 	header http.Header
 	sent   atomic.Bool
-	// status is the HTTP status of a request that named a session.
-	status atomic.Int64
+	// disowned says that the server refused the request because it does not know the session.
+	disowned atomic.Bool
 }
 
 type exchangeKey struct{}
@@ -55,16 +55,4 @@ func (s *session) do(ctx context.Context, e *exchange, timeout time.Duration, re
 
 // neverRan reports whether a failed exchange was lost with its session before the server could
 // act on it. Only then may a call be sent again.
-func (s *session) neverRan(ctx context.Context, e *exchange) bool {
-	if !e.sent.Load() {
-		return true
-	}
-	if e.status.Load() != http.StatusBadRequest {
-		return e.status.Load() == http.StatusNotFound // how the specification refuses an unknown session
-	}
-	// Servers built from the TypeScript SDK's examples say 400 instead. That has other meanings
-	// too, so it counts only if a ping is refused in the same way.
-	ping := &exchange{header: e.header}
-	_ = s.do(ctx, ping, s.source.pool.patience, func(ctx context.Context) error { return s.client.Ping(ctx, nil) })
-	return ping.status.Load() == http.StatusBadRequest
-}
+func (e *exchange) neverRan() bool { return !e.sent.Load() || e.disowned.Load() }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/aura-gateway/aura/internal/agent"
@@ -44,6 +45,17 @@ func TestMain(m *testing.M) {
 			return err.Error()
 		}
 		return fmt.Sprint(helper.Process.Pid)
+	})
+	server.MCP.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			switch method {
+			case os.Getenv("EXIT_ON"):
+				os.Exit(1)
+			case os.Getenv("REFUSE"):
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "unknown method"}
+			}
+			return next(ctx, method, request)
+		}
 	})
 	_ = server.MCP.Run(context.Background(), &sdk.StdioTransport{})
 }

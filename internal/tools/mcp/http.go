@@ -60,14 +60,14 @@ func (t *sessionTransport) RoundTrip(original *http.Request) (*http.Response, er
 	listens := !legacy && (request.Method == http.MethodGet && request.Header.Get("Last-Event-ID") == "" ||
 		request.Header.Get("Mcp-Method") == "subscriptions/listen")
 
-	e.sent.Store(true)
+	first := !e.sent.Swap(true) && request.Method == http.MethodPost // the rest resume or cancel it
 	response, err := t.send(request, listens, cancel)
 	if err != nil {
 		finish()
 		return nil, err
 	}
-	if request.Method == http.MethodPost && (legacy || request.Header.Get("Mcp-Session-Id") != "") {
-		e.status.CompareAndSwap(0, int64(response.StatusCode)) // later posts are cancellations
+	if first && (legacy || request.Header.Get("Mcp-Session-Id") != "") && t.disowns(request, response) {
+		e.disowned.Store(true)
 	}
 
 	streams := response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
@@ -92,11 +92,32 @@ func (t *sessionTransport) send(request *http.Request, listens bool, cancel func
 	}
 	deadline := time.AfterFunc(listenPatience, cancel)
 	response, err := t.next.RoundTrip(request)
-	if !deadline.Stop() && err != nil {
-		// This is how a server says that it has no such stream.
-		return &http.Response{StatusCode: http.StatusMethodNotAllowed, Header: http.Header{}, Body: http.NoBody, Request: request}, nil
+	if deadline.Stop() || response != nil {
+		return response, err
 	}
-	return response, err
+	// This is how a server says that it has no such stream.
+	return &http.Response{StatusCode: http.StatusMethodNotAllowed, Header: http.Header{}, Body: http.NoBody, Request: request}, nil
+}
+
+// disowns reports whether a reply says that the server does not know the request's session.
+func (t *sessionTransport) disowns(request *http.Request, response *http.Response) bool {
+	if response.StatusCode != http.StatusBadRequest {
+		return response.StatusCode == http.StatusNotFound
+	}
+	// The specification says 404, but the reference server says 400. That has other meanings too, so
+	// it counts only if a ping gets it as well. The SDK cannot send one, as a 400 ends its session.
+	const body = `{"jsonrpc":"2.0","id":"probe","method":"ping"}`
+	ping, err := http.NewRequestWithContext(request.Context(), http.MethodPost, request.URL.String(), strings.NewReader(body))
+	if err != nil {
+		return false
+	}
+	ping.Header = request.Header
+	pong, err := t.next.RoundTrip(ping)
+	if err != nil {
+		return false
+	}
+	defer pong.Body.Close()
+	return pong.StatusCode == http.StatusBadRequest
 }
 
 type watchedBody struct {

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -84,7 +85,7 @@ func TestEveryCallCarriesItsOwnHeaders(t *testing.T) {
 			sent := r.Header.Get("Authorization") + "/" + r.Header.Get("X-Request-Id")
 			if r.Header.Get("X-Static") != "yes" || r.Header.Get("X-Token") != "" || !strings.HasPrefix(sent, "token") ||
 				r.Method == "tools/call" && !strings.Contains(r.Arguments, `"`+sent+`"`) ||
-				r.Method == "DELETE" && r.Header.Get("X-Request-Id") != "" {
+				r.Method == http.MethodDelete && r.Header.Get("X-Request-Id") != "" {
 				t.Errorf("wrong headers on %+v", r)
 			}
 		}
@@ -132,6 +133,8 @@ func TestClosedPoolOpensNothing(t *testing.T) {
 	pool := newPool(t, Options{})
 	source := pool.Source(server.Config("s"))
 	pool.Close()
-	failureOf(t, source)
+	if failure := failureOf(t, source); !strings.Contains(failure.Error(), "closed") {
+		t.Error(failure)
+	}
 	wantCount(t, "requests", len(server.Requests()), 0)
 }

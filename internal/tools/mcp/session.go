@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/aura-gateway/aura/internal/config"
@@ -30,6 +31,7 @@ type session struct {
 	// header goes on the requests that belong to no call.
 	header atomic.Pointer[http.Header]
 
+	opener borrowedValues
 	// life ends every request and process of the session when abort is called.
 	life  context.Context
 	abort context.CancelFunc
@@ -51,13 +53,30 @@ type session struct {
 	relisting chan struct{}
 }
 
+// borrowedValues lends a turn's context values, such as its trace, to the session that it opens.
+// They are given back once it is open, or the session would keep the whole turn in memory.
+type borrowedValues struct {
+	context.Context
+	values atomic.Pointer[context.Context]
+}
+
+func (b *borrowedValues) Value(key any) any {
+	if values := b.values.Load(); values != nil {
+		return (*values).Value(key)
+	}
+	return nil
+}
+
 func newSession(ctx context.Context, key sessionKey, header http.Header) *session {
 	s := &session{
 		key: key, source: key.source, openedAt: time.Now(),
 		closing: make(chan struct{}), ready: make(chan struct{}), relisting: make(chan struct{}, 1),
 	}
 	s.header.Store(&header)
-	s.life, s.abort = context.WithCancel(context.WithoutCancel(ctx))
+	values := context.WithoutCancel(ctx)
+	s.opener.values.Store(&values)
+	s.opener.Context = context.Background()
+	s.life, s.abort = context.WithCancel(&s.opener)
 	s.close = sync.OnceFunc(func() {
 		close(s.closing)
 		time.AfterFunc(grace, s.abort)
@@ -79,6 +98,7 @@ func (s *session) run() {
 	}
 	lasting := withoutRequestIDs(*s.header.Load())
 	s.header.Store(&lasting)
+	s.opener.values.Store(nil)
 	close(s.ready)
 	if s.client == nil {
 		return
@@ -97,7 +117,22 @@ func (s *session) run() {
 	<-s.life.Done()
 }
 
+// open connects and lists the tools. Left alone, the SDK starts with the newest protocol's
+// server/discover. An older server refuses that cleanly on streamable HTTP, but on the other
+// transports it may end the session or never answer, so there the older handshake goes first.
 func (s *session) open() error {
+	const newest, lastWithHandshake = "", "2025-11-25"
+	if s.source.cfg.Transport == config.TransportStreamable {
+		return s.openAs(newest)
+	}
+	err := s.openAs(lastWithHandshake)
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && s.client == nil {
+		return s.openAs(newest)
+	}
+	return err
+}
+
+func (s *session) openAs(version string) error {
 	transport, err := s.transport()
 	if err != nil {
 		return err
@@ -108,7 +143,7 @@ func (s *session) open() error {
 		// The SDK would send a call again when a server asks for input, which we never have.
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 	})
-	if s.client, err = client.Connect(s.life, transport, nil); err != nil {
+	if s.client, err = client.Connect(s.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		return err
 	}
 	return s.list(s.life)
