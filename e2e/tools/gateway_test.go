@@ -1,0 +1,61 @@
+// Package tools_test runs tool-calling turns through the built binary.
+package tools_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/aura-gateway/aura/internal/testkit"
+	"github.com/aura-gateway/aura/internal/testkit/a2atest"
+)
+
+func startGateway(t *testing.T, config string, args ...string) (*testkit.Server, a2atest.Client) {
+	t.Helper()
+	server := testkit.Start(t, testkit.Options{
+		Files: map[string]string{"config.toml": config},
+		Args:  append([]string{"--enable-a2a"}, args...),
+		Env:   []string{"GATEWAY_SECRET=never-inherited"},
+	})
+	return server, a2atest.Client{URL: server.URL, Binding: a2atest.RPC}
+}
+
+// answer runs a turn that must complete.
+func answer(t *testing.T, client a2atest.Client, prompt string) string {
+	t.Helper()
+	task := client.Send(t, a2atest.Text(prompt))
+	a2atest.WantState(t, task, a2a.TaskStateCompleted)
+	return a2atest.ArtifactText(task, "final")
+}
+
+// dataOf returns the data parts of a task's artifact.
+func dataOf(task *a2a.Task, id a2a.ArtifactID) (data []any) {
+	for _, artifact := range task.Artifacts {
+		for _, part := range artifact.Parts {
+			if artifact.ID == id {
+				data = append(data, part.Data())
+			}
+		}
+	}
+	return data
+}
+
+type object = map[string]any
+
+func same[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func contains(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("%q is not in %.2000q", phrase, text)
+		}
+	}
+}
