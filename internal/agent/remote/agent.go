@@ -5,7 +5,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -41,7 +40,7 @@ type description struct {
 func New(cfg *config.Agent, options peer.Options) (agent.Agent, error) {
 	client, err := peer.New(cfg.Remote, options)
 	if err != nil {
-		return nil, fmt.Errorf("agent %q: %w", cfg.ID, err)
+		return nil, err
 	}
 	a := &remoteAgent{client: client, scope: "agent:" + cfg.ID}
 	a.description.Store(&description{info: agent.Info{

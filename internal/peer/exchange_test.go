@@ -1,0 +1,191 @@
+package peer
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+func TestPollingEmitsOnlyWhatChanged(t *testing.T) {
+	t.Parallel()
+	peer := startScripted(t, map[string][]string{
+		"SendMessage": {taskEvent("SUBMITTED", "")},
+		"GetTask": {
+			snapshot("WORKING", "thinking", "one "), snapshot("WORKING", "thinking", "one "),
+			snapshot("WORKING", "thinking", "one ", "two"), snapshot("COMPLETED", "", "one ", "two"),
+		},
+	})
+	sink := mustComplete(t, newClient(t, config.Peer{URL: peer.url}, Options{}), "one two")
+	if len(sink.updates) != 2 || !sink.updates[1].Append || len(sink.progress) != 1 {
+		t.Fatalf("got %d artifact updates and %d of progress, want a start, an append and one", len(sink.updates), len(sink.progress))
+	}
+	if got := sink.progress[0]; got.TaskID != "" || got.ContextID != "" || !slices.Equal(got.ReferenceTasks, []a2a.TaskID{"ours"}) {
+		t.Errorf("the peer's ids leaked: %+v", got)
+	}
+	if diff := cmp.Diff([]Link{{"theirs", "their-context"}}, sink.links); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestACutStreamIsTakenUpWithoutSendingAgain(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct{ gets, subscriptions, calls []string }{
+		"by subscribing": {
+			[]string{snapshot("WORKING", "", "a", "b"), snapshot("COMPLETED", "", "abcd")},
+			[]string{lines(taskEvent("WORKING", "", "a", "b", "c"), deltaEvent("d"), completedEvent)},
+			[]string{"GetTask", "SubscribeToTask", "GetTask"},
+		},
+		"by a subscription that misses a delta": {
+			[]string{snapshot("WORKING", "", "a"), snapshot("COMPLETED", "", "abcd")},
+			[]string{lines(taskEvent("WORKING", "", "ab"), deltaEvent("d"), completedEvent)},
+			[]string{"GetTask", "SubscribeToTask", "GetTask"},
+		},
+		"by polling, when a subscription has no snapshot": {
+			[]string{snapshot("WORKING", "", "ab"), snapshot("WORKING", "", "abc"), snapshot("COMPLETED", "", "abcd")},
+			[]string{deltaEvent("a")},
+			[]string{"GetTask", "SubscribeToTask", "GetTask", "GetTask"},
+		},
+		"by polling, when subscribing is refused": {
+			[]string{snapshot("WORKING", "", "ab"), snapshot("WORKING", "", "abc"), snapshot("COMPLETED", "", "abcd")},
+			nil,
+			[]string{"GetTask", "SubscribeToTask", "GetTask", "GetTask"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			peer := startScripted(t, map[string][]string{
+				"SendStreamingMessage": {lines(taskEvent("WORKING", ""), deltaEvent("a"))},
+				"GetTask":              test.gets, "SubscribeToTask": test.subscriptions,
+			})
+			mustComplete(t, newClient(t, config.Peer{URL: peer.url, Streaming: new(true)}, Options{}), "abcd")
+			if diff := cmp.Diff(append([]string{"SendStreamingMessage"}, test.calls...), peer.calls()); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestAFollowUpIsNotAnsweredByTheOldQuestion(t *testing.T) {
+	t.Parallel()
+	question := taskEvent("INPUT_REQUIRED", "Which?")
+	for stream, want := range map[string]a2a.TaskState{
+		lines(question, deltaEvent("done"), completedEvent): a2a.TaskStateCompleted,
+		question: a2a.TaskStateInputRequired,
+	} {
+		peer := startScripted(t, map[string][]string{"SendStreamingMessage": {stream}})
+		client := newClient(t, config.Peer{URL: peer.url, Streaming: new(true)}, Options{})
+		if _, outcome, err := ask(t.Context(), client, Link{TaskID: "theirs"}); err != nil || outcome.State != want {
+			t.Errorf("got %s, %v; want %s", outcome.State, err, want)
+		}
+	}
+}
+
+func TestACompletedTaskHoldsItsAnswerOnce(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		result, status string
+		artifact       a2a.ArtifactID
+	}{
+		{messageResult, "", task.FinalID},
+		{taskEvent("COMPLETED", "hi"), "", task.FinalID},
+		{taskEvent("COMPLETED", "hi", "h", "i"), "", "out"},
+		{taskEvent("COMPLETED", "Done.", "hi"), "Done.", "out"},
+	} {
+		peer := startScripted(t, map[string][]string{"SendMessage": {test.result}})
+		sink, outcome, err := ask(t.Context(), newClient(t, config.Peer{URL: peer.url}, Options{}), Link{})
+		if err != nil || len(sink.updates) != 1 || sink.updates[0].Artifact.ID != test.artifact || !sink.updates[0].LastChunk ||
+			task.Answer(sink.Task()) != "hi" || task.MessageText(outcome.Message) != test.status {
+			t.Errorf("%s gave %+v, %+v, %v", test.result, sink.updates, outcome, err)
+		}
+	}
+}
+
+func TestBadRepliesAreExplained(t *testing.T) {
+	t.Parallel()
+	const invalid = "not valid A2A"
+	for body, reason := range map[string]string{
+		"":                           invalid,
+		"null":                       invalid,
+		`{"jsonrpc":"2.0","id":"1"}`: invalid,
+		rpcResult(`{}`):              invalid,
+		rpcResult(`{"task":{}}`):     invalid,
+		rpcResult(`{"message":{}}`):  invalid,
+		strings.Repeat("[", 999):     invalid,
+		strings.Repeat(" ", 1001):    "limit of 1000 bytes",
+		`{"id":2,"result":` + messageResult + `}`:                                                invalid,
+		rpcResult(`{"task":{"status":{"state":"TASK_STATE_WORKING"}}}`):                          invalid,
+		rpcResult(`{"task":{"id":"t","status":{"state":3},"artifacts":[{"parts":[]}]}}`):         invalid,
+		`{"id":null,"error":{"code":-32602,"message":"text is blank"}}`:                          "The peer refused the request (error -32602): text is blank.",
+		`{"id":"1","error":{"code":-32603,"message":"db.internal is down","data":[{"a":null}]}}`: "The peer reported a failure (error -32603).",
+	} {
+		url := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
+		mustFail(t, newClient(t, config.Peer{URL: url}, Options{MaxReplyBytes: 1000}), reason)
+	}
+}
+
+func TestThePeersAddressAndCredentialsAreNeverShown(t *testing.T) {
+	t.Parallel()
+	const token, key = "token-0123456789", "key-0123456789"
+	headers := config.Headers{Static: map[string]string{"Authorization": "Bearer " + token}}
+	for _, reply := range []string{
+		`{"id":"1","error":{"code":-32602,"message":"ECHO"}}`,
+		`{"id":"1","error":{"code":-32603,"message":"ECHO"}}`,
+		rpcResult(`{"task":{"id":"t","metadata":{"error":"ECHO"},"status":{"state":4,"message":{"parts":[{"text":"ECHO"}]}}}}`),
+	} {
+		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, strings.ReplaceAll(reply, "ECHO", "saw "+r.Host+" "+token+" "+r.URL.RawQuery))
+		})
+		_, outcome, err := ask(t.Context(), newClient(t, config.Peer{URL: url + "/?key=" + key, Headers: headers}, Options{}), Link{})
+		shown := fmt.Sprint(err, task.MessageText(outcome.Message), outcome.Metadata)
+		if !strings.Contains(shown, "saw") || strings.Contains(shown, "0123456789") || strings.Contains(shown, "127.0.0.1") {
+			t.Errorf("shown: %s", shown)
+		}
+	}
+}
+
+func TestAPeerThatIsDownHasNotBeenReached(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.NotFoundHandler())
+	server.Close()
+	for _, protocol := range []string{config.ProtocolJSONRPC, config.ProtocolGRPC} {
+		failure := mustFail(t, newClient(t, config.Peer{URL: server.URL, Protocol: protocol}, Options{}), "could not be reached")
+		if failure.Interrupted || strings.Contains(failure.Error(), "127.0.0.1") {
+			t.Errorf("%s: %+v", protocol, failure)
+		}
+	}
+}
+
+func TestFinishedStreamsLeaveTheirConnectionForTheNext(t *testing.T) {
+	t.Parallel()
+	var connections atomic.Int32
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", eventStream)
+		// The comment is more than the event reader takes at once, so it is unread when the task ends.
+		fmt.Fprintf(w, "data: %s\n\n:%s\n", rpcResult(messageResult), strings.Repeat(".", 1000))
+	}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			connections.Add(1)
+		}
+	}
+	server.Start()
+	t.Cleanup(server.Close)
+	client := newClient(t, config.Peer{URL: server.URL, Streaming: new(true)}, Options{})
+	const sends = 20
+	for range sends {
+		mustComplete(t, client, "hi")
+	}
+	if got := connections.Load(); got > sends/2 {
+		t.Errorf("%d sends opened %d connections", sends, got)
+	}
+}
