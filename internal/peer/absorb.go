@@ -98,6 +98,7 @@ func (e *Exchange) held() *a2a.Task {
 
 // absorbStatus takes a status. For a snapshot's, before is what the sink held until now.
 func (e *Exchange) absorbStatus(status a2a.TaskStatus, metadata map[string]any, before *a2a.Task) error {
+	delete(metadata, task.AgentKey) // a gateway behind us names its own agent there
 	message := status.Message
 	if message != nil {
 		message.TaskID, message.ContextID = "", ""

@@ -44,18 +44,26 @@ func (e *Exchange) cancel(ctx context.Context, id a2a.TaskID, sent *a2a.Message)
 	return endpoint.cancel(ctx, e.header(), id)
 }
 
-// findTask looks for the unfinished task that holds a message. A blocking send names its task only
-// when it is over, which is too late to cancel it.
+// findTask looks for the task that holds a message. A blocking send names its task only when
+// it is over, which is too late to cancel it.
 func (e *Exchange) findTask(ctx context.Context, endpoint *endpoint, sent *a2a.Message) (a2a.TaskID, error) {
 	if endpoint.protocol == config.ProtocolLegacy {
 		return "", nil
 	}
-	tasks, err := endpoint.list(ctx, e.header(), sent.ContextID)
-	isSent := func(message *a2a.Message) bool { return message.ID == sent.ID }
-	for _, candidate := range tasks {
-		if !candidate.Status.State.Terminal() && slices.ContainsFunc(candidate.History, isSent) {
-			return candidate.ID, nil
+	holdsSent := func(candidate *a2a.Task) bool {
+		return slices.ContainsFunc(candidate.History, func(message *a2a.Message) bool { return message.ID == sent.ID })
+	}
+	// A cancel can overtake its message, so a task that is not listed yet may still appear.
+	for pauses := newPauses(); ; {
+		tasks, err := endpoint.list(ctx, e.header(), sent.ContextID)
+		if err != nil {
+			return "", err
+		}
+		if found := slices.IndexFunc(tasks, holdsSent); found >= 0 {
+			return tasks[found].ID, nil
+		}
+		if err := pause(ctx, pauses); err != nil {
+			return "", err
 		}
 	}
-	return "", err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -87,6 +88,20 @@ func TestAFollowUpIsNotAnsweredByTheOldQuestion(t *testing.T) {
 		if _, outcome, err := ask(t.Context(), client, Link{TaskID: "theirs"}); err != nil || outcome.State != want {
 			t.Errorf("got %s, %v; want %s", outcome.State, err, want)
 		}
+	}
+}
+
+func TestACancelFindsTheTaskOfABlockingSendOnceItIsListed(t *testing.T) {
+	t.Parallel()
+	listing := func(messageID string) string {
+		return `{"tasks":[{"id":"theirs","status":{"state":2},"history":[{"messageId":"` + messageID + `"}]}]}`
+	}
+	peer := startScripted(t, map[string][]string{"ListTasks": {`{}`, listing("another"), listing("m")}, "CancelTask": {`{}`}})
+	exchange := newClient(t, config.Peer{URL: peer.url}, Options{}).Exchange(&agent.Request{}, Link{}, nil)
+	exchange.sent = &a2a.Message{ID: "m"}
+	exchange.Cancel(t.Context())
+	if diff := cmp.Diff([]string{"ListTasks", "ListTasks", "ListTasks", "CancelTask"}, peer.calls()); diff != "" {
+		t.Error(diff)
 	}
 }
 

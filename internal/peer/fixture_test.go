@@ -107,6 +107,7 @@ const messageResult = `{"message":{"messageId":"r","role":"ROLE_AGENT","parts":[
 // snapshot is the peer's task, with a status message unless that is empty, and one artifact.
 func snapshot(state, status string, texts ...string) string {
 	t := a2a.Task{ID: "theirs", ContextID: "their-context", Status: a2a.TaskStatus{State: a2a.TaskState("TASK_STATE_" + state)}}
+	t.Metadata = map[string]any{task.AgentKey: "their-agent"}
 	if status != "" {
 		t.Status.Message = a2a.NewMessageForTask(a2a.MessageRoleAgent, &t, a2a.NewTextPart(status))
 		t.Status.Message.ReferenceTasks = []a2a.TaskID{"another", "theirs"}

@@ -22,9 +22,7 @@ const (
 // follow reads the peer's task until it settles. Each round starts with a get, so that nothing
 // depends on a subscription having begun or ended at the right moment.
 func (e *Exchange) follow(ctx context.Context) error {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 1.5, RandomizationFactor: 0.2}
-	pauses.Reset()
-	subscribable := true
+	pauses, subscribable := newPauses(), true
 	for lastHeard := time.Now(); ; {
 		err := e.poll(ctx)
 		if err == nil && !e.settled() && subscribable {
@@ -40,11 +38,22 @@ func (e *Exchange) follow(ctx context.Context) error {
 		case time.Since(lastHeard) > outagePatience:
 			return givenUp(err)
 		}
-		select {
-		case <-time.After(pauses.NextBackOff()):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := pause(ctx, pauses); err != nil {
+			return err
 		}
+	}
+}
+
+func newPauses() backoff.BackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 1.5, RandomizationFactor: 0.2}
+}
+
+func pause(ctx context.Context, pauses backoff.BackOff) error {
+	select {
+	case <-time.After(pauses.NextBackOff()):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"github.com/a2aproject/a2a-go/v2/a2apb/v1/pbconv"
+	"go.opentelemetry.io/otel/propagation"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -43,6 +44,7 @@ func (b *grpcBinding) invoke(ctx context.Context, header http.Header, do func(gr
 	}
 	defer b.connection.release()
 	header[versionHeader] = versions[wire.V1]
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header)) // over HTTP, the client's transport does this
 	outgoing := metadata.MD{}
 	for name, values := range header {
 		outgoing.Set(name, values...)

@@ -24,6 +24,9 @@ var (
 	errUnattended = &agent.Failure{Reason: "The peer needs more input, and nobody can be asked for it here."}
 )
 
+// anyMode is what our card says of a peer whose own modes are unknown, since every part is passed on.
+var anyMode = []string{"text/plain", "*/*"}
+
 type remoteAgent struct {
 	client      *peer.Client
 	scope       string
@@ -46,6 +49,7 @@ func New(cfg *config.Agent, options peer.Options) (agent.Agent, error) {
 	a.description.Store(&description{info: agent.Info{
 		ID: cfg.ID, Name: cfg.Name, Description: cfg.Description, Owner: cfg.ModelOwner, Created: cfg.CreatedAt,
 		Hidden: cfg.Hidden, Remote: true, ForwardedHeaders: cfg.Remote.Headers.Forwarded(),
+		InputModes: anyMode, OutputModes: anyMode,
 	}})
 	return a, nil
 }
@@ -55,10 +59,17 @@ func (a *remoteAgent) Info() *agent.Info {
 	current := a.description.Load()
 	if profile := a.client.Profile(); profile != current.profile {
 		current = &description{info: current.info, profile: profile}
-		current.info.Skills, current.info.InputModes, current.info.OutputModes = profile.Skills, profile.InputModes, profile.OutputModes
+		current.info.Skills, current.info.InputModes, current.info.OutputModes = profile.Skills, orAny(profile.InputModes), orAny(profile.OutputModes)
 		a.description.Store(current)
 	}
 	return &current.info
+}
+
+func orAny(modes []string) []string {
+	if len(modes) == 0 {
+		return anyMode
+	}
+	return modes
 }
 
 func (a *remoteAgent) Close() error { return a.client.Close() }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -28,6 +29,8 @@ type source struct {
 	config config.ExternalAgent
 	// client is nil for an agent of this gateway.
 	client *peer.Client
+	// offered stays the same until the description changes, since the tool loop caches by address.
+	offered atomic.Pointer[[]*tools.Tool]
 }
 
 // New returns the source of one [external_agents] entry. It is also an io.Closer.
@@ -67,7 +70,12 @@ func (s *source) Tools(context.Context, *agent.Request) ([]*tools.Tool, error) {
 		}
 	}
 	description = cmp.Or(description, "Ask the agent "+s.config.Name+" and get its answer.")
-	return []*tools.Tool{{Name: s.config.Name, Description: description, Schema: schema, Call: s.call}}, nil
+	offered := s.offered.Load()
+	if offered == nil || (*offered)[0].Description != description {
+		offered = &[]*tools.Tool{{Name: s.config.Name, Description: description, Schema: schema, Call: s.call}}
+		s.offered.Store(offered)
+	}
+	return *offered, nil
 }
 
 func (s *source) call(ctx context.Context, invocation tools.Invocation) tools.Result {
