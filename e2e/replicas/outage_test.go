@@ -106,6 +106,25 @@ func TestTurnsOutlastAFailover(t *testing.T) {
 	}
 }
 
+func TestARunningTurnRestoresWhatRedisLost(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	f := newFleet(t, server.URL)
+	a, b := f.start(), f.start()
+	id, stream := f.startHeld(a, b, a2atest.Text("hold on"))
+	server.Do(t, "save")
+	f.say("hold on", "two ")
+	stream.Until(t, "one two ")
+
+	server.Restart(t)
+	b.awaitReady(t)
+	storetest.Equal(t, a2atest.ArtifactText(b.Get(t, id), "response"), "one ")
+	f.say("hold on", "three")
+	stream.Until(t, "one two three")
+	f.finish("hold on")
+	wantEnd(t, stream, a2a.TaskStateCompleted, "one two three")
+}
+
 func TestStartUpSaysWhatIsWrongWithTheStore(t *testing.T) {
 	t.Parallel()
 	server, gone := redistest.Start(t, "maxmemory-policy allkeys-lru"), redistest.Start(t)

@@ -111,7 +111,7 @@ func checkRetries(t *testing.T, f *fleet, replicas ...replica) {
 
 	changed := a2atest.TextIn("retried", "something else")
 	changed.ID = message.ID
-	a2atest.Refused(replicas[1].TrySend(t, a2atest.Waiting(changed)))(t, -32602)
+	wantIn(t, a2atest.Refused(replicas[1].TrySend(t, a2atest.Waiting(changed)))(t, -32602).Message, "reused")
 }
 
 func checkConversation(t *testing.T, f *fleet, a, b, c replica) {

@@ -28,7 +28,7 @@ func TestExpirySparesActiveConversationsAndLeavesNothing(t *testing.T) {
 
 	idle := a.Send(t, a2atest.Text("idle"))
 	testkit.Eventually(t, "the idle conversation leaves the list", func() bool { return a.List(t, &a2a.ListTasksRequest{}).TotalSize == 2 })
-	a2atest.Refused(a.TryGet(t, &a2a.GetTaskRequest{ID: idle.ID}))(t, -32001)
+	wantIn(t, a2atest.Refused(a.TryGet(t, &a2a.GetTaskRequest{ID: idle.ID}))(t, -32001).Message, "not found")
 	a2atest.WantAnswer(t, a.Get(t, early.ID), "first")
 
 	f.say("hold late", "second")

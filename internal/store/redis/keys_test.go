@@ -135,7 +135,8 @@ func TestConcurrentScriptsShareAConnection(t *testing.T) {
 }
 
 func BenchmarkSend(b *testing.B) {
-	a := open(b, redis.Options{URL: redistest.Start(b).URL, TaskTTL: time.Hour})
+	server := redistest.Start(b)
+	a := open(b, redis.Options{URL: server.URL, TaskTTL: time.Hour})
 	log := strings.Repeat("x", 600)
 	b.ReportAllocs()
 	b.SetParallelism(16)
@@ -150,4 +151,12 @@ func BenchmarkSend(b *testing.B) {
 			}
 		}
 	})
+	perSend := func(field string) float64 {
+		total, err := strconv.ParseFloat(server.Info(b, field), 64)
+		storetest.Is(b, err, nil)
+		return total / float64(b.N)
+	}
+	b.ReportMetric(1e6*(perSend("used_cpu_user")+perSend("used_cpu_sys")), "redis-µs/op")
+	b.ReportMetric(perSend("used_memory"), "redis-B/op")
+	b.ReportMetric(perSend("total_commands_processed"), "commands/op")
 }

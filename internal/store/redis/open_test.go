@@ -56,6 +56,15 @@ func TestOpenSaysWhatIsWrongWithoutThePassword(t *testing.T) {
 	storetest.Equal(t, server.Keys(t, "newer:*"), []string{"newer:{meta}:format"})
 }
 
+func TestTheManualGivesTheTestedACL(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "redis.md"))
+	storetest.Is(t, err, nil)
+	if !strings.Contains(string(manual), leastACL+"\n") {
+		t.Errorf("docs/redis.md lacks the rule %s", leastACL)
+	}
+}
+
 func TestOpenWarnsOfAnEvictionPolicy(t *testing.T) {
 	t.Parallel()
 	logOf := func(url string) string {

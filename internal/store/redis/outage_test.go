@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,14 +26,13 @@ func awaitBack(t *testing.T, replicas ...storetest.Replica) {
 // checkCarriesOn shows that a turn from before an outage can write, and that wakes flow again.
 func checkCarriesOn(t *testing.T, turn *storetest.Turn, watcher storetest.Replica) {
 	t.Helper()
-	woken := make(chan task.Key, 1000)
-	watcher.OnWake(func(key task.Key) { woken <- key })
+	var woken atomic.Bool
+	watcher.OnWake(func(key task.Key) { woken.CompareAndSwap(false, key == turn.Key) })
 	watcher.Watch(turn.Key, 0)
 	testkit.Eventually(t, "a write wakes the watcher", func() bool {
 		turn.Append("more")
-		return len(woken) > 0
+		return woken.Load()
 	})
-	storetest.Equal(t, <-woken, turn.Key)
 	storetest.Equal(t, storetest.Log(watcher.Get(turn.Finish("done").Key)), []string{"done"})
 }
 

@@ -37,6 +37,15 @@ func open(t testing.TB, options redis.Options) storetest.Replica {
 	return storetest.NewReplica(t, s)
 }
 
+// wantNothingDenied checks at the test's end, as a refused wake or topology query fails no call.
+func wantNothingDenied(t *testing.T, servers ...*redistest.Server) {
+	t.Cleanup(func() {
+		for _, server := range servers {
+			storetest.Equal(t, server.Do(t, "acl", "log").([]any), nil)
+		}
+	})
+}
+
 func TestContract(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]func(*testing.T) redis.Options{
@@ -45,14 +54,20 @@ func TestContract(t *testing.T) {
 		},
 		"TLS and least ACL": func(t *testing.T) redis.Options {
 			server := redistest.StartTLS(t)
-			t.Cleanup(func() { storetest.Equal(t, server.Do(t, "acl", "log").([]any), nil) })
+			wantNothingDenied(t, server)
 			return redis.Options{URL: server.AddUser(t, "aura", "secret", leastACL) + "/3", CAFile: server.CAFile, TaskTTL: time.Hour}
 		},
-		"Sentinel": func(t *testing.T) redis.Options { return redis.Options{URL: redistest.StartSentinel(t).URL} },
+		"Sentinel and least ACL": func(t *testing.T) redis.Options {
+			sentinel := redistest.StartSentinel(t)
+			sentinel.Master.AddUser(t, "aura", "secret", leastACL)
+			url := sentinel.Watcher.AddUser(t, "finder", "other", "&* +sentinel +subscribe +ping")
+			wantNothingDenied(t, sentinel.Watcher, sentinel.Master)
+			return redis.Options{URL: url + "/1?master_name=tasks&username=aura&password=secret"}
+		},
 		"Cluster and least ACL": func(t *testing.T) (options redis.Options) {
 			for _, master := range redistest.StartCluster(t).Masters {
 				options.URL = master.AddUser(t, "aura", "secret", leastACL)
-				t.Cleanup(func() { storetest.Equal(t, master.Do(t, "acl", "log").([]any), nil) })
+				wantNothingDenied(t, master)
 			}
 			return options
 		},
