@@ -11,7 +11,7 @@ import (
 // MaxHooks is how many webhooks a task may have.
 const MaxHooks = 10
 
-// Never, as the time until a hook is due, retires it. It is then kept only to be read.
+// Never retires a hook when it is the time until that is due. The hook is then kept only to be read.
 const Never time.Duration = -1
 
 // ErrTooManyHooks refuses a task's webhook past MaxHooks.
