@@ -201,18 +201,32 @@ func (b *tab) click(selector, text string) {
 		b.until(target, selector, text)
 		before, point = point, evaluate[[2]float64](b, `new Promise(done => setTimeout(done, 40)).then(() => {
 			const found = `+target+`;
+			if (!found) return [0, 0];
 			found.scrollIntoView({block: "nearest"});
 			const box = found.getBoundingClientRect();
 			return [box.x + box.width / 2, box.y + box.height / 2];
 		})`, selector, text)
-		return point == before
+		return point == before && point != [2]float64{}
 	})
 	run(b, chromedp.MouseClickXY(point[0], point[1]))
 }
 
-func (b *tab) press(keys string, modifiers ...chromedp.Modifier) {
+// press sends a key's text with its keydown, as a keyboard does. chromedp.KeyEvent sends the text
+// apart, so a page cannot prevent it.
+func (b *tab) press(name string, modifiers ...chromedp.Modifier) {
 	b.t.Helper()
-	run(b, chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
+	key := kb.Keys[[]rune(name)[0]]
+	event := input.DispatchKeyEventParams{Type: kb.KeyDown, Key: key.Key, Code: key.Code, Text: key.Text, WindowsVirtualKeyCode: key.Windows}
+	chromedp.KeyModifiers(modifiers...)(&event)
+	command(b, input.DispatchKeyEvent, event)
+	event.Type, event.Text = kb.KeyUp, ""
+	command(b, input.DispatchKeyEvent, event)
+}
+
+// seeEnd waits until the conversation is scrolled to its end.
+func (b *tab) seeEnd() {
+	b.t.Helper()
+	b.until(`(e => e.scrollHeight - e.scrollTop - e.clientHeight < 2)(document.getElementById("transcript"))`)
 }
 
 // fill replaces the text of a field.

@@ -21,6 +21,7 @@ func TestPickAnAgentAndChat(t *testing.T) {
 	b.seeStates("Completed")
 	b.seeExactly(".answer", "good morning")
 	b.see(".turn footer", oddAgent)
+	b.until(`document.getElementById("prompt").value === ""`)
 	if g.model.Count() != 0 {
 		t.Error("the message went to the wrong agent")
 	}
@@ -72,10 +73,10 @@ func TestLongAnswerKeepsWhatIsDrawn(t *testing.T) {
 	g.next <- text.String()
 	b.seeCount(".answer p", 3+paragraphs)
 	b.until(`first.isConnected`)
-	b.until(`(e => e.scrollHeight - e.scrollTop - e.clientHeight < 2)(document.getElementById("transcript"))`)
+	b.seeEnd()
 
 	// A reader who has scrolled back is left there.
-	b.until(`!document.getElementById("transcript").scrollTo(0, 0)`)
+	evaluate[int](b, `document.getElementById("transcript").scrollTop = 0`)
 	g.next <- "Last."
 	b.see(".answer p", "Last.")
 	b.until(`document.getElementById("transcript").scrollTop === 0`)
@@ -137,12 +138,15 @@ func TestCancel(t *testing.T) {
 	b.seeExactly(".tool .badge", "No result")
 }
 
-func TestFailedTaskSaysWhy(t *testing.T) {
+func TestTroubleIsExplained(t *testing.T) {
 	t.Parallel()
-	_, b := startConsole(t)
+	g, b := startConsole(t)
+	g.tools.Stop()
 	b.say("fail")
 	b.seeStates("Failed")
 	b.see(".status.bad", "model")
-	b.say("again")
+	b.see(".notice.warn", "Some tools are unavailable.")
+	b.say("ramble")
 	b.seeStates("Failed", "Completed")
+	b.see(".turn footer", "Cut short at the model's token limit")
 }

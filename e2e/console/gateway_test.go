@@ -12,7 +12,7 @@ import (
 )
 
 // oddAgent is a name that no header could carry, and that a path must escape.
-const oddAgent = "équipe/日本 'one'"
+const oddAgent = "équipe 日本 'one' #1?"
 
 // gateway is a server with two agents: helper, which has tools, and oddAgent, which echoes.
 type gateway struct {
@@ -55,6 +55,9 @@ func (g *gateway) answer(call *modeltest.Call) {
 		call.Usage(100, 4)
 	case "fail":
 		call.Fail(http.StatusBadRequest, "secret provider detail")
+	case "ramble":
+		call.Text("And so")
+		call.FinishReason("length")
 	case "recall":
 		call.Text(strings.Join(call.Transcript(), "; "))
 	default:

@@ -125,7 +125,7 @@ func TestScreens(t *testing.T) {
 	}
 
 	b := openTab(t, server.URL+"/console")
-	run(b, chromedp.EmulateViewport(1440, 860))
+	run(b, chromedp.EmulateViewport(1440, 880))
 	b.seeCount("#credential", 1)
 	b.check("sign-in")
 	b.signIn(token)
@@ -143,6 +143,7 @@ func TestScreens(t *testing.T) {
 
 	run(b, chromedp.EmulateViewport(360, 740, chromedp.EmulateMobile, chromedp.EmulateTouch))
 	b.seeCount("aside", 0)
+	b.seeEnd()
 	b.check("phone")
 	b.click("#toggle-inspector", "")
 	b.click("#events-tab", "")

@@ -18,20 +18,27 @@ import (
 // proxy stands between the browser and a gateway, and can fail as a real one does.
 type proxy struct {
 	*httptest.Server
+	target atomic.Pointer[url.URL]
 	// down answers 503. mute passes a message on, and answers 502 once it has been dealt with.
 	down, mute atomic.Bool
 	// resumedFrom is the Last-Event-ID of the latest subscription that was passed on.
 	resumedFrom atomic.Value
 }
 
-func startProxy(t *testing.T, origin string) *proxy {
+func (p *proxy) aimAt(t *testing.T, origin string) {
 	t.Helper()
 	target, err := url.Parse(origin)
 	if err != nil {
 		t.Fatal(err)
 	}
-	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
+	p.target.Store(target)
+}
+
+func startProxy(t *testing.T, origin string) *proxy {
+	t.Helper()
 	p := &proxy{}
+	p.aimAt(t, origin)
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(p.target.Load()) }}
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case p.down.Load():
@@ -106,6 +113,19 @@ func TestDroppedStreamResumes(t *testing.T) {
 	b.seeExactly(".answer", "one two three")
 	b.seeCount(".notice", 0)
 	g.wantOneModelCall(t)
+}
+
+func TestForgottenTaskFreesTheComposer(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, startGateway(t, testkit.Options{}).URL)
+	b := openHelper(t, p.URL)
+	b.say("dictate")
+	b.seeStates("Working")
+	p.aimAt(t, startGateway(t, testkit.Options{}).URL)
+	p.CloseClientConnections()
+	b.see(".turn .notice", "HTTP 404")
+	b.say("anyone there?")
+	b.seeStates("Unknown", "Completed")
 }
 
 func TestUnconfirmedMessageRunsOnce(t *testing.T) {

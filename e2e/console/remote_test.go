@@ -24,6 +24,7 @@ func report(_ context.Context, task *a2asrv.ExecutorContext) iter.Seq2[a2a.Event
 	}
 	events := []a2a.Event{
 		a2a.NewSubmittedTask(task, task.Message),
+		artifact("response", a2a.NewTextPart("Thinking")),
 		artifact("Report", a2a.NewTextPart("One.\n\nTwo.\n\nA *draft*.")),
 		a2a.NewStatusUpdateEvent(task, a2a.TaskStateInputRequired, a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart("Which region?"))),
 	}
@@ -34,6 +35,7 @@ func report(_ context.Context, task *a2asrv.ExecutorContext) iter.Seq2[a2a.Event
 			artifact("Report", a2a.NewTextPart("All is well in "+task.Message.Parts[0].Text()+".")),
 			artifact("Evidence", a2a.NewDataPart(map[string]any{"rows": 2}), table,
 				a2a.NewFileURLPart("https://example.com/chart.png", "image/png"), a2a.NewFileURLPart("file:///chart.png", "image/png")),
+			artifact("final", a2a.NewTextPart("Done.")),
 			a2a.NewStatusUpdateEvent(task, a2a.TaskStateCompleted, nil),
 		}
 	}
@@ -63,10 +65,12 @@ func TestRemoteAgentsQuestionAndArtifacts(t *testing.T) {
 	b := openTab(t, server.URL+"/console/")
 	b.say("write a report")
 	b.seeExactly(".artifact em", "draft")
+	b.seeExactly(".answer", "Thinking")
 	b.seeExactly(".status", "Which region?")
 	b.fill(".question input", "Europe")
 	b.press(kb.Enter)
 	b.seeStates("Completed")
+	b.seeExactly(".answer", "Done.")
 	b.seeExactly(".artifact h3", "Report", "Evidence")
 	b.seeExactly(".artifact .markdown", "All is well in Europe.")
 	b.see(".artifact pre", `"rows": 2`)

@@ -2,7 +2,7 @@
 
 import { ApiError, listTasks } from "./api.js";
 import { announce, arrange, byId, problemNotice } from "./dom.js";
-import { painter } from "./paint.js";
+import { keepEndOnResize, painter } from "./paint.js";
 import { stateOf } from "./task.js";
 import { Turn } from "./turn.js";
 import { TurnView } from "./turn-view.js";
@@ -23,6 +23,8 @@ const transcript = byId("transcript", HTMLElement);
 const list = byId("turns", HTMLElement);
 const earlier = byId("earlier-turns", HTMLButtonElement);
 const problem = byId("problem", HTMLElement);
+
+keepEndOnResize(transcript);
 
 export class Conversation {
   /** @type {Turn[]} Oldest first. */

@@ -3,7 +3,7 @@
 import { ApiError, getCard, traffic } from "./api.js";
 import { curlCommand } from "./curl.js";
 import { announce, byId, element, jsonBlock, problemNotice } from "./dom.js";
-import { painter } from "./paint.js";
+import { keepEndOnResize, painter } from "./paint.js";
 
 /** @import { Call, Frame } from "./api.js" */
 /** @import { StreamEvent } from "./task.js" */
@@ -24,9 +24,11 @@ let cardAgent = "";
  */
 function log(name) {
   const list = byId(name, HTMLElement);
+  const panel = byId(`${name}-panel`, HTMLElement);
+  keepEndOnResize(panel);
   /** @type {(() => HTMLElement)[]} */
   const waiting = [];
-  const repaint = painter(byId(`${name}-panel`, HTMLElement), () => {
+  const repaint = painter(panel, () => {
     list.append(...waiting.splice(0).slice(-mostEntries).map((build) => build()));
     while (list.childElementCount > mostEntries) list.firstElementChild?.remove();
   });

@@ -4,6 +4,28 @@ const frameMs = 16;
 const restPerWork = 4;
 const nearEndPx = 60;
 
+/** @param {HTMLElement} scroller */
+function isAtEnd({ scrollHeight, scrollTop, clientHeight }) {
+  return scrollHeight - scrollTop - clientHeight < nearEndPx;
+}
+
+/**
+ * Keeps a reader at the end when a panel, a long draft or a phone's keyboard takes room away.
+ * @param {HTMLElement} scroller
+ */
+export function keepEndOnResize(scroller) {
+  const measure = () => `${scroller.offsetWidth} ${scroller.offsetHeight}`;
+  let size = measure();
+  let atEnd = true;
+  scroller.onscroll = () => {
+    if (size === measure()) atEnd = isAtEnd(scroller);
+  };
+  new ResizeObserver(() => {
+    size = measure();
+    if (atEnd) scroller.scrollTop = scroller.scrollHeight;
+  }).observe(scroller);
+}
+
 /**
  * Returns a function that asks for a redraw. Requests are merged, and a slow redraw earns a longer
  * rest, so the page stays responsive however fast tokens come. A reader at the end of the scroller
@@ -17,7 +39,7 @@ export function painter(scroller, draw) {
   const paint = () => {
     waiting = false;
     const began = performance.now();
-    const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < nearEndPx;
+    const atEnd = isAtEnd(scroller);
     draw();
     if (atEnd) scroller.scrollTop = scroller.scrollHeight;
     const ended = performance.now();
