@@ -89,7 +89,7 @@ func TestABrokenPeerGivesOneClearFailure(t *testing.T) {
 				t.Errorf("the task tells of the peer: %s", shown)
 			}
 			if fault.inDoubt {
-				a2atest.Refused(c.TrySend(t, a2atest.Waiting(message)))(t, -32602)
+				wantRefusal(t, c, message, -32602)
 			} else if c.Send(t, message).ID != got.ID {
 				t.Error("a retry made another task")
 			}

@@ -73,3 +73,8 @@ func wantFailure(t *testing.T, got *a2a.Task, reason string) {
 		t.Fatalf("got %s with %q, want a failure that says %q", got.Status.State, said, reason)
 	}
 }
+
+func wantRefusal(t *testing.T, c a2atest.Client, message *a2a.Message, code int) {
+	t.Helper()
+	_ = a2atest.Refused(c.TrySend(t, a2atest.Waiting(message)))(t, code) // it fails the test itself
+}

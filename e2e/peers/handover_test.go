@@ -111,7 +111,7 @@ func TestABlockingSendIsNeverMoved(t *testing.T) {
 		peer, first, survivor, message, id := begin(t)
 		first.Signal(syscall.SIGKILL)
 		wantFailure(t, survivor.Await(t, id), "interrupted")
-		a2atest.Refused(survivor.TrySend(t, a2atest.Waiting(message)))(t, -32602)
+		wantRefusal(t, survivor, message, -32602)
 		wantEachMessageOnce(t, peer)
 	})
 }

@@ -154,7 +154,7 @@ func TestKuruGainsWhatItLacks(t *testing.T) {
 		if again := ann.Send(t, withID("mine")); again.ID != first.ID {
 			t.Error("a retry made another task")
 		}
-		a2atest.Refused(ann.TrySend(t, a2atest.Waiting(withID("changed"))))(t, -32602)
+		wantRefusal(t, ann, withID("changed"), -32602)
 		if ids := peer.all()[before:]; len(ids) != 2 || !strings.HasPrefix(ids[0], longest[:200]) {
 			t.Errorf("the peer got %q", ids)
 		}
@@ -165,7 +165,7 @@ func TestKuruGainsWhatItLacks(t *testing.T) {
 		wantFailure(t, c.Send(t, a2a.NewMessage(a2a.MessageRoleUser, a2a.NewDataPart(object{"a": 1}))), "only text parts are accepted")
 		wantFailure(t, c.Send(t, say(strings.Repeat("x", 140_000))), "HTTP 413")
 		image := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewFileURLPart("https://example.com/a.png", "image/png"))
-		a2atest.Refused(as("ann", "by-card").TrySend(t, a2atest.Waiting(image)))(t, -32005)
+		wantRefusal(t, as("ann", "by-card"), image, -32005)
 	})
 
 	t.Run("Kuru as the caller", func(t *testing.T) {

@@ -1,7 +1,9 @@
 package peers
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -90,6 +92,9 @@ func startRelay(t *testing.T) (address string, pointAt func(*testkit.Server), re
 	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		requests.Add(1)
 		r.SetURL(target.Load())
+		// The server closes the inbound body when the reply starts, which can cut a proxied stream.
+		body, _ := io.ReadAll(r.In.Body)
+		r.Out.Body = io.NopCloser(bytes.NewReader(body))
 	}}
 	return serve(t, proxy.ServeHTTP), func(server *testkit.Server) {
 		parsed, _ := url.Parse(server.URL)

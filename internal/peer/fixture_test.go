@@ -165,12 +165,12 @@ func mustComplete(t *testing.T, client *Client, answer string) *recorder {
 	return sink
 }
 
-func mustFail(t *testing.T, client *Client, reason string) *agent.Failure {
+func mustFail(t *testing.T, client *Client, reason string) agent.Failure {
 	t.Helper()
 	_, _, err := ask(t.Context(), client, Link{})
 	failure, ok := errors.AsType[*agent.Failure](err)
 	if !ok || !strings.Contains(failure.Reason, reason) {
 		t.Fatalf("got %v, want a failure that says %q", err, reason)
 	}
-	return failure
+	return *failure
 }

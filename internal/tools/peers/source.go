@@ -29,7 +29,7 @@ type source struct {
 	config config.ExternalAgent
 	// client is nil for an agent of this gateway.
 	client *peer.Client
-	// offered stays the same until the description changes, since the tool loop caches by address.
+	// offered is made again only when the description changes.
 	offered atomic.Pointer[[]*tools.Tool]
 }
 
