@@ -72,7 +72,8 @@ func (p *Process) CPU() (time.Duration, error) {
 
 // Footprint is what a process holds.
 type Footprint struct {
-	// Resident and Peak are bytes of memory.
+	// Resident and Peak are bytes of memory. They leave out the pages of the binary, which the
+	// kernel takes back before it would kill a container.
 	Resident, Peak float64
 	Files          int
 }
@@ -88,7 +89,7 @@ func (p *Process) Footprint() (Footprint, error) {
 		return Footprint{}, err
 	}
 	files, err := proc.FileDescriptorsLen()
-	return Footprint{float64(status.VmRSS), float64(status.VmHWM), files}, err
+	return Footprint{float64(status.VmRSS - status.RssFile), float64(status.VmHWM - status.RssFile), files}, err
 }
 
 // LastOutput is the end of what the process has printed.
