@@ -27,17 +27,28 @@ func underCap(check func(*session) (string, error)) func(*session) (string, erro
 	}
 }
 
-func (s *session) rawConnections(count int) ([]net.Conn, error) {
-	conns := make([]net.Conn, count)
-	for i := range conns {
+// rawConnections opens connections, and says how many files the server had open without them.
+func (s *session) rawConnections(count int) (conns []net.Conn, files int, err error) {
+	// A call on each of the pool's connections shows that the server has accepted it.
+	if err := s.pool.Once(func(_ int, client load.Client) error {
+		_, err := client.Do(load.Call{Op: load.List})
+		return err
+	}); err != nil {
+		return nil, 0, err
+	}
+	held, err := s.Footprint()
+	if err != nil {
+		return nil, 0, err
+	}
+	for range count {
 		conn, err := net.Dial("tcp", s.Address)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		s.cleanups = append(s.cleanups, func() { _ = conn.Close() })
-		conns[i] = conn
+		conns = append(conns, conn)
 	}
-	return conns, nil
+	return conns, held.Files, nil
 }
 
 // awaitDropped waits until the server has no more files open than it had, while it serves
@@ -54,26 +65,10 @@ func (s *session) awaitDropped(files int, meanwhile func()) (time.Duration, erro
 	})
 }
 
-// openFiles counts the server's files once it has accepted the pool's connections.
-func (s *session) openFiles() (int, error) {
-	if err := s.pool.Once(func(_ int, client load.Client) error {
-		_, err := client.Do(load.Call{Op: load.List})
-		return err
-	}); err != nil {
-		return 0, err
-	}
-	held, err := s.Footprint()
-	return held.Files, err
-}
-
 // slowSenders announce large bodies, and trickle: half of them in the headers, half in the body.
 func slowSenders(s *session) (string, error) {
 	const count = 1000
-	files, err := s.openFiles()
-	if err != nil {
-		return "", err
-	}
-	conns, err := s.rawConnections(count)
+	conns, files, err := s.rawConnections(count)
 	if err != nil {
 		return "", err
 	}
@@ -94,11 +89,7 @@ func slowSenders(s *session) (string, error) {
 // deafReaders ask for streams that are larger than the sockets' buffers, and never read them.
 func deafReaders(s *session) (string, error) {
 	const count = 8
-	files, err := s.openFiles()
-	if err != nil {
-		return "", err
-	}
-	conns, err := s.rawConnections(count)
+	conns, files, err := s.rawConnections(count)
 	if err != nil {
 		return "", err
 	}
