@@ -264,7 +264,7 @@ func TestChoosingAnAgent(t *testing.T) {
 	named := func(name string, lines ...string) string {
 		return modeltest.Start(t, func(call *modeltest.Call) { call.Text(name) }).AgentTOML(name, lines...)
 	}
-	files := map[string]string{"a.toml": named("alpha"), "b.toml": named("beta", `alias = "team b"`)}
+	files := map[string]string{"a.toml": named("alpha"), "b.toml": named("beta", `alias = "team/b c"`)}
 	args := []string{"-c", "a.toml", "-c", "b.toml"}
 	withDefault := start(t, testkit.Options{Files: files, Args: args, Env: []string{"DEFAULT_AGENT=alpha"}})
 	start(t, testkit.Options{Files: files, Args: args}).Each(t, a2atest.All, func(t *testing.T, c a2atest.Client) {
@@ -272,7 +272,7 @@ func TestChoosingAnAgent(t *testing.T) {
 			return a2atest.Refused(c.TrySend(t, a2atest.Waiting(message)))(t, -32602).Message
 		}
 		message := a2atest.TextIn(t.Name(), "who")
-		a2atest.WantAnswer(t, c.With("x-aura-model", "team b").Send(t, message), "beta")
+		a2atest.WantAnswer(t, c.With("x-aura-model", "team/b c").Send(t, message), "beta")
 		wantContains(t, refusal(c.With("x-aura-model", "alpha"), message), "reused")
 		wantEqual(t, "an aliased name", refusal(c.With("x-aura-model", "beta"), message), "no agent configuration found for model 'beta'")
 		wantEqual(t, "no name", refusal(c, message), "no agent configuration available")
@@ -281,7 +281,7 @@ func TestChoosingAnAgent(t *testing.T) {
 			return
 		}
 		origin := c.URL
-		c.URL = origin + "/agents/team%20b"
+		c.URL = origin + "/agents/team%2Fb%20c"
 		waited, _ := c.With("x-aura-model", "alpha").TrySend(t, &a2a.SendMessageRequest{Message: a2atest.Text("who")})
 		a2atest.WantAnswer(t, waited, "beta")
 		wantFields(t, wantStatus(t, c, "POST", "", rpc("SendMessage", hello), 200), fields{"result.task.artifacts.0.parts.0.text": "beta"})

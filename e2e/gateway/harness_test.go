@@ -4,6 +4,7 @@ package gateway_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/testkit/a2atest"
 	"github.com/aura-gateway/aura/internal/testkit/modeltest"
+	"github.com/aura-gateway/aura/internal/testkit/redistest"
 )
 
 const token = "a-token-of-sufficient-length"
@@ -23,7 +25,7 @@ type fixture struct {
 	a2atest.Client
 	server *testkit.Server
 	model  *modeltest.Server
-	gates  sync.Map
+	gates  *sync.Map
 }
 
 func start(t *testing.T, options testkit.Options) *fixture {
@@ -45,11 +47,16 @@ func startDemo(t *testing.T, args ...string) *fixture {
 	return start(t, testkit.Options{Args: append([]string{"--provider", "demo"}, args...)})
 }
 
-// startModel serves an agent whose model echoes, except as the prompt's first word directs:
-// "hold" says "one ", waits for release, then says "two"; "fail" is refused; "recall" lists the transcript.
 func startModel(t *testing.T, args ...string) *fixture {
 	t.Helper()
-	f := &fixture{}
+	return newModel(t).another(t, testkit.Options{Args: args})
+}
+
+// newModel is a fixture with no server yet. Its model echoes, except as the prompt's first word directs:
+// "hold" says "one ", waits for release, then says "two"; "fail" is refused; "recall" lists the transcript.
+func newModel(t *testing.T) *fixture {
+	t.Helper()
+	f := &fixture{gates: &sync.Map{}}
 	f.model = modeltest.Start(t, func(call *modeltest.Call) {
 		switch word, _, _ := strings.Cut(call.Prompt(), " "); word {
 		case "hold":
@@ -65,7 +72,6 @@ func startModel(t *testing.T, args ...string) *fixture {
 			modeltest.Echo(call)
 		}
 	})
-	f.launch(t, testkit.Options{Files: map[string]string{"config.toml": f.model.AgentTOML("helper")}, Args: args})
 	return f
 }
 
@@ -163,3 +169,30 @@ const (
 	hello       = `{"message":{"messageId":"m1","role":"ROLE_USER","parts":[{"text":"hello"}]}}`
 	legacyHello = `{"message":{"kind":"message","messageId":"m1","role":"user","parts":[{"kind":"text","text":"hello"}]}}`
 )
+
+// onEachStore runs a test with the environment that chooses the memory store, and then Redis.
+func onEachStore(t *testing.T, test func(t *testing.T, env []string)) {
+	t.Run("memory", func(t *testing.T) {
+		t.Parallel()
+		test(t, nil)
+	})
+	t.Run("redis", func(t *testing.T) {
+		t.Parallel()
+		test(t, redisEnv(redistest.Start(t)))
+	})
+}
+
+func redisEnv(server *redistest.Server) []string {
+	return []string{"AURA_SESSION_STORE=redis", "AURA_SESSION_STORE_URL=" + server.URL}
+}
+
+// another starts one more server on the fixture's model.
+func (f *fixture) another(t *testing.T, options testkit.Options) *fixture {
+	t.Helper()
+	files := map[string]string{"config.toml": f.model.AgentTOML("helper")}
+	maps.Copy(files, options.Files)
+	options.Files = files
+	other := &fixture{model: f.model, gates: f.gates}
+	other.launch(t, options)
+	return other
+}

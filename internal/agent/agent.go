@@ -70,6 +70,8 @@ type Info struct {
 	// ForwardedHeaders are the inbound headers that the agent passes on. They are never stored,
 	// so a turn that arrived with one of them stays on its replica.
 	ForwardedHeaders []string
+	// Delegates are the agents of this gateway that it may call, which get those headers too.
+	Delegates []string
 }
 
 // Request is what a turn was asked to do. Agents do not modify it.

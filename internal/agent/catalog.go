@@ -1,6 +1,10 @@
 package agent
 
-import "sync/atomic"
+import (
+	"net/http"
+	"slices"
+	"sync/atomic"
+)
 
 // Catalog is the agents now in service. A turn keeps the Agent that it started with, so Replace is
 // safe at any time. The zero value is empty.
@@ -28,6 +32,23 @@ func (c *Catalog) All() []Agent {
 		return current.all
 	}
 	return nil
+}
+
+// Forwards reports whether an agent, or any that it can delegate to, would pass on one of these headers.
+func (c *Catalog) Forwards(first Agent, header http.Header) bool {
+	reachable := []Agent{first}
+	for i := 0; i < len(reachable); i++ {
+		info := reachable[i].Info()
+		if slices.ContainsFunc(info.ForwardedHeaders, func(name string) bool { return len(header[name]) > 0 }) {
+			return true
+		}
+		for _, id := range info.Delegates {
+			if next := c.Get(id); next != nil && !slices.Contains(reachable, next) {
+				reachable = append(reachable, next)
+			}
+		}
+	}
+	return false
 }
 
 // Get returns the agent with this id, or nil.

@@ -52,6 +52,8 @@ type LLM struct {
 	AdditionalParams map[string]any
 	// Region and Profile are for Bedrock.
 	Region, Profile string
+	// FallbackToolParsing also runs the tool calls that the model writes as text.
+	FallbackToolParsing bool
 	// Delay is the demo provider's pause between words.
 	Delay time.Duration
 }

@@ -60,7 +60,7 @@ func readIdentity(t *table, a *Agent) {
 	}
 	if !usableAsID(a.ID) {
 		t.fail(idKey, `cannot be the agent's id, which goes in URLs and headers: set an alias of at most %d bytes `+
-			`with no slash or control character, other than "." or ".."`, maxIDBytes)
+			`with no control character, other than "." or ".."`, maxIDBytes)
 	}
 	a.Description = t.text("description")
 	a.ModelOwner = t.text("model_owner")
@@ -68,10 +68,9 @@ func readIdentity(t *table, a *Agent) {
 	a.CreatedAt = time.UnixMilli(t.integer("created_at", time.Now().UnixMilli(), 0, maxExactInteger))
 }
 
-// usableAsID refuses slashes and dot segments because proxies and clients rewrite them even when escaped.
+// usableAsID refuses dot segments because proxies and clients rewrite them even when escaped.
 func usableAsID(id string) bool {
-	return len(id) <= maxIDBytes && id != "." && id != ".." && utf8.ValidString(id) &&
-		!strings.Contains(id, "/") && !strings.ContainsFunc(id, unicode.IsControl)
+	return len(id) <= maxIDBytes && id != "." && id != ".." && utf8.ValidString(id) && !strings.ContainsFunc(id, unicode.IsControl)
 }
 
 func readModelAgent(root, t, llm *table, a *Agent) {

@@ -163,13 +163,12 @@ func TestFeaturesThatAreSwitchedOffLoadQuietly(t *testing.T) {
 }
 
 var warnedAgentFiles = map[string]string{
-	"agent.nudge_last_turn":           demoStem + "nudge_last_turn = 'true'",
-	"agent.nudge_turns_remaining":     demoStem + "nudge_turns_remaining = 2.0",
-	"agent.context":                   demoStem + "context = ['x']",
-	"tools.custom_tools":              demoStem + "[tools]\ncustom_tools = ['x']",
-	"hitl.require_approval":           demoStem + "[hitl]",
-	"agent.system_prompt":             demoStem + "system_prompt = 'Workflows use ${{ env.name }}'",
-	"agent.llm.fallback_tool_parsing": bareStem + "llm = { provider = 'ollama', model = 'm', fallback_tool_parsing = true }",
+	"agent.nudge_last_turn":       demoStem + "nudge_last_turn = 'true'",
+	"agent.nudge_turns_remaining": demoStem + "nudge_turns_remaining = 2.0",
+	"agent.context":               demoStem + "context = ['x']",
+	"tools.custom_tools":          demoStem + "[tools]\ncustom_tools = ['x']",
+	"hitl.require_approval":       demoStem + "[hitl]",
+	"agent.system_prompt":         demoStem + "system_prompt = 'Workflows use ${{ env.name }}'",
 }
 
 func TestKeysWithNoEffectWarn(t *testing.T) {
@@ -210,7 +209,7 @@ var badAgentFiles = []badFile{
 	{demoStem + "alias = '..'", "agent.alias: cannot be the agent's id"},
 	{demoStem + `alias = "a\nb"`, "agent.alias: cannot be the agent's id"},
 	{demoStem + "alias = '" + strings.Repeat("x", 257) + "'", "agent.alias: cannot be the agent's id"},
-	{demoNamed("CI/CD"), "agent.name: cannot be the agent's id"},
+	{demoNamed(".."), "agent.name: cannot be the agent's id"},
 	{"[agent]\nllm = { provider = 'demo' }", "agent.name: is required"},
 	{"[agent]\nname = 'a'\nllm = { provider = 'ollama', model = 'm' }", "agent.system_prompt: is required"},
 

@@ -34,9 +34,7 @@ func readLLM(t *table) *LLM {
 		llm.Region = t.word("region")
 		llm.Profile = t.text("profile")
 	case ProviderOllama:
-		if t.flag("fallback_tool_parsing", false) {
-			t.warn("fallback_tool_parsing", "has no effect: tool calls written as text are not run, so use a model that supports tools")
-		}
+		llm.FallbackToolParsing = t.flag("fallback_tool_parsing", false)
 	default:
 		llm.APIKey = t.headerValue("api_key", t.word("api_key"))
 	}

@@ -89,7 +89,7 @@ func readTenants(doc *document) (*Tenants, error) {
 func checkTenantName(all *table, name string) {
 	segment, _, _ := strings.Cut(name, ":") // a colon starts a verb, as in message:send
 	switch {
-	case name == "" || name != strings.TrimSpace(name) || !usableAsID(name):
+	case name == "" || name != strings.TrimSpace(name) || !usableAsID(name) || strings.Contains(name, "/"):
 		all.fail(name, "cannot go in a URL: use at most %d bytes, with no slash, control character or outer space", maxIDBytes)
 	case slices.Contains(routeSegments, strings.ToLower(segment)):
 		all.fail(name, "is reserved, because routes use that word; choose another name")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/aura-gateway/aura/api"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -47,6 +48,7 @@ func (s *Server) mountAll() {
 		{http.MethodGet, "/ready", true, bindingPlain, "ready", (*exchange).ready},
 		{http.MethodGet, "/v1/models", false, bindingChat, "models", (*exchange).models},
 		{http.MethodPost, "/v1/chat/completions", false, bindingChat, "chat", (*exchange).chat},
+		{http.MethodGet, "/openapi.yaml", false, bindingPlain, "openapi", (*exchange).openAPI},
 	}
 	if s.Settings.TenantsPath != "" {
 		s.routes = append(s.routes, Route{http.MethodGet, "/v1/usage", false, bindingPlain, "usage", (*exchange).usage})
@@ -123,6 +125,11 @@ func (s *Server) dispatch(byVerb map[string]*Route, takesVerb bool) gin.HandlerF
 		}
 		s.serve(c, route)
 	}
+}
+
+func (x *exchange) openAPI() error {
+	x.Data(http.StatusOK, "application/yaml", api.OpenAPI)
+	return nil
 }
 
 func handler(h http.Handler) func(*exchange) error {

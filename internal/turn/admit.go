@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -129,7 +128,7 @@ func (r *Runner) AdmitUnstored(ctx context.Context, spec Spec, earlier []agent.E
 // prepare builds the turn that a message would start.
 func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) *Turn {
 	prompt := spec.Prompt
-	prompt.At, prompt.Agent, prompt.Pinned = now(), spec.Agent.Info().ID, forwards(spec.Agent, spec.Header)
+	prompt.At, prompt.Agent, prompt.Pinned = now(), spec.Agent.Info().ID, r.options.Agents.Forwards(spec.Agent, spec.Header)
 
 	j := journal{store: writer, lease: store.Lease{Key: task.Key{Caller: spec.Caller}, Token: newToken()}}
 	log := spec.Log
@@ -144,11 +143,6 @@ func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) *
 	t := r.newTurn(ctx, spec.Agent, prompt.Agent, log, j)
 	t.request.Header = spec.Header
 	return t
-}
-
-// forwards reports whether the agent would pass on any of these headers.
-func forwards(worker agent.Agent, header http.Header) bool {
-	return slices.ContainsFunc(worker.Info().ForwardedHeaders, func(name string) bool { return len(header[name]) > 0 })
 }
 
 func (r *Runner) launch(t *Turn) *Follower {

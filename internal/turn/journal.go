@@ -26,6 +26,22 @@ type journal struct {
 	stored task.Mark
 }
 
+func (t *Turn) takeJournal() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.writing {
+		t.written.Wait()
+	}
+	t.writing = true
+}
+
+func (t *Turn) freeJournal() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.writing = false
+	t.written.Signal()
+}
+
 func (t *Turn) scheduleFlushLocked(urgent bool) {
 	if !t.report.Stored || t.flushDue && !urgent {
 		return
@@ -60,8 +76,8 @@ func (t *Turn) flush(start bool) error {
 }
 
 func (t *Turn) flushAlone(start bool) error {
-	t.journalMu.Lock()
-	defer t.journalMu.Unlock()
+	t.takeJournal()
+	defer t.freeJournal()
 	write := &store.Write{}
 	t.mu.Lock()
 	t.flushDue = false
@@ -90,8 +106,8 @@ func (t *Turn) commit(status *task.Status, wait time.Duration) error {
 	if !t.report.Stored {
 		return nil
 	}
-	t.journalMu.Lock()
-	defer t.journalMu.Unlock()
+	t.takeJournal()
+	defer t.freeJournal()
 	switch {
 	case status == nil:
 		return t.store(&store.Write{Then: store.Release}, nil)
@@ -103,7 +119,7 @@ func (t *Turn) commit(status *task.Status, wait time.Duration) error {
 	}
 }
 
-// store completes a write and repeats it for as long as the store is away. journalMu is held.
+// store completes a write and repeats it for as long as the store is away. The caller has the journal.
 func (t *Turn) store(write *store.Write, then *task.Status) error {
 	write.Lease, write.Seq = t.journal.lease, t.journal.seq+1
 	mark := t.fill(write, then)

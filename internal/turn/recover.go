@@ -135,7 +135,7 @@ func (r *Runner) takeOver(ctx context.Context, key task.Key, force bool, header 
 // endAndTellAgent ends a turn that is not running, and lets its agent stop what it left outside.
 func (t *Turn) endAndTellAgent(e ending) {
 	// Without the caller's headers the agent would fall back to its static credentials.
-	credentialed := !t.pinned || t.agent != nil && forwards(t.agent, t.request.Header)
+	credentialed := !t.pinned || t.agent != nil && t.runner.options.Agents.Forwards(t.agent, t.request.Header)
 	canceler, hasOutsideWork := t.agent.(agent.Canceler)
 	if t.end(e) && hasOutsideWork && t.request.Recovered && credentialed {
 		ctx, cancel := context.WithTimeout(t.base, farewellTimeout)

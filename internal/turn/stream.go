@@ -110,8 +110,9 @@ func (s *Stream) collect(log *task.Log) {
 		if log.Trails(s.cursor) {
 			return
 		}
+		previous := s.checked
 		if s.checked = log; !log.Honours(s.cursor) {
-			s.resynchronise(log)
+			s.resynchronise(previous, log)
 			return
 		}
 	}
@@ -129,11 +130,20 @@ func (s *Stream) collect(log *task.Log) {
 }
 
 // resynchronise corrects a reader that saw text which the store never got, by replacing each artifact.
-func (s *Stream) resynchronise(log *task.Log) {
-	current := log.Task()
+// The previous log no longer changes. A2A cannot remove an artifact, so one that is gone is emptied.
+func (s *Stream) resynchronise(previous, log *task.Log) {
+	current, kept := log.Task(), map[a2a.ArtifactID]bool{}
+	for _, artifact := range current.Artifacts {
+		kept[artifact.ID] = true
+	}
+	for _, shown := range previous.Task().Artifacts {
+		if !kept[shown.ID] {
+			current.Artifacts = append(current.Artifacts, &a2a.Artifact{ID: shown.ID, Name: shown.Name, Parts: a2a.ContentParts{a2a.NewTextPart("")}})
+		}
+	}
 	for _, artifact := range current.Artifacts {
 		s.events = append(s.events, Event{Event: &a2a.TaskArtifactUpdateEvent{
-			TaskID: current.ID, ContextID: current.ContextID, Artifact: artifact, LastChunk: artifact.ID == task.FinalID,
+			TaskID: current.ID, ContextID: current.ContextID, Artifact: artifact, LastChunk: artifact.ID == task.FinalID && kept[artifact.ID],
 		}})
 	}
 	s.cursor, s.ended = log.End(), s.endsAt(current.Status.State)

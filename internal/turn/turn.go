@@ -17,7 +17,7 @@ import (
 
 // Turn is one message being worked on by this replica. It implements agent.Turn.
 type Turn struct {
-	// feed's lock also guards the fields from over to leaving.
+	// feed's lock also guards the fields from over to writing.
 	feed
 	runner  *Runner
 	agent   agent.Agent
@@ -42,9 +42,11 @@ type Turn struct {
 	runnable   signal
 	leaving    signal
 
-	journalMu sync.Mutex
-	journal   journal
-	polling   atomic.Bool
+	// journal belongs to whoever set writing, which may be for as long as the store is away.
+	writing bool
+	written sync.Cond
+	journal journal
+	polling atomic.Bool
 }
 
 // signal is a channel that is closed once, and made only if someone asks for it.
@@ -72,7 +74,7 @@ func (s *signal) raiseLocked() {
 func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, agentID string, log *task.Log, j journal) *Turn {
 	prompt := log.Prompt()
 	t := &Turn{runner: r, agent: worker, journal: j, pinned: prompt.Pinned, base: context.WithoutCancel(ctx)}
-	t.log = log
+	t.log, t.written.L = log, &t.mu
 	t.request = agent.Request{
 		Key:                 j.lease.Key,
 		ContextID:           prompt.ContextID,

@@ -32,6 +32,12 @@ func New(cfg *config.Agent, model provider.Model, sources []tools.Source, logger
 		forwarded = append(forwarded, source.ForwardedHeaders()...)
 	}
 	slices.Sort(forwarded)
+	var delegates []string
+	for _, external := range cfg.ExternalAgents {
+		if external.Agent != "" {
+			delegates = append(delegates, external.Agent)
+		}
+	}
 	return &modelAgent{cfg: cfg, model: model, toolbox: box, info: agent.Info{
 		ID:               cfg.ID,
 		Name:             cfg.Name,
@@ -42,6 +48,7 @@ func New(cfg *config.Agent, model provider.Model, sources []tools.Source, logger
 		Ordered:          true,
 		TextOnly:         true,
 		ForwardedHeaders: slices.Compact(forwarded),
+		Delegates:        delegates,
 	}}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/aura-gateway/aura/internal/provider/gemini"
 	"github.com/aura-gateway/aura/internal/provider/ollama"
 	"github.com/aura-gateway/aura/internal/provider/openai"
+	"github.com/aura-gateway/aura/internal/provider/textcalls"
 )
 
 // Options are the settings that all models of a gateway share.
@@ -47,5 +48,9 @@ func New(ctx context.Context, cfg *config.LLM, options Options) (provider.Model,
 	if err != nil {
 		return nil, fmt.Errorf("provider %s: %w", cfg.Provider, err)
 	}
-	return apicall.NewModel(api, cfg, options), nil
+	model := apicall.NewModel(api, cfg, options)
+	if cfg.FallbackToolParsing {
+		return textcalls.Model{Model: model}, nil
+	}
+	return model, nil
 }

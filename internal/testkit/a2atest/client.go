@@ -115,13 +115,13 @@ func must[T any](value T, refusal *Error) func(testing.TB) T {
 }
 
 // Refused returns a check that a Try method gave this code: Refused(c.TryGet(t, id))(t, -32001).
-func Refused[T any](value T, refusal *Error) func(t testing.TB, code int) *Error {
-	return func(t testing.TB, code int) *Error {
+func Refused[T any](value T, refusal *Error) func(t testing.TB, code int) Error {
+	return func(t testing.TB, code int) Error {
 		t.Helper()
 		if refusal == nil || refusal.Code != code {
 			t.Fatalf("got %+v and error %v, want error %d", value, refusal, code)
 		}
-		return refusal
+		return *refusal
 	}
 }
 

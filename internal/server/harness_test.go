@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/agent/llm"
+	"github.com/aura-gateway/aura/internal/card"
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/console"
+	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/provider/demo"
+	"github.com/aura-gateway/aura/internal/push"
+	"github.com/aura-gateway/aura/internal/store/memory"
+	"github.com/aura-gateway/aura/internal/tenancy"
+	"github.com/aura-gateway/aura/internal/testkit"
+)
+
+const key = "the-key-of-acme-0123456789"
+
+// endless is a prompt that is never answered.
+const endless = "wait until canceled"
+
+type echo struct{ demo.Model }
+
+func (e echo) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
+	if request.Messages[0].Text == endless {
+		<-ctx.Done()
+	}
+	return e.Model.Stream(ctx, request, onText)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// everything returns a server with every route switched on, whose agent is the demo.
+func everything(t testing.TB) *Server {
+	path := filepath.Join(t.TempDir(), "tenants.toml")
+	testkit.WriteFile(t, path, "[tenants.acme]\napi_keys = ['"+key+"']\nrequests_per_minute = 1000000000")
+	logger := slog.New(slog.DiscardHandler)
+	options := gateway.Options{
+		Settings: must(config.LoadSettings([]string{"--tenants", path, "--enable-grpc"}, true)),
+		Store:    memory.New(memory.Options{MaxBytes: 16 << 20}), Logger: logger,
+		Agents: &agent.Catalog{}, Directory: &atomic.Pointer[tenancy.Directory]{},
+		// With no network allowed, no other name is even looked up.
+		PushGuard: must(push.NewGuard([]string{"localhost"})),
+	}
+	options.Directory.Store(must(tenancy.New(tenancy.Options{Tenants: must(config.LoadTenants(path, os.LookupEnv))})))
+	options.Agents.Replace([]agent.Agent{llm.New(must(config.QuickAgent("demo", "", os.LookupEnv)), echo{}, nil, logger)})
+	g := gateway.New(options)
+	t.Cleanup(func() { g.Close(context.Background()) })
+	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain")
+		_, _ = io.WriteString(w, "up 1\n")
+	})
+	return New(g, Options{Cards: &card.Builder{Origin: "http://localhost", GRPC: true, Push: true}, Version: "test", Metrics: metrics})
+}
+
+func newRequest(method, target, body, credential string) *http.Request {
+	request := httptest.NewRequest(method, target, strings.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	if credential != "" {
+		request.Header.Set("Authorization", "Bearer "+credential)
+	}
+	return request
+}
+
+func record(s *Server, request *http.Request) *httptest.ResponseRecorder {
+	reply := httptest.NewRecorder()
+	s.ServeHTTP(reply, request)
+	return reply
+}
+
+// filled puts values in a route's path.
+func filled(path, taskID string) string {
+	return strings.NewReplacer("{agent}", "demo", "{tenant}", "acme", "{id}", taskID, "{config}", "hook", "third_party/{file}", "third_party/eventsource-parser.js", "{file}", console.Page).Replace(path)
+}

@@ -1,0 +1,216 @@
+package task_test
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+
+func started() *task.Log {
+	log := task.NewLog("t")
+	log.AddLease(7)
+	log.AddPrompt(&task.Prompt{Message: &a2a.Message{ID: "m", Role: a2a.MessageRoleUser, Parts: text("hi")}, ContextID: "c", Agent: "a", At: epoch})
+	return log
+}
+
+func text(content string) a2a.ContentParts { return a2a.ContentParts{a2a.NewTextPart(content)} }
+
+func status(state a2a.TaskState) *task.Status {
+	return &task.Status{TaskStatus: a2a.TaskStatus{State: state, Timestamp: &epoch}}
+}
+
+func chunk(id a2a.ArtifactID, appended, last bool, parts a2a.ContentParts) *a2a.TaskArtifactUpdateEvent {
+	return &a2a.TaskArtifactUpdateEvent{Artifact: &a2a.Artifact{ID: id, Parts: parts}, Append: appended, LastChunk: last}
+}
+
+type failer interface{ Fatalf(string, ...any) }
+
+func same[T any](t failer, got, want T) {
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("(-want +got):\n%s", diff)
+	}
+}
+
+func decode(t failer, chunks ...[]byte) *task.Log {
+	log, err := task.Decode("t", chunks)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	return log
+}
+
+func TestAppendExtendsAndNoAppendReplaces(t *testing.T) {
+	log, data := started(), a2a.NewDataPart(map[string]any{"a": "b"})
+	log.AddArtifact(chunk("a", true, false, text("never ")))
+	log.AddArtifact(chunk("b", false, false, text("one ")))
+	log.AddArtifact(chunk("a", false, false, text("new")))
+	before := log.Task()
+	log.AddArtifact(chunk("b", true, false, text("two")))
+	log.AddArtifact(chunk("b", true, false, a2a.ContentParts{data}))
+	log.AddArtifact(chunk("b", true, true, text("three")))
+	same(t, log.Task().Artifacts, []*a2a.Artifact{
+		{ID: "a", Parts: text("new")},
+		{ID: "b", Parts: a2a.ContentParts{a2a.NewTextPart("one two"), data, a2a.NewTextPart("three")}},
+	})
+	same(t, before.Artifacts[1].Parts, text("one "))
+}
+
+// reader assembles texts as a client would.
+type reader struct {
+	cursor task.Cursor
+	texts  map[a2a.ArtifactID]string
+}
+
+func textsOf(log *task.Log) map[a2a.ArtifactID]string {
+	texts := map[a2a.ArtifactID]string{}
+	for _, artifact := range log.Task().Artifacts {
+		texts[artifact.ID] = task.ArtifactText(artifact)
+	}
+	return texts
+}
+
+func (r *reader) read(t failer, log *task.Log, maxBytes int) {
+	// The cursor goes through its text form, as it does in Last-Event-ID.
+	if r.cursor = task.ParseCursor(string(r.cursor.Append(nil))); !log.Honours(r.cursor) {
+		same(t, log.Trails(r.cursor), true)
+		return
+	}
+	for _, entry := range log.Since(nil, r.cursor.Position, maxBytes) {
+		r.cursor = entry.Cursor()
+		if update, ok := entry.Event(log.Info()).(*a2a.TaskArtifactUpdateEvent); ok {
+			if !update.Append {
+				r.texts[update.Artifact.ID] = ""
+			}
+			r.texts[update.Artifact.ID] += task.ArtifactText(update.Artifact)
+		}
+	}
+}
+
+// However output is batched into the store, and whenever readers join, stall, or move between the live
+// log and the stored one, each assembles what the stored task holds.
+func TestEveryReaderAssemblesTheStoredTask(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		live, want := started(), map[a2a.ArtifactID]string{}
+		chunks, mark := [][]byte{live.Encode(task.Mark{}, nil)}, live.Mark()
+		readers := []*reader{{live.TurnStart(), map[a2a.ArtifactID]string{}}}
+		ids, deltas := rapid.SampledFrom([]a2a.ArtifactID{"a", "a", "b"}), rapid.StringOfN(rapid.RuneFrom([]rune("a \"\n\\é世🙂")), 1, 6, -1)
+		t.Repeat(map[string]func(*rapid.T){
+			"delta": func(t *rapid.T) {
+				id, delta := ids.Draw(t, "id"), deltas.Draw(t, "delta")
+				live.AddText(id, "", delta)
+				want[id] += delta
+			},
+			"replace": func(t *rapid.T) {
+				id := ids.Draw(t, "id")
+				want[id] = deltas.Draw(t, "text")
+				live.AddArtifact(chunk(id, false, false, text(want[id])))
+			},
+			"checkpoint": func(*rapid.T) { live.AddCheckpoint([]byte("{\n}")) },
+			"progress":   func(*rapid.T) { live.AddStatus(status(a2a.TaskStateWorking)) },
+			"flush":      func(*rapid.T) { chunks, mark = append(chunks, live.Encode(mark, nil)), live.Mark() },
+			"join":       func(*rapid.T) { readers = append(readers, &reader{live.End(), textsOf(live)}) },
+			"read": func(t *rapid.T) {
+				log := live
+				if rapid.Bool().Draw(t, "from the store") {
+					log = decode(t, chunks...)
+				}
+				readers[rapid.IntRange(0, len(readers)-1).Draw(t, "reader")].read(t, log, rapid.IntRange(4, 200).Draw(t, "bytes"))
+			},
+		})
+		compacted := live.Encode(task.Mark{}, status(a2a.TaskStateCompleted))
+		same(t, strings.Contains(string(compacted), "checkpoint"), false)
+		stored := decode(t, compacted)
+		same(t, textsOf(stored), want)
+		for _, r := range readers {
+			for r.cursor != stored.End() {
+				r.read(t, stored, 100)
+			}
+			same(t, r.texts, want)
+		}
+	})
+}
+
+func TestACursorIntoLostTextIsNotHonoured(t *testing.T) {
+	live := started()
+	live.AddText("a", "", "kept ")
+	stored, atKept := live.Encode(task.Mark{}, nil), live.End()
+	live.AddText("a", "", "lost é")
+	successor := decode(t, stored)
+	successor.AddLease(8)
+	successor.AddText("a", "", "other text altogether")
+	same(t, successor.Honours(atKept), true)
+	same(t, successor.Honours(live.End()), false)
+	same(t, live.Honours(task.Cursor{Token: 7, Position: live.End().Position - 1}), false) // inside é
+}
+
+func TestWhatALaterReleaseAddsIsSkippedAndKept(t *testing.T) {
+	live := started()
+	live.AddText("a", "", "text")
+	const unknown = `{"hologram":{"x":1}}` + "\n"
+	stored := strings.Replace(string(live.Encode(task.Mark{}, nil)), `"contextId"`, `"later":[1],"contextId"`, 1)
+	log := decode(t, []byte(stored), []byte(unknown))
+	same(t, log.Task(), live.Task())
+	same(t, log.End(), live.End())
+	same(t, strings.HasSuffix(string(log.Encode(task.Mark{}, nil)), unknown), true)
+}
+
+func TestMilestones(t *testing.T) {
+	log := started()
+	log.AddText(task.ResponseID, "", "to")
+	log.AddArtifact(chunk("file", false, false, text("a")))
+	log.AddStatus(status(a2a.TaskStateWorking))
+	log.AddArtifact(chunk("file", true, true, text("b")))
+	log.AddArtifact(chunk("note", false, false, text("n")))
+	log.AddArtifact(chunk(task.FinalID, false, true, text("token")))
+	log.AddStatus(status(a2a.TaskStateCompleted))
+	describe := func(after task.Cursor) (lines []string) {
+		for _, milestone := range log.Milestones(after) {
+			for _, event := range milestone.Events {
+				if update, ok := event.(*a2a.TaskArtifactUpdateEvent); ok {
+					lines = append(lines, fmt.Sprint(update.Artifact.ID, "=", task.ArtifactText(update.Artifact)))
+				} else {
+					lines = append(lines, string(event.(*a2a.TaskStatusUpdateEvent).Status.State))
+				}
+			}
+		}
+		return lines
+	}
+	all := []string{"TASK_STATE_WORKING", "file=ab", "final=token", "note=n", "TASK_STATE_COMPLETED"}
+	same(t, describe(task.Cursor{}), all)
+	same(t, describe(log.Milestones(task.Cursor{})[1].Cursor), all[2:])
+	same(t, describe(log.End()), nil)
+}
+
+// Any stored bytes either are refused or can be read, followed from any event id and written again.
+func FuzzStoredLogs(f *testing.F) {
+	log := started()
+	log.AddText("a", "n", "some é text")
+	log.AddCheckpoint([]byte(`{"step":1}`))
+	log.AddArtifact(chunk("a", true, true, text("end")))
+	f.Add(log.Encode(task.Mark{}, status(a2a.TaskStateInputRequired)), "7-3")
+	f.Fuzz(func(t *testing.T, stored []byte, eventID string) {
+		log, err := task.Decode("t", [][]byte{stored})
+		if err != nil {
+			return
+		}
+		cursor := task.ParseCursor(eventID)
+		if log.Honours(cursor) {
+			log.Since(nil, cursor.Position, 8)
+		}
+		log.Milestones(cursor)
+		same(t, decode(t, log.Encode(task.Mark{}, nil)).End(), log.End())
+	})
+}

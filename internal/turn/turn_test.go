@@ -1,0 +1,286 @@
+package turn_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/turn"
+)
+
+// sleeper ignores its context, sleeps for as long as its prompt says, and answers.
+func sleeper(_ context.Context, t agent.Turn) (agent.Outcome, error) {
+	duration, err := time.ParseDuration(task.MessageText(t.Request().Message))
+	if err != nil {
+		panic(err)
+	}
+	time.Sleep(duration)
+	return agent.Outcome{}, say(t, "answer")
+}
+
+func TestAnAnswerWithinTheSettleTimeWins(t *testing.T) {
+	run(t, sleeper, func(t *testing.T, a, b *replica) {
+		// The second waits over ten minutes in the queue, which does not count.
+		first, second, third := a.send("10m34s"), b.send("9m"), a.send("10m36s")
+		same(t, outcome(t, first), completed("answer"))
+		same(t, outcome(t, second), completed("answer"))
+		began := time.Now()
+		same(t, outcome(t, third), failed(turn.TimedOut, ""))
+		same(t, time.Since(began), timeout+settle)
+	})
+}
+
+func TestTheAgentIsToldAtTheTimeout(t *testing.T) {
+	run(t, func(ctx context.Context, t agent.Turn) (agent.Outcome, error) {
+		<-ctx.Done()
+		_ = say(t, fmt.Sprint(context.Cause(ctx), ", ", t.Settling().Err()))
+		return agent.Outcome{}, t.Begin([]byte("{}"))
+	}, func(t *testing.T, a, _ *replica) {
+		began := time.Now()
+		same(t, outcome(t, a.send("go")), failed(turn.TimedOut, "the turn timed out, <nil>"))
+		same(t, time.Since(began), timeout)
+	})
+}
+
+func TestAPanicFailsOnlyItsTask(t *testing.T) {
+	run(t, sleeper, func(t *testing.T, a, _ *replica) {
+		panicked, next := a.send("not a duration"), a.send("1s")
+		same(t, task.MessageText(panicked.Task().Status.Message), "The agent failed because of an internal error.")
+		same(t, outcome(t, panicked), failed(turn.Failed, ""))
+		same(t, outcome(t, next), completed("answer"))
+	})
+}
+
+func TestAnAgentThatGoesOnCannotUndoACancel(t *testing.T) {
+	run(t, sleeper, func(t *testing.T, a, b *replica) {
+		key := a.send("1m").Key()
+		began := time.Now()
+		canceled, err := b.Cancel(t.Context(), key, nil)
+		is(t, err, nil)
+		same(t, time.Since(began), 0)
+		time.Sleep(time.Hour)
+		same(t, canceled.Status.State, a2a.TaskStateCanceled)
+		same(t, a.follow(key).Task(), canceled)
+	})
+}
+
+// talker says 300 numbered words, 20 ms apart.
+func talker(_ context.Context, t agent.Turn) (agent.Outcome, error) {
+	if t.Request().Recovered {
+		return agent.Outcome{}, &agent.Failure{Reason: "cut off", Interrupted: true}
+	}
+	for i := range 300 {
+		if err := say(t, fmt.Sprint("wörd", i, " ")); err != nil {
+			return agent.Outcome{}, err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return agent.Outcome{}, nil
+}
+
+func TestDeltasAreStoredInBatches(t *testing.T) {
+	run(t, talker, func(t *testing.T, a, _ *replica) {
+		same(t, len(strings.Fields(assemble(t, a.send("go").FromTurnStart()))), 300)
+		same(t, a.writes.Load() < 20, true)
+	})
+}
+
+func TestEverySubscriberAssemblesTheStoredAnswer(t *testing.T) {
+	for seed := range uint64(10) {
+		run(t, talker, func(t *testing.T, a, b *replica) {
+			sent := a.send("go")
+			key, answers := sent.Key(), make([]string, 20)
+			var subscribers sync.WaitGroup
+			for i := range answers {
+				subscribers.Go(func() {
+					random := rand.New(rand.NewPCG(seed, uint64(i)))
+					dawdle := func(most int) { time.Sleep(time.Duration(random.IntN(most)) * time.Millisecond) }
+					var r reader
+					dawdle(7000)
+					for more := true; more; dawdle(500) {
+						stream, err := []*replica{a, b}[random.IntN(2)].follow(key).From(t.Context(), r.cursor, false)
+						is(t, err, nil)
+						for batches := 1 + random.IntN(20); more && batches > 0; batches-- {
+							more = r.read(t, stream)
+							dawdle(100)
+						}
+						stream.Close()
+					}
+					answers[i] = r.text
+				})
+			}
+			subscribers.Wait()
+			stored := outcome(t, b.follow(key))
+			same(t, len(strings.Fields(stored[2])), 300)
+			for _, answer := range answers {
+				same(t, completed(answer), stored)
+			}
+		})
+	}
+}
+
+func TestAReplicaThatIsCutOffCanOverwriteNothing(t *testing.T) {
+	run(t, talker, func(t *testing.T, a, b *replica) {
+		running, queued := a.send("go"), a.send("next")
+		key, stream := running.Key(), running.FromTurnStart()
+		time.Sleep(2 * time.Second)
+		a.cut.Store(true)
+		began := time.Now()
+		ended := outcome(t, b.follow(key))
+		same(t, time.Since(began) < 15*time.Second, true)
+		same(t, ended, failed(turn.Interrupted, ended[2]))
+		same(t, strings.HasPrefix(ended[2], "wörd0 wörd1 ") && !strings.Contains(ended[2], "299"), true)
+		_, err := b.try("go", nil)
+		is(t, err, turn.ErrInDoubt)
+
+		a.cut.Store(false)
+		same(t, assemble(t, stream), ended[2]) // its own reader saw more, and is put right
+		same(t, outcome(t, a.follow(key)), ended)
+		same(t, outcome(t, queued)[0], "TASK_STATE_COMPLETED")
+	})
+}
+
+func TestTextThatWasNeverStoredIsTakenBack(t *testing.T) {
+	run(t, talker, func(t *testing.T, a, b *replica) {
+		running := a.send("go")
+		a.cut.Store(true)
+		stream := running.FromTurnStart()
+		same(t, outcome(t, b.follow(running.Key())), failed(turn.Interrupted, ""))
+		a.cut.Store(false)
+		same(t, assemble(t, stream), "")
+	})
+}
+
+func TestACancelDoesNotWaitForADeadHolder(t *testing.T) {
+	run(t, talker, func(t *testing.T, a, b *replica) {
+		key := a.send("go").Key()
+		a.cut.Store(true)
+		began := time.Now()
+		canceled, err := b.Cancel(t.Context(), key, nil)
+		is(t, err, nil)
+		same(t, canceled.Status.State, a2a.TaskStateCanceled)
+		same(t, time.Since(began) < 2*time.Second, true)
+	})
+}
+
+// stepper takes four steps of a second each, and goes on from its checkpoints.
+func stepper(steps *atomic.Int64) script {
+	return func(_ context.Context, t agent.Turn) (agent.Outcome, error) {
+		done, _ := t.Checkpoints()
+		for step := (len(done) + 1) / 2; step < 4; step++ {
+			if step > 0 {
+				if err := t.Begin([]byte(`"begin"`)); err != nil {
+					return agent.Outcome{}, err
+				}
+			}
+			steps.Add(1)
+			time.Sleep(time.Second)
+			if err := errors.Join(say(t, fmt.Sprint(step)), t.Record([]byte(`"done"`))); err != nil {
+				return agent.Outcome{}, err
+			}
+		}
+		return agent.Outcome{}, nil
+	}
+}
+
+func TestNoStepStartsWhileTheStoreIsAway(t *testing.T) {
+	var steps atomic.Int64
+	run(t, stepper(&steps), func(t *testing.T, a, _ *replica) {
+		follower := a.send("go")
+		a.cut.Store(true)
+		time.Sleep(5 * time.Second)
+		same(t, steps.Load(), 1)
+		a.cut.Store(false)
+		same(t, outcome(t, follower), completed("0123"))
+	})
+}
+
+func TestDrainingHandsOverAtTheNextStep(t *testing.T) {
+	var steps atomic.Int64
+	run(t, stepper(&steps), func(t *testing.T, a, _ *replica) {
+		stream, queued := a.send("go").FromTurnStart(), a.send("next")
+		began := time.Now()
+		a.Drain(t.Context())
+		same(t, time.Since(began), time.Second)
+		_, err := a.try("late", nil)
+		is(t, err, turn.ErrShuttingDown)
+		same(t, assemble(t, stream), "0123")
+		same(t, outcome(t, queued), completed("0123"))
+		same(t, steps.Load(), 8)
+	})
+}
+
+func TestATurnThatNeedsItsHeadersStays(t *testing.T) {
+	var steps atomic.Int64
+	run(t, stepper(&steps), func(t *testing.T, a, b *replica) {
+		header := http.Header{"Authorization": {"Bearer secret"}}
+		running, _ := a.try("go", header)
+		queued, _ := a.try("next", header)
+		patience, stop := context.WithTimeout(t.Context(), 2500*time.Millisecond)
+		defer stop()
+		a.Drain(patience)
+		a.Runner.Close(t.Context())
+		same(t, outcome(t, running), failed(turn.Interrupted, "01"))
+		same(t, outcome(t, queued), failed(turn.Interrupted, ""))
+		_, err := b.try("go", header)
+		is(t, err, turn.ErrInDoubt)
+		same(t, outcome(t, b.send("next")), completed("0123")) // it never started, so its retry runs
+	})
+}
+
+func TestMovingDoesNotRestartTheTimeout(t *testing.T) {
+	run(t, func(ctx context.Context, t agent.Turn) (agent.Outcome, error) {
+		select {
+		case <-t.Leaving():
+			return agent.Outcome{}, agent.ErrHandover
+		case <-ctx.Done():
+			return agent.Outcome{}, ctx.Err()
+		}
+	}, func(t *testing.T, a, _ *replica) {
+		began, follower := time.Now(), a.send("go")
+		time.Sleep(timeout / 2)
+		a.Drain(t.Context())
+		same(t, outcome(t, follower), failed(turn.TimedOut, ""))
+		same(t, time.Since(began), timeout)
+	})
+}
+
+func TestARefusedSendThatWasStoredCanBeRetried(t *testing.T) {
+	run(t, sleeper, func(t *testing.T, a, b *replica) {
+		a.loseReply.Store(true)
+		_, err := a.try("1s", nil)
+		is(t, err, store.ErrUnavailable)
+		time.Sleep(store.BeatInterval)
+		synctest.Wait()
+		same(t, outcome(t, b.send("1s")), completed("answer"))
+	})
+}
+
+func TestAParkedTaskHoldsNothingAndExpires(t *testing.T) {
+	run(t, func(context.Context, agent.Turn) (agent.Outcome, error) {
+		return agent.Outcome{State: a2a.TaskStateInputRequired, Wait: time.Hour}, nil
+	}, func(t *testing.T, a, b *replica) {
+		parked := a.send("ask")
+		same(t, outcome(t, b.send("ask too"))[0], "TASK_STATE_INPUT_REQUIRED")
+		same(t, a.Running()+b.Running(), 0)
+		began := time.Now()
+		subscription, err := parked.From(t.Context(), task.Cursor{}, false)
+		is(t, err, nil)
+		assemble(t, subscription)
+		same(t, time.Since(began).Round(time.Minute), time.Hour)
+		same(t, outcome(t, a.follow(parked.Key())), failed(turn.Expired, ""))
+	})
+}

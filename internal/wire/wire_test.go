@@ -1,0 +1,134 @@
+package wire_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	legacy "github.com/a2aproject/a2a-go/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+func sampleEvents() []a2a.Event {
+	metadata := map[string]any{"text": "a\"\\\n\u2028<é>", "number": 1.5, "nothing": nil, "list": []any{true, map[string]any{}}}
+	parts := a2a.ContentParts{
+		{Content: a2a.Text("hello\x00 🙂"), Metadata: metadata},
+		{Content: a2a.Raw{0xfb, 0xff, 0}, Filename: "a.bin", MediaType: "application/octet-stream"},
+		{Content: a2a.URL("https://example.com/a?b=c&d"), MediaType: "image/png"},
+		a2a.NewDataPart(metadata),
+		a2a.NewDataPart([]any{"not an object"}),
+	}
+	message := &a2a.Message{
+		ID: "m", ContextID: "c", TaskID: "t", Role: a2a.MessageRoleAgent, Parts: parts,
+		Metadata: metadata, Extensions: []string{"urn:x"}, ReferenceTasks: []a2a.TaskID{"r"},
+	}
+	artifact := &a2a.Artifact{ID: "a", Name: "n", Description: "d", Parts: parts, Metadata: metadata, Extensions: []string{"urn:y"}}
+	status := a2a.TaskStatus{State: a2a.TaskStateInputRequired, Message: message, Timestamp: new(time.Date(2026, 1, 2, 3, 4, 5, 60e6, time.UTC))}
+	return []a2a.Event{
+		message,
+		&a2a.Task{ID: "t", ContextID: "c", Status: status, Artifacts: []*a2a.Artifact{artifact}, History: []*a2a.Message{message}, Metadata: metadata},
+		&a2a.TaskStatusUpdateEvent{TaskID: "t", ContextID: "c", Status: status, Metadata: metadata},
+		&a2a.TaskArtifactUpdateEvent{TaskID: "t", ContextID: "c", Artifact: artifact, Append: true, LastChunk: true, Metadata: metadata},
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func encode(dialect wire.Dialect, event a2a.Event) []byte {
+	w := wire.Writer{Dialect: dialect}
+	w.Event(event, true)
+	return w.Buf
+}
+
+func same(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestAgreesWithTheSDK(t *testing.T) {
+	asValue := func(document []byte) (value any) { return must(&value, json.Unmarshal(document, &value)) }
+	for _, event := range sampleEvents() {
+		current := must(json.Marshal(a2a.StreamResponse{Event: event}))
+		same(t, "our 1.0", asValue(encode(wire.V1, event)), asValue(current))
+		same(t, "their 1.0", wire.NewReader(wire.V1, current).Event(), event)
+
+		same(t, "our 0.3", must(a2av0.ToV1Event(must(legacy.UnmarshalEventJSON(encode(wire.V03, event))))), event)
+		same(t, "their 0.3", wire.NewReader(wire.V03, must(json.Marshal(must(a2av0.FromV1Event(event))))).Event(), event)
+	}
+}
+
+func TestProtoJSONValues(t *testing.T) {
+	for document, want := range map[string]a2a.PartContent{
+		`{"raw":"+/8A"}`:                a2a.Raw{0xfb, 0xff, 0},
+		`{"raw":"-_8"}`:                 a2a.Raw{0xfb, 0xff},
+		`{"raw":"+/8="}`:                a2a.Raw{0xfb, 0xff},
+		`{"data":null}`:                 a2a.Data{},
+		`{"data":null,"text":""}`:       a2a.Text(""),
+		`{"data":9007199254740993}`:     a2a.Data{Value: json.Number("9007199254740993")},
+		`{"data":1e999}`:                a2a.Data{Value: json.Number("1e999")},
+		`{"text":"\ud83d\ude42\ud83d"}`: a2a.Text("🙂\uFFFD"),
+	} {
+		r := wire.NewReader(wire.V1, []byte(`{"parts":[`+document+`]}`))
+		message := r.Message()
+		same(t, document, []any{message.Parts[0].Content, r.Err()}, []any{want, nil})
+	}
+}
+
+func TestCheckCountsDepthAndNotBrackets(t *testing.T) {
+	nested := func(depth int) []byte { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
+	for _, fine := range [][]byte{nested(4), []byte(`["[[[[[[[",[],[],[],[],{}]`)} {
+		if _, err := wire.Check(fine, 4); err != nil {
+			t.Errorf("%s: %v", fine, err)
+		}
+	}
+	for _, deep := range [][]byte{nested(5), nested(1_000_000)} {
+		if _, err := wire.Check(deep, 4); !errors.Is(err, a2a.ErrInvalidRequest) {
+			t.Errorf("%.20s gave %v", deep, err)
+		}
+	}
+}
+
+// Whatever is accepted must be JSON, and must come back the same after being written again.
+func FuzzReaders(f *testing.F) {
+	for _, event := range sampleEvents() {
+		f.Add(encode(wire.V1, event), false)
+		f.Add(encode(wire.V03, event), true)
+	}
+	f.Add([]byte(`{"message":{"role":1,"parts":[{"text":"a"}]},"configuration":{"historyLength":"1e0","pushNotificationConfig":{"url":"u"}},"pageSize":3}`), false)
+	f.Fuzz(func(t *testing.T, document []byte, old bool) {
+		dialect := map[bool]wire.Dialect{true: wire.V03}[old]
+		document, err := wire.Check(document, 128)
+		if err != nil {
+			return
+		}
+		if !json.Valid(document) {
+			t.Fatalf("accepted %q", document)
+		}
+		wire.NewReader(dialect, document).SendRequest()
+		wire.NewReader(dialect, document).ListRequest()
+		wire.NewReader(dialect, document).PushConfig()
+		if event := wire.NewReader(dialect, document).Event(); event != nil {
+			written := encode(dialect, event)
+			r := wire.NewReader(dialect, written)
+			again := r.Event()
+			if !json.Valid(written) || r.Err() != nil || !bytes.Equal(encode(dialect, again), written) {
+				t.Fatalf("%s was written as %s: %v", document, written, r.Err())
+			}
+		}
+	})
+}
