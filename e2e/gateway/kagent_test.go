@@ -145,12 +145,14 @@ func TestKagentShowsToolsAndApprovals(t *testing.T) {
 	controller := receive(t, nil)
 	c := asKagent(start(t, underKagent(controller, approvalAgent(t))))
 	asked, id := watch(t, c.Stream(t, a2atest.TextIn("session", "echo a; delete_note b")))
-	wantEqual(t, "bubbles", asked.bubbles, []string{"function_call echo", "function_response echo", "Approval is needed to run", "confirm delete_note map[text:b]"})
+	wantEqual(t, "bubbles", asked.bubbles, []string{
+		"function_call echo", "function_response echo", "function_call delete_note", "Approval is needed to run", "confirm delete_note map[text:b]",
+	})
 
 	decision := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewDataPart(map[string]any{"decision_type": "approve"}), a2a.NewTextPart("Approved"))
 	decision.TaskID, decision.ContextID = id, "session"
 	done, _ := watch(t, c.Stream(t, decision))
-	wantEqual(t, "bubbles", done.bubbles, []string{"function_call delete_note", "function_response delete_note", "a | deleted b"})
+	wantEqual(t, "bubbles", done.bubbles, []string{"function_response delete_note", "a | deleted b"})
 	wantEqual(t, "history", reloaded(t, controller, legacy.TaskStateCompleted), slices.Concat([]string{"echo a; delete_note b"}, asked.bubbles, done.bubbles))
 }
 

@@ -64,8 +64,6 @@ func TestTheMemoryStoreDropsIdleConversations(t *testing.T) {
 	f.Get(t, last.ID)
 }
 
-var draining = regexp.MustCompile("draining")
-
 func TestShutdownFinishesRunningTurns(t *testing.T) {
 	t.Parallel()
 	f := startModel(t)
@@ -76,7 +74,7 @@ func TestShutdownFinishesRunningTurns(t *testing.T) {
 	wantStatus(t, f.Client, "GET", "/ready", "", 200)
 
 	f.server.Signal(syscall.SIGTERM)
-	f.server.AwaitLog(t, draining)
+	f.server.AwaitLog(t, regexp.MustCompile("no longer admitting"))
 	wantStatus(t, f.Client, "GET", "/ready", "", 503)
 	wantStatus(t, f.Client, "GET", "/health", "", 200)
 	wantEqual(t, "status", a2atest.Refused(f.TrySend(t, a2atest.Waiting(a2atest.Text("late"))))(t, -32603).Status, 503)
@@ -103,7 +101,7 @@ func TestTheDrainDelayKeepsAdmitting(t *testing.T) {
 	t.Parallel()
 	f := startDemo(t, "--drain-delay-secs", "50", "--shutdown-timeout-secs", "60")
 	f.server.Signal(syscall.SIGTERM)
-	f.server.AwaitLog(t, draining)
+	f.server.AwaitLog(t, regexp.MustCompile("draining"))
 	wantStatus(t, f.Client, "GET", "/ready", "", 503)
 	a2atest.WantAnswer(t, f.Send(t, a2atest.Text("still here")), "still here")
 }

@@ -7,6 +7,7 @@ import "context"
 func (r *Runner) Drain(ctx context.Context) {
 	r.draining.Store(true)
 	r.announce(ctx)
+	r.options.Logger.InfoContext(ctx, "no longer admitting", "turns", r.Running())
 	_, mirrors := r.snapshot()
 	for _, m := range mirrors {
 		m.mu.Lock()
