@@ -16,7 +16,7 @@ type callee struct {
 
 func (c *callee) key(outcome string) callKey {
 	label := c.agentLabel(c.agent)
-	if label == "" { // it has left service, and would leave series that nothing removes
+	if label == "" { // so that a call which outlasts its agent leaves no series behind
 		return callKey{outcome: outcome}
 	}
 	return callKey{label, c.privateLabel(c.name), outcome}

@@ -22,10 +22,10 @@ type boundedStore interface {
 
 type measuredStore struct {
 	store.Store
-	admit, write, read, follow, list, earlier, renew, cancel, due, claim storeOperation
+	admit, write, read, follow, list, earlier, renew, cancel, due, claim, reserve, settle storeOperation
 }
 
-// Store measures the operations on tasks and leases. It may be called once.
+// Store measures the operations on tasks, leases and quotas. It may be called once.
 func (t *Telemetry) Store(next store.Store) store.Store {
 	if bounded, ok := next.(boundedStore); ok {
 		define := promauto.With(t.metrics.registry)
@@ -40,6 +40,7 @@ func (t *Telemetry) Store(next store.Store) store.Store {
 	return &measuredStore{
 		Store: next, admit: op("admit"), write: op("write"), read: op("read"), follow: op("follow"), list: op("list"),
 		earlier: op("earlier"), renew: op("renew"), cancel: op("cancel"), due: op("due"), claim: op("claim"),
+		reserve: op("reserve"), settle: op("settle"),
 	}
 }
 
@@ -121,4 +122,14 @@ func (s *measuredStore) Due(ctx context.Context, limit int) (_ []store.Orphan, e
 func (s *measuredStore) Claim(ctx context.Context, lease store.Lease, force bool) (_ *store.Record, err error) {
 	defer s.claim.finish(ctx, time.Now(), &err)
 	return s.Store.Claim(ctx, lease, force)
+}
+
+func (s *measuredStore) Reserve(ctx context.Context, ticket store.Ticket, quota store.Quota) (_ store.Denial, err error) {
+	defer s.reserve.finish(ctx, time.Now(), &err)
+	return s.Store.Reserve(ctx, ticket, quota)
+}
+
+func (s *measuredStore) Settle(ctx context.Context, ticket store.Ticket, tokens int64, goesOn bool) (err error) {
+	defer s.settle.finish(ctx, time.Now(), &err)
+	return s.Store.Settle(ctx, ticket, tokens, goesOn)
 }

@@ -14,6 +14,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
@@ -95,7 +96,7 @@ func (s *source) caller(name string) func(context.Context, tools.Invocation) too
 		err := s.withSession(ctx, invocation.Request.Caller, header, func(session *session) (again bool, err error) {
 			e := &exchange{header: header}
 			err = session.do(ctx, e, s.cfg.Timeout, func(ctx context.Context) (err error) {
-				reply, err = session.client.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: invocation.Arguments})
+				reply, err = session.client.CallTool(ctx, &sdk.CallToolParams{Meta: traceMeta(ctx), Name: name, Arguments: invocation.Arguments})
 				return err
 			})
 			if err == nil || ctx.Err() != nil {
@@ -117,6 +118,16 @@ func (s *source) caller(name string) func(context.Context, tools.Invocation) too
 		}
 		return tools.Result{Text: s.callFailure(err, header), IsError: true}
 	}
+}
+
+// traceMeta carries the trace in the message itself, since stdio has no headers.
+func traceMeta(ctx context.Context) sdk.Meta {
+	carrier, meta := propagation.MapCarrier{}, sdk.Meta{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	for name, value := range carrier {
+		meta[name] = value
+	}
+	return meta
 }
 
 // withSession uses the caller's session, and once more a new one if use asks for that.
