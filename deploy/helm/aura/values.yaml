@@ -1,0 +1,132 @@
+# More than one needs store.backend redis or valkey.
+replicaCount: 1
+
+image:
+  repository: aura-web-server
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Agent files by name, such as helper.toml. Pods reload them without a restart. With none, and no
+# existingAgentsConfigMap, the demo agent runs.
+agents: {}
+existingAgentsConfigMap: ""
+
+# Environment variables kept in a Secret, for {{ env.NAME }} in agent and tenants files.
+secrets: {}
+# A Secret of your own, all of whose keys become variables.
+existingSecret: ""
+
+# Set a token, tenants or allowUnauthenticated.
+auth:
+  # One bearer token of 16 characters or more, or a Secret that has it under AURA_A2A_TOKEN.
+  token: ""
+  existingTokenSecret: ""
+  # The text of a tenants file, or a Secret that has it under tenants.toml. Pods reload it.
+  tenants: ""
+  existingTenantsSecret: ""
+  allowUnauthenticated: false
+
+store:
+  # memory, redis or valkey
+  backend: memory
+  # The URL, or a Secret that has it under AURA_SESSION_STORE_URL.
+  url: ""
+  existingUrlSecret: ""
+  prefix: aura
+
+server:
+  # The origin in agent cards. Defaults to the Ingress host, or else the Service.
+  url: ""
+  defaultAgent: ""
+  # The Ingress's timeouts follow from these two.
+  turnTimeoutSecs: 600
+  settleTimeoutSecs: 35
+  # The pod's grace period is five seconds more.
+  shutdownTimeoutSecs: 25
+  # Time for the Ingress to notice that a pod is leaving.
+  drainDelaySecs: 5
+  maxBodyBytes: 4194304
+  logFormat: json
+
+tracing:
+  # An OTLP collector, such as http://collector.observability:4317. Other OTEL_* go in extraEnv.
+  endpoint: ""
+
+service:
+  type: ClusterIP
+  port: 80
+  annotations: {}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  # With a Secret's name, the Ingress serves TLS and cards say https.
+  tlsSecret: ""
+  # These add to, or replace, the chart's own.
+  annotations: {}
+
+autoscaling:
+  enabled: false
+  minReplicas: 2
+  maxReplicas: 10
+  targetCPUUtilizationPercentage: 70
+
+podDisruptionBudget:
+  # Made only when there can be several replicas.
+  enabled: true
+  maxUnavailable: 1
+
+networkPolicy:
+  enabled: true
+  # Peers that may reach the main port. Empty means anyone.
+  from: []
+  # Peers that may reach the metrics port, which needs no credential and names tenants. Empty means nobody.
+  metricsFrom:
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: monitoring
+  # Egress rules. Empty means no limit; otherwise list DNS, the store, models, tools and peers.
+  egress: []
+
+serviceMonitor:
+  # Needs the Prometheus Operator.
+  enabled: false
+  interval: 30s
+  labels: {}
+
+serviceAccount:
+  annotations: {}
+
+# GOMEMLIMIT, the limit on running turns and the memory store's size follow the memory limit.
+resources:
+  requests:
+    cpu: 250m
+    memory: 256Mi
+  limits:
+    memory: 1Gi
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
