@@ -54,5 +54,5 @@ func TestTheKagentPodServesEachUserApart(t *testing.T) {
 	card(t, client).want(t, "http://aura.kagent:8080/", "url")
 	task := client.With("X-User-Id", "ann").Send(t, a2atest.Text("hello"))
 	a2atest.WantAnswer(t, task, "hello")
-	a2atest.Refused(client.With("X-User-Id", "bob").TryGet(t, &a2a.GetTaskRequest{ID: task.ID}))(t, -32001)
+	_ = a2atest.Refused(client.With("X-User-Id", "bob").TryGet(t, &a2a.GetTaskRequest{ID: task.ID}))(t, -32001)
 }

@@ -52,7 +52,7 @@ func TestEveryKindOfWorkIsCounted(t *testing.T) {
 	s.client.Send(t, a2atest.Text("use echo fail ask"))
 	s.client.On(a2atest.REST).Send(t, a2atest.Text("fail"))
 	s.client.On(a2atest.GRPC).With("X-Aura-Model", "front").Send(t, a2atest.Text("hello"))
-	a2atest.Refused(s.client.On(a2atest.Legacy).TryCancel(t, "absent"))(t, -32001)
+	_ = a2atest.Refused(s.client.On(a2atest.Legacy).TryCancel(t, "absent"))(t, -32001)
 	s.client.Fetch(t, http.MethodPost, "/a2a/v1/rpc", strings.Repeat(" ", 3000))
 
 	stream := s.client.Stream(t, a2atest.Text("hold"))
@@ -105,7 +105,7 @@ func TestNoCallerGrowsALabelSet(t *testing.T) {
 		}
 		user := as("acme")
 		user.Send(t, a2atest.TextIn(word, "use echo "+word))
-		a2atest.Refused(user.With("X-Aura-Model", word).TrySend(t, a2atest.Waiting(a2atest.Text("hello"))))(t, -32602)
+		_ = a2atest.Refused(user.With("X-Aura-Model", word).TrySend(t, a2atest.Waiting(a2atest.Text("hello"))))(t, -32602)
 		user.Fetch(t, http.MethodPost, "/a2a/v1/rpc", `{"jsonrpc":"2.0","id":1,"method":"`+word+`"}`)
 		user.Fetch(t, http.MethodPost, "/v1/chat/completions", `{"model":"`+word+`","messages":[{"role":"user","content":"hello"}]}`)
 		for _, path := range []string{"/%s", "/agents/%s/a2a/v1/tasks", "/a2a/v1/%s/tasks", "/a2a/v1/tasks/%[1]s:%[1]s"} {
@@ -204,6 +204,6 @@ func TestHandoversAndStoreOutagesAreCounted(t *testing.T) {
 	awaitSamples(t, staying.operator(t), `aura_handovers_total{event="claimed"} +`, `aura_store_errors_total{operation="admit"} 0`)
 
 	redis.Kill()
-	a2atest.Refused(staying.client.TrySend(t, a2atest.Waiting(a2atest.Text("hello"))))(t, -32603)
+	_ = a2atest.Refused(staying.client.TrySend(t, a2atest.Waiting(a2atest.Text("hello"))))(t, -32603)
 	awaitSamples(t, staying.operator(t), `aura_store_errors_total{operation="admit"} 1`)
 }

@@ -114,12 +114,12 @@ func BenchmarkRecordSend(b *testing.B) {
 	}
 }
 
-func TestToolsKeepTheirAddressesUntilTheyChange(t *testing.T) {
+func TestToolsAreCopiedOnlyWhenTheyChange(t *testing.T) {
 	measured, inner := newIdle()
 	source := measured.ToolServer("helper", inner)
 	first, _ := source.Tools(t.Context(), nil)
 	if again, _ := source.Tools(t.Context(), nil); !slices.Equal(first, again) {
-		t.Error("the same tools came back at other addresses")
+		t.Error("the same tools were copied again")
 	}
 	inner.tools = []*tools.Tool{inner.tools[0], {Name: "two"}}
 	if changed, _ := source.Tools(t.Context(), nil); len(changed) != 2 || changed[1].Name != "two" {

@@ -19,8 +19,7 @@ const keptListings = 32
 type measuredSource struct {
 	tools.Source
 	callee callee
-	// listings is keyed by a list's first tool. The loop needs a copy to keep its address as the
-	// original does.
+	// listings spares each turn from copying every tool. It is keyed by a list's first tool.
 	listings *lru.Cache[*tools.Tool, listing]
 }
 
