@@ -7,15 +7,14 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"strings"
+
+	"github.com/aura-gateway/aura/internal/peer/sendonce"
 )
 
 const (
 	// rpcID can be constant because each request has an HTTP exchange to itself.
 	rpcID         = `"1"`
 	versionHeader = "A2a-Version"
-	// unprocessedAttempts bounds how often a send is offered to a server that turns it away unread.
-	unprocessedAttempts = 3
 )
 
 var versions = [...][]string{{"1.0"}, {"0.3"}}
@@ -27,52 +26,26 @@ func (b *httpBinding) open(ctx context.Context, header http.Header, op *operatio
 	if len(body) > 0 {
 		header["Content-Type"] = []string{"application/json"}
 	}
-	for attempt := 1; ; attempt++ {
-		request, err := http.NewRequestWithContext(ctx, verb, target, bytes.NewReader(body))
-		if err != nil {
-			return nil, unreachable(err)
-		}
-		if request.Header = header; op.once {
-			forbidReplay(request)
-		}
-		response, err := b.options.Client.Do(request)
-		switch {
-		case err != nil && unprocessed(err) && attempt < unprocessedAttempts:
-			continue
-		case err != nil && (unprocessed(err) || neverConnected(err)):
-			return nil, unreachable(err)
-		case err != nil:
-			return nil, broken(err)
-		case response.StatusCode >= http.StatusMultipleChoices:
-			defer response.Body.Close()
-			return nil, refusalIn(response)
-		}
-		return response, nil
+	request, err := http.NewRequestWithContext(ctx, verb, target, bytes.NewReader(body))
+	if err != nil {
+		return nil, unreachable(err)
 	}
-}
-
-// forbidReplay stops net/http from silently repeating a request that may have arrived.
-func forbidReplay(request *http.Request) {
-	// HTTP/1 repeats a POST that has one of these headers, but looks only for this spelling.
-	for _, name := range [...]string{"Idempotency-Key", "X-Idempotency-Key"} {
-		if values, ok := request.Header[name]; ok {
-			delete(request.Header, name)
-			request.Header[strings.ToLower(name)] = values
-		}
+	var response *http.Response
+	if request.Header = header; op.once {
+		response, err = sendonce.Do(b.options.Client.Do, request)
+	} else {
+		response, err = b.options.Client.Do(request)
 	}
-	// HTTP/2 repeats any request whose stream is reset with PROTOCOL_ERROR, if it can rewind the body.
-	if request.URL.Scheme == "https" {
-		request.GetBody = nil
+	switch {
+	case err != nil && (sendonce.Unprocessed(err) || neverConnected(err)):
+		return nil, unreachable(err)
+	case err != nil:
+		return nil, broken(err)
+	case response.StatusCode >= http.StatusMultipleChoices:
+		defer response.Body.Close()
+		return nil, refusalIn(response)
 	}
-}
-
-// unprocessed reports HTTP/2's two promises that a request was not acted on. A proxy that recycles
-// its connections makes them routinely. net/http exports neither, and if its wording changes a
-// send merely fails.
-func unprocessed(err error) bool {
-	text := detailOf(err)
-	return strings.Contains(text, "cannot retry err") &&
-		(strings.Contains(text, "graceful shutdown GOAWAY") || strings.Contains(text, "REFUSED_STREAM"))
+	return response, nil
 }
 
 func neverConnected(err error) bool {

@@ -141,6 +141,27 @@ func TestCallThatMayHaveRunIsNotSentAgain(t *testing.T) {
 	}
 }
 
+func TestCallWithAnIdempotencyKeyIsNotReplayed(t *testing.T) {
+	t.Parallel()
+	onEachServer(t, func(t *testing.T, options mcptest.Options) {
+		options.Intercept = func(_ http.ResponseWriter, r *http.Request, seen mcptest.Request) bool {
+			if r.Header.Get("Idempotency-Key") != "k" {
+				t.Error("the header was not sent")
+			}
+			if seen.Tool == "write_note" { // on a reused connection, where net/http would try again
+				panic(http.ErrAbortHandler)
+			}
+			return false
+		}
+		server := mcptest.Start(t, options)
+		cfg := server.Config("s")
+		cfg.Headers.FromRequest = map[string]string{"Idempotency-Key": "Idempotency-Key"}
+		source := newPool(t, Options{}).Source(cfg)
+		wantError(t, use(t, source, from("ann", "Idempotency-Key", "k"), "write_note", "a"), "may have run")
+		wantCount(t, "calls", len(server.Requests("tools/call")), 1)
+	})
+}
+
 func TestReplyOverTheLimitFailsOnlyThatCall(t *testing.T) {
 	t.Parallel()
 	test := func(t *testing.T, cfg config.MCPServer) {

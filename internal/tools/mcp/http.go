@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/peer/sendonce"
 )
 
 // listenPatience is how long the optional notification stream gets to open. The SDK waits for it
@@ -88,7 +89,7 @@ func (t *sessionTransport) RoundTrip(original *http.Request) (*http.Response, er
 
 func (t *sessionTransport) send(request *http.Request, listens bool, cancel func()) (*http.Response, error) {
 	if !listens {
-		return t.next.RoundTrip(request)
+		return sendonce.Do(t.next.RoundTrip, request)
 	}
 	deadline := time.AfterFunc(listenPatience, cancel)
 	response, err := t.next.RoundTrip(request)
