@@ -1,8 +1,6 @@
 package peer
 
 import (
-	"slices"
-
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/agent"
@@ -63,12 +61,6 @@ func (e *Exchange) emit(update *a2a.TaskArtifactUpdateEvent) error {
 	return e.sink.Artifact(update)
 }
 
-func (e *Exchange) answer(message *a2a.Message) error {
-	return e.emit(&a2a.TaskArtifactUpdateEvent{LastChunk: true, Artifact: &a2a.Artifact{
-		ID: task.FinalID, Name: task.FinalName, Parts: message.Parts, Metadata: message.Metadata, Extensions: message.Extensions,
-	}})
-}
-
 // absorbSnapshot emits only what the sink does not hold yet.
 func (e *Exchange) absorbSnapshot(snapshot *a2a.Task) error {
 	if err := e.learn(snapshot.TaskInfo(), snapshot.Status.State); err != nil {
@@ -117,7 +109,7 @@ func (e *Exchange) absorbStatus(status a2a.TaskStatus, metadata map[string]any, 
 func (e *Exchange) settle(outcome agent.Outcome) (err error) {
 	switch outcome.State {
 	case a2a.TaskStateCompleted:
-		outcome.Message, err = e.withoutAnswer(outcome.Message)
+		outcome.Message, err = nil, e.answer(outcome.Message)
 	case a2a.TaskStateFailed, a2a.TaskStateRejected:
 		if outcome.Message == nil || len(outcome.Message.Parts) == 0 {
 			outcome.Message = a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart("The peer gave up on the task without saying why."))
@@ -126,26 +118,6 @@ func (e *Exchange) settle(outcome agent.Outcome) (err error) {
 	}
 	e.outcome = outcome
 	return err
-}
-
-// withoutAnswer makes a completed task hold its answer once, in an artifact, since callers join all
-// the text that they get. It returns the status message if that says something else.
-func (e *Exchange) withoutAnswer(message *a2a.Message) (*a2a.Message, error) {
-	if message == nil || len(message.Parts) == 0 {
-		return nil, nil
-	}
-	artifacts := e.held().Artifacts
-	if len(artifacts) == 0 {
-		return nil, e.answer(message)
-	}
-	repeats := func(artifact *a2a.Artifact) bool {
-		rest, continued := remainder(message.Parts, artifact.Parts)
-		return continued && len(rest) == 0
-	}
-	if slices.ContainsFunc(artifacts, repeats) {
-		return nil, nil
-	}
-	return message, nil
 }
 
 func (e *Exchange) redact(outcome agent.Outcome) {

@@ -107,22 +107,48 @@ func TestACancelFindsTheTaskOfABlockingSendOnceItIsListed(t *testing.T) {
 
 func TestACompletedTaskHoldsItsAnswerOnce(t *testing.T) {
 	t.Parallel()
-	for _, test := range []struct {
-		result, status string
-		artifact       a2a.ArtifactID
-	}{
-		{messageResult, "", task.FinalID},
-		{taskEvent("COMPLETED", "hi"), "", task.FinalID},
-		{taskEvent("COMPLETED", "hi", "h", "i"), "", "out"},
-		{taskEvent("COMPLETED", "Done.", "hi"), "Done.", "out"},
+	const data = `{"data":{"n":1}}`
+	text := func(s string) string { return fmt.Sprintf(`{"text":%q}`, s) }
+	completed := func(said string, idsAndParts ...string) string {
+		var artifacts []string
+		for pair := range slices.Chunk(idsAndParts, 2) {
+			artifacts = append(artifacts, `{"artifactId":"`+pair[0]+`","parts":[`+pair[1]+`]}`)
+		}
+		return `{"task":{"id":"t","status":{"state":"TASK_STATE_COMPLETED","message":{"messageId":"m","parts":[` + said +
+			`]}},"artifacts":[` + strings.Join(artifacts, ",") + `]}}`
+	}
+	for _, test := range []struct{ result, artifacts, answer string }{
+		{messageResult, "final", "hi"},
+		{completed(text("hi")), "final", "hi"},
+		{completed(text("hi"), "out", text("h")+","+text("i")), "out", "hi"},
+		{completed(text("hi"), "out", text("hi\n")), "out", "hi\n"},
+		{completed(text("one two"), "a", text("one"), "b", text("two")), "a b", "one\ntwo"},
+		{completed(text("hi")+","+data, "out", text("hi")), "out status_message", "hi"},
+		{completed(data, "out", data), "out", ""},
+		{completed(text("hi"), "out", data), "out final", "hi"},
+		{completed(text("hi"), "final", data), "final status_message", "hi"},
+		{completed(text("Done."), "response", text("hi")), "response status_message", "hi\nDone."},
+		{completed(text("hi"), "response", text("hi"), "final", text("Done.")), "response final status_message", "Done.\nhi"},
 	} {
 		peer := startScripted(t, map[string][]string{"SendMessage": {test.result}})
 		sink, outcome, err := ask(t.Context(), newClient(t, config.Peer{URL: peer.url}, Options{}), Link{})
-		if err != nil || len(sink.updates) != 1 || sink.updates[0].Artifact.ID != test.artifact || !sink.updates[0].LastChunk ||
-			task.Answer(sink.Task()) != "hi" || task.MessageText(outcome.Message) != test.status {
-			t.Errorf("%s gave %+v, %+v, %v", test.result, sink.updates, outcome, err)
+		var ids []string
+		for _, update := range sink.updates {
+			ids = append(ids, string(update.Artifact.ID))
+			if update.LastChunk == (update.Artifact.ID == task.ResponseID) {
+				t.Errorf("%s: lastChunk of %s is %t", test.result, update.Artifact.ID, update.LastChunk)
+			}
+		}
+		if answer := task.Answer(sink.Task()); err != nil || outcome.Message != nil || strings.Join(ids, " ") != test.artifacts || answer != test.answer {
+			t.Errorf("%s gave %q in %v, %+v, %v", test.result, answer, ids, outcome, err)
 		}
 	}
+}
+
+func TestAMessageThatEndsAStreamDoesNotRepeatItsDeltas(t *testing.T) {
+	t.Parallel()
+	peer := startScripted(t, map[string][]string{"SendStreamingMessage": {lines(taskEvent("WORKING", "", "h"), deltaEvent("i"), messageResult)}})
+	mustComplete(t, newClient(t, config.Peer{URL: peer.url, Streaming: new(true)}, Options{}), "hi")
 }
 
 func TestBadRepliesAreExplained(t *testing.T) {

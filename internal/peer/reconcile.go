@@ -77,8 +77,7 @@ func remainder(prefix, whole a2a.ContentParts) (rest a2a.ContentParts, continued
 }
 
 func isPlain(part *a2a.Part) bool {
-	_, isText := part.Content.(a2a.Text)
-	return isText && part.Filename == "" && len(part.Metadata) == 0
+	return isText(part) && part.Filename == "" && len(part.Metadata) == 0
 }
 
 // shows reports whether a task already has this status message and this metadata.
