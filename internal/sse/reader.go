@@ -31,6 +31,9 @@ type Event struct {
 	ID []byte
 	// Data holds the data lines, joined by newlines.
 	Data []byte
+	// Error is the value of an error field. The standard has none, but llama.cpp has sent its
+	// failures that way, so it makes an event even with no data.
+	Error []byte
 }
 
 // Reader reads the events of one stream.
@@ -59,7 +62,7 @@ func NewReader(source io.Reader, maxEventBytes int) *Reader {
 // it returns io.EOF, or ErrUnfinished together with as much of the last event as there was.
 // After any error the reader is spent.
 func (r *Reader) Next() (Event, error) {
-	r.event.Name, r.event.Data, r.hasData = r.event.Name[:0], r.event.Data[:0], false
+	r.event.Name, r.event.Data, r.event.Error, r.hasData = r.event.Name[:0], r.event.Data[:0], nil, false
 	pending := false
 	for r.lines.Scan() {
 		line := r.lines.Bytes()
@@ -67,7 +70,7 @@ func (r *Reader) Next() (Event, error) {
 			line, r.started = bytes.TrimPrefix(line, []byte("\uFEFF")), true
 		}
 		switch {
-		case len(line) == 0 && r.hasData:
+		case len(line) == 0 && (r.hasData || len(r.event.Error) > 0):
 			return r.event, nil
 		case len(line) == 0: // an event with no data is dropped
 			r.event.Name, pending = r.event.Name[:0], false
@@ -101,6 +104,8 @@ func (r *Reader) addField(line []byte) {
 		r.event.Data, r.hasData = append(r.event.Data, value...), true
 	case "event":
 		r.event.Name = append(r.event.Name[:0], value...)
+	case "error":
+		r.event.Error = bytes.Clone(value)
 	case "id":
 		if bytes.IndexByte(value, 0) < 0 {
 			r.event.ID = append(r.event.ID[:0], value...)

@@ -16,6 +16,9 @@ func (a *Attempt) ReadEvents(response *http.Response, handle func(data []byte) (
 	events := sse.NewReader(response.Body, a.watch.maxEventBytes())
 	for {
 		event, readErr := events.Next()
+		if len(event.Error) > 0 {
+			return false, StreamFault(event.Error)
+		}
 		if len(event.Data) > 0 {
 			last, err := handle(event.Data)
 			// An event that was cut in half is not the server's bad JSON.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
 // chunks serves an OpenAI-compatible stream, given as the text of each event.
@@ -78,6 +79,15 @@ func TestTakesEitherMarkOfTheEnd(t *testing.T) {
 		if got := f.reply().Message.Text; got != "hi" {
 			t.Errorf("got %q", got)
 		}
+	}
+}
+
+// Builds of llama.cpp from 2025 report a failure in a field of their own, and then end as usual.
+func TestErrorFieldBeforeTheEndIsAFailure(t *testing.T) {
+	t.Parallel()
+	const failure = `error: {"code":400,"message":"the request exceeds the available context size"}` + "\n\ndata: [DONE]\n\n"
+	for _, before := range []string{"", `data: {"choices":[{"delta":{"content":"hi"}}]}` + "\n\n"} {
+		serve(t, "openai", func(x *exchange) { x.line.event(before + failure) }).wantFailure(apicall.Overflow, 1)
 	}
 }
 
