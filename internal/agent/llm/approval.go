@@ -11,10 +11,11 @@ import (
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
-// needsApproval checks every name of the tool, so that renaming it for the model opens no gap.
+// needsApproval checks every name of the tool, so that renaming it for the model opens no gap. That
+// includes the name it has in a clash, which ends whenever the other server is down.
 func (r *run) needsApproval(c *call) bool {
 	gate := r.cfg.RequireApproval
-	return c.asked || len(gate) > 0 && (selects(gate, c.Tool) || gate.Match(c.made.Name))
+	return c.asked || len(gate) > 0 && (selects(gate, c.Tool) || gate.Match(c.made.Name) || gate.Match(c.qualifiedName()))
 }
 
 // askApproval parks the task on the calls that the round has left.

@@ -74,3 +74,11 @@ func TestQuestionOutlastsAnOutage(t *testing.T) {
 	w.run(t, turn)
 	same(t, w.results(), []string{"The tool is no longer available, so it did not run."})
 }
+
+// A tool goes by <server>_<name> only while another server offers the same name, and that one may be down.
+func TestGuardOnAClashNameHoldsWithoutTheClash(t *testing.T) {
+	t.Parallel()
+	w := newWorld(says("", "a write"), says("ok"))
+	w.cfg.RequireApproval = config.Globs{"notes_write"}
+	same(t, []any{w.run(t, newTurn("go")).State, len(w.ran)}, []any{a2a.TaskStateInputRequired, 0})
+}

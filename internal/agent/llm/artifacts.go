@@ -3,6 +3,7 @@ package llm
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -12,6 +13,11 @@ import (
 
 func (r *run) showFinal(reply *provider.Reply) error {
 	input, output := r.usage.Input+reply.Usage.Input, r.usage.Output+reply.Usage.Output
+	// A model that answered beside its tool calls may end with nothing more to say.
+	answer := reply.Message.Text
+	if len(r.texts) > 0 && strings.TrimSpace(answer) == "" {
+		answer = strings.Join(r.texts, paragraphBreak)
+	}
 	// One allocation holds them all, since every turn comes through here.
 	final := new(struct {
 		update   a2a.TaskArtifactUpdateEvent
@@ -19,7 +25,7 @@ func (r *run) showFinal(reply *provider.Reply) error {
 		parts    [1]*a2a.Part
 		text     a2a.Part
 	})
-	final.text.Content = a2a.Text(reply.Message.Text)
+	final.text.Content = a2a.Text(answer)
 	final.parts[0] = &final.text
 	final.artifact = a2a.Artifact{
 		ID: task.FinalID, Name: task.FinalName, Parts: final.parts[:],

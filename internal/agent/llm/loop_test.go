@@ -194,6 +194,13 @@ func TestToolsArePreparedOnceUntilTheyChange(t *testing.T) {
 	same(t, []int{len(w.requests[2].Tools), len(w.requests[3].Tools)}, []int{3, 4})
 }
 
+func TestAnswerGivenBeforeTheToolsIsNotLost(t *testing.T) {
+	t.Parallel()
+	w, turn := newWorld(says("It is 4.", "a write"), says("Noting that.", "b write"), says("")), newTurn("go")
+	w.run(t, turn)
+	same(t, task.Answer(turn.Task()), "It is 4.\n\nNoting that.")
+}
+
 func BenchmarkTurn(b *testing.B) {
 	for _, count := range []int{0, 200} {
 		b.Run(fmt.Sprint(count, " tools"), func(b *testing.B) {

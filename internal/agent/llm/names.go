@@ -23,6 +23,8 @@ func safeName(name string) string {
 	return name[:min(len(name), maxNameLength)]
 }
 
+func (ref toolRef) qualifiedName() string { return safeName(ref.Source + "_" + ref.Tool) }
+
 // selects matches a tool by its own name or its safe one.
 func selects(globs config.Globs, ownName string) bool {
 	return globs.Match(ownName) || globs.Match(safeName(ownName))
@@ -35,7 +37,7 @@ func modelNames(refs []toolRef) []string {
 	for i, ref := range refs {
 		names[i] = safeName(ref.Tool)
 	}
-	renameClashes(names, func(i int) string { return safeName(refs[i].Source + "_" + refs[i].Tool) })
+	renameClashes(names, func(i int) string { return refs[i].qualifiedName() })
 	renameClashes(names, func(i int) string {
 		digest := task.Digest(refs[i].Source, refs[i].Tool)
 		suffix := "_" + hex.EncodeToString(digest[:6])
