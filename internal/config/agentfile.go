@@ -85,7 +85,7 @@ func readModelAgent(root, t, llm *table, a *Agent) {
 	a.MCPFilter = t.texts("mcp_filter")
 	a.RetryInterrupted = t.flag("retry_interrupted", false)
 	readMCP(root.table("mcp"), a)
-	a.ExternalAgents = readExternalAgents(root)
+	a.ExternalAgents = readExternalAgents(root, a.MCPServers)
 	readApproval(root.table("hitl"), a)
 	checkAbsentFeatures(root, t)
 }

@@ -182,3 +182,15 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		wantProblem(t, err, "file.toml:", "UTF-8")
 	}
 }
+
+func TestAPeerCannotShareAToolServersName(t *testing.T) {
+	t.Parallel()
+	_, _, err := LoadAgents([]string{fileWith(t, demoNamed("a")+`
+[mcp.servers.search]
+transport = "stdio"
+cmd = ["search"]
+[external_agents]
+search = "https://example.com/a2a"
+`)}, envOf(nil))
+	wantProblem(t, err, "external_agents.search", "also the name of an MCP server")
+}

@@ -1,6 +1,9 @@
 package config
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 const maxExternalAgents = 64
 
@@ -34,7 +37,7 @@ func readPeerURL(t *table, key string) string {
 	return text
 }
 
-func readExternalAgents(root *table) []ExternalAgent {
+func readExternalAgents(root *table, servers []MCPServer) []ExternalAgent {
 	t := root.table("external_agents")
 	if len(t.values) > maxExternalAgents {
 		root.fail("external_agents", "has %d entries; at most %d are allowed", len(t.values), maxExternalAgents)
@@ -43,6 +46,10 @@ func readExternalAgents(root *table) []ExternalAgent {
 	for _, name := range t.keys() {
 		if name == "" {
 			t.fail(name, "needs a name, which becomes the name of its tool")
+		}
+		// mcp_filter, checkpoints and outage reports know a source of tools by its name alone.
+		if slices.ContainsFunc(servers, func(server MCPServer) bool { return server.Name == name }) {
+			t.fail(name, "is also the name of an MCP server; rename one of them")
 		}
 		entries = append(entries, readExternalAgent(t, name))
 	}
