@@ -1,8 +1,10 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/.tools
-export PATH := $(TOOLS)/bin:$(PATH)
+export PATH := $(TOOLS)/bin:$(PATH):/usr/sbin
 
-.PHONY: build run test lint
+GO_TEST := go test -count=1 -timeout 40m
+
+.PHONY: build run test test-valkey test-deploy chaos lint bench dist
 
 build:
 	CGO_ENABLED=0 go build -o bin/aura-web-server ./cmd/aura-web-server
@@ -11,15 +13,45 @@ run: build
 	bin/aura-web-server --provider demo --enable-a2a
 
 test: e2e/node/node_modules
-	go test -race -count=1 -timeout 30m ./...
+	@scripts/need.sh gcc curl redis-server chromium
+	$(GO_TEST) -race ./...
 
-lint: $(TOOLS)/bin/golangci-lint
-	go vet ./...
-	golangci-lint run
+# The Redis tests again, on Valkey. It needs micromamba.
+test-valkey: $(TOOLS)/valkey
+	AURA_TEST_REDIS_SERVER=$(TOOLS)/valkey/bin/valkey-server $(GO_TEST) -race ./internal/store/redis ./e2e/replicas
+
+# The chart, the proxy set-up and the release builds. It needs micromamba and apt.
+test-deploy: $(TOOLS)/conda/bin/promtool
+	@scripts/need.sh gcc git nginx perl redis-server
+	PATH=$(TOOLS)/conda/bin:$$PATH $(GO_TEST) -p 1 -tags deploy ./e2e/deploy ./e2e/install
+
+chaos:
+	@scripts/need.sh gcc redis-server
+	$(GO_TEST) -v ./e2e/chaos -args -turns 5000
+
+lint: $(TOOLS)/bin/golangci-lint e2e/node/node_modules
+	go vet -tags deploy ./...
+	$(TOOLS)/bin/golangci-lint run
+	e2e/node/node_modules/.bin/tsc -p internal/console
+	e2e/node/node_modules/.bin/tsc -p e2e/node
+
+bench:
+	@scripts/need.sh redis-server taskset
+	go run ./bench $(BENCH)
+
+dist:
+	scripts/dist.sh
 
 e2e/node/node_modules: e2e/node/package-lock.json
+	@scripts/need.sh node npm
 	cd e2e/node && npm ci --no-audit --no-fund
 	touch $@
 
 $(TOOLS)/bin/golangci-lint:
 	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(TOOLS)/valkey:
+	micromamba create -y -q -p $@ -c conda-forge --override-channels valkey-server
+
+$(TOOLS)/conda/bin/promtool: deploy/test-tools.sh
+	deploy/test-tools.sh $(TOOLS)/conda
