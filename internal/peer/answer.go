@@ -12,8 +12,8 @@ import (
 
 // The artifact for a peer's last message when other artifacts may hold the answer.
 const (
-	closingID   a2a.ArtifactID = "status_message"
-	closingName                = "Status Message"
+	closingID   = a2a.ArtifactID("status_message")
+	closingName = "Status Message"
 )
 
 // answer turns the message that completes a task into an artifact, less what the others already

@@ -26,6 +26,7 @@ type run struct {
 	input       provider.Request
 	// breakDue says that the next text follows that of an earlier model call.
 	breakDue bool
+	tab      tab
 
 	// callIDs holds the ids in use, each with the last suffix that was tried on it.
 	callIDs map[string]int
@@ -90,16 +91,17 @@ func (r *run) callModel(ctx context.Context, admitted bool) (*provider.Reply, er
 			return nil, err
 		}
 	}
-	r.breakDue = len(r.texts) > 0
+	r.breakDue, r.tab = len(r.texts) > 0, tab{}
 	reply, err := r.model.Stream(r.turn.Settling(), &r.input, r.showText)
 	if err != nil {
 		return nil, err
 	}
-	r.turn.Spend(reply.Usage)
+	r.chargeTotal(reply.Usage)
 	return reply, nil
 }
 
 func (r *run) showText(delta string) error {
+	r.chargeText(len(delta))
 	if r.breakDue && delta != "" {
 		r.breakDue, delta = false, paragraphBreak+delta
 	}
