@@ -64,7 +64,7 @@ func (r replica) kill(t *testing.T) {
 func (r replica) drain(t *testing.T) {
 	t.Helper()
 	r.server.Signal(syscall.SIGTERM)
-	r.server.AwaitLog(t, regexp.MustCompile("draining"))
+	r.server.AwaitLog(t, regexp.MustCompile("no longer admitting"))
 }
 
 // park sends a prompt that must end in a request for approval.

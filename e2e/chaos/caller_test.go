@@ -40,9 +40,9 @@ type caller struct {
 
 func newCaller(w *world, turn int, random *rand.Rand) *caller {
 	prompt := fmt.Sprintf(promptFormat, turn, 1+random.IntN(24), random.IntN(4) == 0)
-	words, _ := answerTo(prompt)
+	words, callsTool := answerTo(prompt)
 	return &caller{
-		message: &message{prompt: prompt, answer: strings.Join(words, "")},
+		message: &message{prompt: prompt, answer: strings.Join(words, ""), callsTool: callsTool},
 		world:   w, random: random,
 		request: a2atest.TextIn(fmt.Sprint("chat ", turn/turnsPerConversation), prompt),
 		binding: a2atest.HTTP[random.IntN(len(a2atest.HTTP))],

@@ -1,8 +1,9 @@
-// Package chaos_test runs three replicas under load while they and their Redis are killed, frozen
-// and cut off. It records what callers, the model and the tools saw, and checks that afterwards.
+// Package chaos_test runs three replicas under load while they and their Redis are killed, frozen,
+// cut off and redeployed. It records what callers, the model and the tools saw, and checks that afterwards.
 package chaos_test
 
 import (
+	"context"
 	"flag"
 	"math/rand/v2"
 	"sync"
@@ -16,49 +17,63 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "decides the turns and the faults; timing still varies")
-	turns = flag.Int("turns", 600, "how many messages to send")
+	turns = flag.Int("turns", 600, "the least number of messages to send")
 )
 
 const (
-	turnInterval = 40 * time.Millisecond
-	maxInFlight  = 500
+	turnInterval  = 40 * time.Millisecond
+	maxInFlight   = 500
+	maxExtraTurns = 2000
 )
 
 func TestChaos(t *testing.T) {
-	began := time.Now()
 	w := newWorld(t)
-	h := &history{messages: make([]*message, *turns)}
+	h := w.underLoad(*turns, func(sent <-chan struct{}) map[string]int {
+		return w.injectFaults(rand.New(rand.NewPCG(*seed, 0)), sent)
+	})
+	if h.outcomes()[string(a2a.TaskStateCompleted)] < *turns/2 {
+		t.Error("too few turns completed for the run to show anything")
+	}
+}
+
+// underLoad sends turns while disturb runs, and checks what came of them.
+func (w *world) underLoad(turns int, disturb func(sent <-chan struct{}) (faults map[string]int)) *history {
+	began := time.Now()
+	h := &history{}
 	var callers sync.WaitGroup
 	defer callers.Wait()
 	sent := make(chan struct{})
+	// The load lasts as long as the disturbance does, within a bound.
+	disturbing, calm := context.WithCancel(w.t.Context())
+	defer calm()
 	callers.Go(func() {
-		defer close(sent)
 		slots, ticker := make(chan struct{}, maxInFlight), time.NewTicker(turnInterval)
 		defer ticker.Stop()
-		for i := range h.messages {
+		for i := 0; i < turns || disturbing.Err() == nil && i < turns+maxExtraTurns; i++ {
 			c := newCaller(w, i, rand.New(rand.NewPCG(*seed, uint64(i)+1)))
-			h.messages[i] = c.message
+			h.messages = append(h.messages, c.message)
 			<-ticker.C
 			slots <- struct{}{}
 			callers.Go(func() {
 				c.run()
 				<-slots
 			})
+			if i == turns-1 {
+				close(sent)
+			}
 		}
 	})
-	faults := w.injectFaults(rand.New(rand.NewPCG(*seed, 0)), sent)
+	faults := disturb(sent)
+	calm()
 	callers.Wait()
 
 	h.final = w.settledTasks()
 	h.modelCalls, h.toolRuns = w.modelCalls(), w.tools.Runs(tool)
 	for _, violation := range h.violations() {
-		t.Error(violation)
+		w.t.Error(violation)
 	}
-	outcomes := h.outcomes()
-	t.Logf("seed %d, %d turns in %v\nfaults: %v\noutcomes: %v", *seed, *turns, time.Since(began).Round(time.Second), faults, outcomes)
-	if outcomes[string(a2a.TaskStateCompleted)] < *turns/2 {
-		t.Error("too few turns completed for the run to show anything")
-	}
+	w.t.Logf("seed %d, %d turns in %v\nfaults: %v\noutcomes: %v", *seed, len(h.messages), time.Since(began).Round(time.Second), faults, h.outcomes())
+	return h
 }
 
 // settledTasks lists every task, once none is working or patience has run out.

@@ -19,8 +19,8 @@ type history struct {
 
 // message is what one caller sent and saw.
 type message struct {
-	prompt, answer string
-	cancels        bool
+	prompt, answer     string
+	cancels, callsTool bool
 
 	acknowledged []a2a.TaskID
 	endings      []ending
@@ -69,6 +69,10 @@ func (h *history) violations() (found []string) {
 		complain := func(format string, values ...any) { report("%s: %s", m.prompt, fmt.Sprintf(format, values...)) }
 		m.checkTasks(byPrompt[m.prompt], complain)
 		m.checkSightings(h.final, complain)
+		completed := slices.ContainsFunc(byPrompt[m.prompt], func(task outcome) bool { return task.state == a2a.TaskStateCompleted })
+		if completed && m.callsTool && !slices.Contains(h.toolRuns, m.prompt) {
+			complain("completed without its side effect")
+		}
 	}
 	for what, calls := range map[string][]string{"model call": h.modelCalls, "side effect": h.toolRuns} {
 		seen := map[string]bool{}
@@ -157,7 +161,7 @@ func TestTheCheckerFindsEachFault(t *testing.T) {
 	type spoiler func(h *history, m *message, task *outcome)
 	check := func(spoil spoiler) string {
 		m := &message{
-			prompt: "p", answer: "a b c ", acknowledged: []a2a.TaskID{"id"}, endings: []ending{done}, streamEnded: true,
+			prompt: "p", answer: "a b c ", callsTool: true, acknowledged: []a2a.TaskID{"id"}, endings: []ending{done}, streamEnded: true,
 			frames: []frame{{snapshot, ""}, {replacement, "a "}, {addition, "b "}, {snapshot, "a b "}, {addition, "c "}},
 		}
 		task := outcome{ending: done, prompt: "p", response: m.answer, final: m.answer}
@@ -183,6 +187,7 @@ func TestTheCheckerFindsEachFault(t *testing.T) {
 		"no task failed":           func(_ *history, m *message, _ *outcome) { m.inDoubt = true },
 		"unexpected reply":         func(_ *history, m *message, _ *outcome) { m.surprises = []string{"500"} },
 		"model call made twice":    func(h *history, _ *message, _ *outcome) { h.modelCalls = []string{"p", "q", "p"} },
+		"without its side effect":  func(h *history, _ *message, _ *outcome) { h.toolRuns = nil },
 		"side effect made twice":   func(h *history, _ *message, _ *outcome) { h.toolRuns = []string{"p", "p"} },
 	} {
 		if found := check(spoil); !strings.Contains(found, want) {

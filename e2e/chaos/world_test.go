@@ -57,7 +57,7 @@ func (w *world) must(err error) {
 func (w *world) start(i int) {
 	w.servers[i].Store(testkit.Start(w.t, testkit.Options{
 		Files: map[string]string{"config.toml": w.model.AgentTOML("helper") + w.tools.TOML("notes")},
-		Args:  []string{"--enable-a2a"},
+		Args:  []string{"--enable-a2a", "--drain-delay-secs", "1"},
 		Env:   []string{"AURA_SESSION_STORE=redis", "AURA_SESSION_STORE_URL=redis://" + w.links[i].Listen},
 	}))
 }
