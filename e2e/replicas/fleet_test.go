@@ -89,8 +89,10 @@ func (f *fleet) options(args ...string) testkit.Options {
 	return testkit.Options{Files: map[string]string{"config.toml": config}, Args: append([]string{"--enable-a2a"}, args...), Env: f.env}
 }
 
-func (f *fleet) start(args ...string) replica {
-	server := testkit.Start(f.t, f.options(args...))
+func (f *fleet) start(args ...string) replica { return f.launch(f.options(args...)) }
+
+func (f *fleet) launch(options testkit.Options) replica {
+	server := testkit.Start(f.t, options)
 	return replica{Client: a2atest.Client{URL: server.URL, Binding: a2atest.RPC}, server: server}
 }
 

@@ -24,6 +24,8 @@ type Options struct {
 	Args []string
 	// Env holds NAME=value pairs. Only PATH and HOME are inherited.
 	Env []string
+	// Binary is the program to run, if it is not the one built from the checkout.
+	Binary string
 }
 
 // Server is a running aura-web-server process.
@@ -43,7 +45,10 @@ var listening = regexp.MustCompile(`listening.*?(https?://[^\s"]+)`)
 // Command prepares the binary to run in a new folder that holds the files.
 func Command(t testing.TB, options Options) *exec.Cmd {
 	t.Helper()
-	cmd := exec.Command(Binary(t), options.Args...)
+	if options.Binary == "" {
+		options.Binary = Binary(t)
+	}
+	cmd := exec.Command(options.Binary, options.Args...)
 	cmd.Dir = t.TempDir()
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "GORACE=atexit_sleep_ms=0"}, options.Env...)
 	for name, content := range options.Files {

@@ -30,26 +30,32 @@ func (a *adapter) Run(ctx context.Context, turn agent.Turn) (outcome agent.Outco
 		return outcome, &agent.Failure{Reason: "The turn was interrupted: its replica stopped.", Interrupted: true}
 	}
 	ctx, execution := describe(ctx, turn)
-	if cleaner, ok := a.executor.(a2asrv.AgentExecutionCleaner); ok {
-		defer func() {
-			result := turn.Task()
-			result.Status.State, result.Status.Message = outcome.State, outcome.Message
-			cleaner.Cleanup(context.WithoutCancel(ctx), execution, result, err)
-		}()
-	}
+	execution.StoredTask = parkedTask(turn)
+
 	// As on the SDK's server, Cancel runs beside Execute, which may be waiting for it.
-	stop := context.AfterFunc(ctx, func() {
+	passOnCancel := func() {
 		defer func() { _ = recover() }() // the task is canceled already, and a panic here would end the process
-		if errors.Is(context.Cause(ctx), agent.ErrCanceled) {
+		if wasCanceled(ctx) {
 			a.Cancel(context.WithoutCancel(ctx), turn)
 		}
-	})
-	defer stop()
+	}
+	stop := context.AfterFunc(ctx, passOnCancel)
+	var last a2a.Event
+	defer func() {
+		if stop() { // Execute can see ctx end and return before AfterFunc hears of it
+			passOnCancel()
+		}
+		if cleaner, ok := a.executor.(a2asrv.AgentExecutionCleaner); ok {
+			result, err := resultOf(ctx, turn, last, outcome, err)
+			cleaner.Cleanup(context.WithoutCancel(ctx), execution, result, err)
+		}
+	}()
 
 	for event, err := range a.executor.Execute(ctx, execution) {
 		if err != nil {
 			return outcome, err
 		}
+		last = event
 		if outcome, err = apply(turn, event); err != nil || outcome.State != "" {
 			return outcome, err
 		}
@@ -57,42 +63,30 @@ func (a *adapter) Run(ctx context.Context, turn agent.Turn) (outcome agent.Outco
 	return outcome, &agent.Failure{Reason: "The agent stopped without finishing the task."}
 }
 
-// Cancel implements agent.Canceler.
+// Cancel implements agent.Canceler. The task has ended by now, so what the executor yields changes nothing.
 func (a *adapter) Cancel(ctx context.Context, turn agent.Turn) {
 	ctx, execution := describe(ctx, turn)
-	execution.Message, execution.StoredTask = nil, turn.Task()
-	for _, err := range a.executor.Cancel(ctx, execution) {
+	execution.Message, execution.StoredTask = nil, taskBeforeCancel(turn)
+	var err error
+	if cleaner, ok := a.executor.(a2asrv.AgentExecutionCleaner); ok {
+		defer func() {
+			cleaner.Cleanup(ctx, execution, taskWith(turn, a2a.TaskStatus{State: a2a.TaskStateCanceled}), err)
+		}()
+	}
+	for _, err = range a.executor.Cancel(ctx, execution) {
 		if err != nil {
 			return
 		}
 	}
 }
 
-func describe(ctx context.Context, turn agent.Turn) (context.Context, *a2asrv.ExecutorContext) {
-	request := turn.Request()
-	ctx, call := a2asrv.NewCallContext(ctx, a2asrv.NewServiceParams(request.Header))
-	if request.User != "" {
-		call.User = a2asrv.NewAuthenticatedUser(request.User, nil)
-	}
-	execution := &a2asrv.ExecutorContext{
-		Message: request.Message, TaskID: request.ID, ContextID: request.ContextID, Metadata: request.Metadata,
-		User: call.User, ServiceParams: call.ServiceParams(), Tenant: request.Tenant,
-	}
-	if request.FollowUp {
-		// Executors expect to find the status that they parked the task in.
-		execution.StoredTask = turn.Task()
-		if checkpoints, before := turn.Checkpoints(); before > 0 {
-			_ = json.Unmarshal(checkpoints[before-1], &execution.StoredTask.Status) // applyStatus wrote it
-		}
-	}
-	return ctx, execution
-}
+func wasCanceled(ctx context.Context) bool { return errors.Is(context.Cause(ctx), agent.ErrCanceled) }
 
 // apply passes an event on. The outcome has a state if the event ends the turn.
 func apply(turn agent.Turn, event a2a.Event) (agent.Outcome, error) {
 	switch event := event.(type) {
 	case *a2a.Message:
-		answer := &a2a.Artifact{ID: task.FinalID, Name: task.FinalName, Parts: event.Parts, Metadata: event.Metadata}
+		answer := &a2a.Artifact{ID: task.FinalID, Name: task.FinalName, Parts: event.Parts, Metadata: event.Metadata, Extensions: event.Extensions}
 		return agent.Outcome{State: a2a.TaskStateCompleted}, turn.Artifact(&a2a.TaskArtifactUpdateEvent{Artifact: answer, LastChunk: true})
 	case *a2a.Task:
 		for _, artifact := range event.Artifacts {
