@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	_ "net/http/pprof" // served only with --pprof, and only on --metrics-addr
 	"os"
 	"os/signal"
 	"slices"

@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/testkit/a2atest"
@@ -15,7 +18,7 @@ import (
 
 func TestMalformedBodiesLeaveNoTask(t *testing.T) {
 	t.Parallel()
-	f := startDemo(t, "--max-body-bytes", "65536")
+	f := startDemo(t, "--max-body-bytes", "65536", "--max-json-values", "1000")
 	withMessage := func(members string) string { return `{"message":{"messageId":"m","role":"USER",` + members + `}}` }
 	const part = `"parts":[{"kind":"text","text":"hi"}]`
 	nested := func(depth int) string {
@@ -40,6 +43,7 @@ func TestMalformedBodiesLeaveNoTask(t *testing.T) {
 		"unknown role":     {withMessage(part + `,"role":"ROLE_KING"`), -32602},
 		"id is a number":   {withMessage(part + `,"messageId":7`), -32602},
 		"too deep":         {nested(200), -32600},
+		"too many values":  {withMessage(part + `,"metadata":{"a":[0` + strings.Repeat(",0", 1000) + `]}`), -32600},
 		"too large":        {withMessage(`"parts":[{"kind":"text","text":"` + strings.Repeat("a", 65536) + `"}]`), -32600},
 	}
 	for _, binding := range a2atest.HTTP {
@@ -86,6 +90,38 @@ func TestMalformedBodiesLeaveNoTask(t *testing.T) {
 	a2atest.Refused(f.On(a2atest.GRPC).TrySend(t, a2atest.Waiting(message)))(t, -32600)
 	_, refusal := f.On(a2atest.GRPC).TrySend(t, a2atest.Waiting(a2atest.Text(strings.Repeat("a", 70000))))
 	wantContains(t, fmt.Sprint(refusal), "larger than")
+}
+
+func TestGRPCCarriesDataThatIsNotAnObject(t *testing.T) {
+	t.Parallel()
+	f := start(t, testkit.Options{Files: approvalAgent(t)})
+	unclear := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewDataPart([]any{1.0, 2.0}))
+	unclear.TaskID = f.Send(t, a2atest.Text("delete_note a")).ID
+	f.Send(t, unclear)
+	connection, err := grpc.NewClient(strings.TrimPrefix(f.URL, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	check(t, err)
+	defer connection.Close()
+	// The generated client, since the SDK's own would empty the part.
+	client := a2apb.NewA2AServiceClient(connection)
+	page, err := client.ListTasks(t.Context(), &a2apb.ListTasksRequest{})
+	check(t, err)
+	again := page.GetTasks()[0].GetHistory()[1]
+	again.MessageId = "again"
+	reply, err := client.SendMessage(t.Context(), &a2apb.SendMessageRequest{Message: again})
+	check(t, err)
+	wantEqual(t, "data", reply.GetTask().GetHistory()[2].GetParts()[0].GetData().AsInterface(), unclear.Parts[0].Data())
+}
+
+func TestAPageOfHeavyTasksEndsEarly(t *testing.T) {
+	t.Parallel()
+	f := startDemo(t)
+	for range 3 {
+		wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", `{"configuration":{"historyLength":0},"message":{"messageId":"m","role":1,
+			"parts":[{"text":"a"}],"metadata":{"x":[{}`+strings.Repeat(",{}", 70_000)+`]}}}`, 200)
+	}
+	first := f.List(t, &a2a.ListTasksRequest{HistoryLength: new(0)})
+	rest := f.List(t, &a2a.ListTasksRequest{HistoryLength: new(0), PageToken: first.NextPageToken})
+	wantEqual(t, "sizes", []int{len(first.Tasks), len(rest.Tasks), rest.TotalSize}, []int{2, 1, 3})
 }
 
 func TestJSONRPCEnvelope(t *testing.T) {
@@ -188,6 +224,7 @@ func TestA2AIsOffByDefault(t *testing.T) {
 		wantStatus(t, c, method, path, hello, 404)
 	}
 	wantStatus(t, c, "GET", "/health", "", 200)
+	wantEqual(t, "the body of a HEAD", wantStatus(t, c, "HEAD", "/health", "", 200), "")
 	wantStatus(t, c, "GET", "/v1/models", "", 200)
 }
 

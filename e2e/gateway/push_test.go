@@ -100,6 +100,49 @@ func TestInlineWebhooks(t *testing.T) {
 	})
 }
 
+func TestARetryDoesNotReplayItsWebhook(t *testing.T) {
+	t.Parallel()
+	f, r := startDemo(t, allowLoopback...), receive(t, nil)
+	request := r.inline(a2atest.TextIn("c", "hi"))
+	request.Config.PushConfig = &a2a.PushConfig{URL: r.url}
+	for range 3 {
+		sent, _ := f.TrySend(t, request)
+		a2atest.WantAnswer(t, sent, "hi")
+	}
+	wantEqual(t, "deliveries", r.until(t, a2a.TaskStateCompleted), answered("hi"))
+	f.server.Signal(syscall.SIGTERM)
+	f.server.Wait(t)
+	wantEqual(t, "further deliveries", len(r.deliveries), 0)
+}
+
+func TestAWebhookInFlightDoesNotSpoilAHandover(t *testing.T) {
+	t.Parallel()
+	release, calling := make(chan struct{}), make(chan struct{}, 10)
+	r := receive(t, func(http.ResponseWriter, *http.Request) bool {
+		calling <- struct{}{}
+		<-release
+		return false
+	})
+	model := newModel(t)
+	options := testkit.Options{Args: allowLoopback, Env: redisEnv(redistest.Start(t))}
+	staying, leaving := model.another(t, options), model.another(t, options)
+	prompt, finish := model.held(t)
+	staying.Start(t, a2atest.TextIn("c", prompt))
+	queued := r.inline(a2atest.TextIn("c", "hi"))
+	queued.Config.ReturnImmediately = true
+	sent, _ := leaving.TrySend(t, queued)
+	testkit.Receive(t, calling)
+	leaving.server.Signal(syscall.SIGTERM)
+	testkit.Eventually(t, "the replica stops listening", func() bool {
+		_, refusal := leaving.TryGet(t, &a2a.GetTaskRequest{ID: sent.ID})
+		return refusal != nil
+	})
+	close(release)
+	wantEqual(t, "exit code", leaving.server.Wait(t), 0)
+	finish()
+	wantContains(t, strings.Join(r.until(t, a2a.TaskStateCompleted), " "), strings.Join(answered("hi"), " "))
+}
+
 func TestWebhookConfigs(t *testing.T) {
 	t.Parallel()
 	f, kept, deleted := startModel(t, allowLoopback...), receive(t, nil), receive(t, nil)

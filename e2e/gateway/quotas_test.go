@@ -17,7 +17,7 @@ import (
 func TestQuotas(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, func(t *testing.T, env []string) {
-		tenants := tenant("rate", "requests_per_minute = 2") + tenant("slots", "max_concurrent_tasks = 1") + tenant("tokens", "tokens_per_day = 10") + tenant("free")
+		tenants := tenant("rate", "requests_per_minute = 2") + tenant("slots", "max_concurrent_tasks = 1") + tenant("tokens", "tokens_per_day = 10") + tenant("cut", "tokens_per_day = 10") + tenant("free")
 		f := newModel(t).another(t, withTenants(tenants, env))
 		refused := func(name, quota string) {
 			t.Helper()
@@ -66,6 +66,12 @@ func TestQuotas(t *testing.T) {
 
 		f.as("tokens").Send(t, a2atest.Text("five words make ten tokens"))
 		refused("tokens", "tokens_per_day")
+
+		stream := f.as("cut").Stream(t, a2atest.Text("hold until this turn is canceled"))
+		id = stream.Task(t).ID
+		stream.Until(t, "one ")
+		f.as("cut").Cancel(t, id)
+		refused("cut", "tokens_per_day")
 	})
 }
 

@@ -117,6 +117,9 @@ type Turn interface {
 	Artifact(update *a2a.TaskArtifactUpdateEvent) error
 	// Progress reports that the task is still working. Either argument may be nil.
 	Progress(message *a2a.Message, metadata map[string]any) error
+	// Expect says that a model call with this much input is about to start. If the turn is cut off
+	// before the next Spend, the call is counted by estimate, since the provider still bills it.
+	Expect(inputBytes int)
 	// Spend counts tokens against the caller, whatever becomes of the turn.
 	Spend(usage Usage)
 
@@ -144,6 +147,9 @@ type Exchange struct {
 	// Unfinished says that the task did not complete. Answer is then empty.
 	Unfinished bool
 }
+
+// BytesPerToken estimates tokens where no provider has counted them.
+const BytesPerToken = 4
 
 // Usage counts tokens.
 type Usage struct {

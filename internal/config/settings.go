@@ -59,7 +59,8 @@ type StoreSettings struct {
 
 // Limits bound what one request, task or replica may use.
 type Limits struct {
-	BodyBytes, JSONDepth, Parts     int
+	BodyBytes, Parts                int
+	JSONDepth, JSONValues           int
 	ReplyBytes, OutputBytes         int
 	QueuedTurns, RunningTurns, Hops int
 	MemoryStoreBytes                int
@@ -125,6 +126,8 @@ func (s *Settings) check() error {
 		return errors.New("--enable-grpc needs --enable-a2a")
 	case s.Pprof && s.MetricsAddr == "":
 		return errors.New("--pprof needs --metrics-addr, since profiles are served without a credential")
+	case s.MetricsAddr != "" && !strings.Contains(s.MetricsAddr, ":"):
+		return errors.New("--metrics-addr must be a host and a port, such as :9090")
 	case s.LogFormat != "text" && s.LogFormat != "json":
 		return fmt.Errorf("--log-format %q is neither text nor json", s.LogFormat)
 	case s.TurnTimeout == 0 || s.KeepAlive == 0 || s.Store.Timeout == 0 || s.Limits.MCPIdle == 0:

@@ -90,6 +90,7 @@ func defineFlags(s *Settings, tokenVariable *string) *pflag.FlagSet {
 	quarter := int(min(debug.SetMemoryLimit(-1)/4, math.MaxInt32))
 	limit(&s.Limits.BodyBytes, "max-body-bytes", 4<<20, "largest request body")
 	limit(&s.Limits.JSONDepth, "max-json-depth", 128, "deepest JSON in a request")
+	limit(&s.Limits.JSONValues, "max-json-values", 100_000, "most JSON values in a request")
 	limit(&s.Limits.Parts, "max-parts", 256, "most parts in a message")
 	limit(&s.Limits.ReplyBytes, "max-reply-bytes", 8<<20, "largest reply from a peer or tool")
 	limit(&s.Limits.OutputBytes, "max-output-bytes", 16<<20, "largest output of a task")
@@ -132,7 +133,8 @@ func LoadSettings(args []string, agentsInCode bool) (*Settings, error) {
 	s.Token = strings.TrimSpace(os.Getenv(tokenVariable))
 	switch {
 	case s.Token == "" && flags.Changed("token-env"):
-		return nil, fmt.Errorf("--token-env names %s, which is not set", tokenVariable)
+		// The name is not shown, in case the token itself was given by mistake.
+		return nil, errors.New("the variable that --token-env names is not set; it takes a name, not the token")
 	case s.Token != "" && len(s.Token) < minTokenLength:
 		return nil, fmt.Errorf("the bearer token in %s must be at least %d characters long", tokenVariable, minTokenLength)
 	}

@@ -2,10 +2,13 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/cenkalti/backoff/v5"
 
+	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
@@ -20,6 +23,18 @@ func (g *Gateway) checkWebhook(ctx context.Context, config *a2a.PushConfig) erro
 		return errNoPush
 	}
 	return g.push.Check(ctx, config)
+}
+
+// addToAdmitted waits out an outage of the store, because an error would disown a turn that is running.
+func (g *Gateway) addToAdmitted(ctx context.Context, key task.Key, config *a2a.PushConfig, dialect wire.Dialect) error {
+	_, err := backoff.Retry(ctx, func() (*a2a.PushConfig, error) {
+		added, err := g.push.Add(context.WithoutCancel(ctx), key, config, dialect)
+		if err != nil && !errors.Is(err, store.ErrUnavailable) {
+			err = backoff.Permanent(err)
+		}
+		return added, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(store.BeatInterval)))
+	return err
 }
 
 func (g *Gateway) webhookKey(call *Call, tenant string, id a2a.TaskID) (task.Key, error) {

@@ -76,7 +76,7 @@ func (q *quotas) TurnEnded(ctx context.Context, report *turn.Report) {
 	ticket := q.held[report]
 	delete(q.held, report)
 	q.mu.Unlock()
-	q.settle(ctx, ticket, report.Usage.Input+report.Usage.Output, report.Ending == turn.HandedOver, settleAttempts)
+	q.settle(ctx, ticket, report.Usage.Input+report.Usage.Output, report.Ending == turn.HandedOver || report.Ending == turn.Lost, settleAttempts)
 }
 
 func (q *quotas) settle(ctx context.Context, ticket store.Ticket, tokens int64, goesOn bool, attempts int) {

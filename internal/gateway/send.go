@@ -76,10 +76,16 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 	if err != nil {
 		return nil, false, err
 	}
+	// A follow-up's task exists, so a webhook that is refused can still keep the turn from starting.
+	if webhook != nil && spec.Parked != nil {
+		if _, err := g.push.Add(ctx, spec.Parked.Key, webhook, call.Dialect); err != nil {
+			return nil, false, explain(err, spec.Parked.ID)
+		}
+	}
 	follower, retry, err := g.admit(ctx, call, &spec)
 	// A retry adds it too, since the first attempt may have been cut off between the two steps.
-	if err == nil && webhook != nil {
-		if _, err = g.push.Add(context.WithoutCancel(ctx), follower.Key(), webhook, call.Dialect); err != nil {
+	if err == nil && webhook != nil && spec.Parked == nil {
+		if err = g.addToAdmitted(ctx, follower.Key(), webhook, call.Dialect); err != nil {
 			follower.Close()
 		}
 	}
@@ -133,6 +139,9 @@ func (g *Gateway) aimAtTask(ctx context.Context, call *Call, spec *turn.Spec) er
 	if spec.Parked, spec.Log, err = g.Runner.Load(ctx, key); err != nil {
 		return explain(err, key.ID)
 	}
+	if call.AgentInPath && call.Agent != spec.Parked.Agent {
+		return invalid("task %s belongs to another agent", key.ID)
+	}
 	if spec.Prompt.ContextID = spec.Log.Info().ContextID; message.ContextID != "" && message.ContextID != spec.Prompt.ContextID {
 		return invalid("message.contextId is not the context of task %s", key.ID)
 	}
@@ -145,6 +154,8 @@ func (g *Gateway) aimAtTask(ctx context.Context, call *Call, spec *turn.Spec) er
 		spec.Refusal = wire.Errorf(a2a.ErrUnsupportedOperation, "task %s has finished; send a new message with its contextId and no taskId", key.ID)
 	case !task.Parked(state):
 		spec.Refusal = explain(store.ErrNotParked, key.ID)
+	case spec.Log.Size() > g.Settings.Limits.OutputBytes:
+		spec.Refusal = wire.Errorf(wire.ErrTooLarge, "task %s has passed its limit of %d bytes; cancel it and start another", key.ID, g.Settings.Limits.OutputBytes)
 	}
 	if info := spec.Agent.Info(); !info.TextOnly { // a model agent takes an approval as data
 		return checkParts(info, message.Parts)

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -18,6 +19,9 @@ import (
 const (
 	defaultPageSize = 50
 	maxPageSize     = 100
+	// A page of large tasks ends early, at about this much memory. A decoded object takes objectBytes.
+	maxPageBytes = 32 << 20
+	objectBytes  = 300
 )
 
 // Get returns a task.
@@ -62,6 +66,7 @@ func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRe
 	if err != nil {
 		return nil, explain(err, "")
 	}
+	shorten(page)
 	reply := &a2a.ListTasksResponse{
 		Tasks:         make([]*a2a.Task, len(page.Records)),
 		PageSize:      query.Limit,
@@ -77,14 +82,26 @@ func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRe
 	return reply, nil
 }
 
+func shorten(page *store.Page) {
+	size := 0
+	for i, record := range page.Records {
+		for _, chunk := range record.Chunks {
+			size += len(chunk) + objectBytes*bytes.Count(chunk, []byte("{"))
+		}
+		if size > maxPageBytes && i+1 < len(page.Records) {
+			page.Records, page.Next = page.Records[:i+1], store.Position{At: record.At, ID: record.ID}
+			return
+		}
+	}
+}
+
 func newQuery(call *Call, request *a2a.ListTasksRequest) (*store.Query, error) {
 	query := &store.Query{Caller: call.Caller, ContextID: request.ContextID, State: request.Status, Limit: cmp.Or(request.PageSize, defaultPageSize)}
 	if query.Limit < 1 || query.Limit > maxPageSize {
 		return nil, invalid("pageSize must be between 1 and %d", maxPageSize)
 	}
-	if since := request.StatusTimestampAfter; since != nil {
-		// Status times are whole milliseconds, so the bound rounds up.
-		query.Since = since.Add(time.Millisecond - 1).Truncate(time.Millisecond)
+	if request.StatusTimestampAfter != nil {
+		query.Since = *request.StatusTimestampAfter
 	}
 	if request.PageToken != "" {
 		var ours bool

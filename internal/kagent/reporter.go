@@ -2,7 +2,6 @@ package kagent
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -32,8 +31,10 @@ const (
 // effort: no turn waits for it, and reports that pile up are dropped.
 type Reporter struct {
 	url, tokenFile, agentName string
-	client                    *http.Client
-	logger                    *slog.Logger
+	// open says that the server has no credentials, so every caller is trusted to name its user.
+	open   bool
+	client *http.Client
+	logger *slog.Logger
 
 	// A task always takes the same lane, which keeps its reports in order.
 	seed  maphash.Seed
@@ -50,9 +51,9 @@ type report struct {
 }
 
 // NewReporter reports to the controller at a URL, as the agent that kagent's variables name.
-func NewReporter(controllerURL, tokenFile string, client *http.Client, logger *slog.Logger) *Reporter {
+func NewReporter(controllerURL, tokenFile string, open bool, client *http.Client, logger *slog.Logger) *Reporter {
 	return &Reporter{
-		url: strings.TrimRight(controllerURL, "/") + "/api/tasks", tokenFile: tokenFile, client: client, logger: logger, seed: maphash.MakeSeed(),
+		url: strings.TrimRight(controllerURL, "/") + "/api/tasks", tokenFile: tokenFile, open: open, client: client, logger: logger, seed: maphash.MakeSeed(),
 		agentName: strings.ReplaceAll(os.Getenv("KAGENT_NAMESPACE")+"__NS__"+os.Getenv("KAGENT_NAME"), "-", "_"),
 	}
 }
@@ -77,7 +78,10 @@ func (r *Reporter) enqueue(about *turn.Report) {
 	if request.Unattended { // a chat completion or a delegation belongs to no session of kagent's
 		return
 	}
-	next := report{log: about.Log(), user: cmp.Or(request.Header.Get("X-User-Id"), request.User)}
+	next := report{log: about.Log(), user: request.User}
+	if next.user == "" && r.open {
+		next.user = request.Header.Get("X-User-Id")
+	}
 	lane := maphash.String(r.seed, string(request.ID)) % lanes
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -114,7 +114,7 @@ func readBody(response *http.Response, limit int) ([]byte, error) {
 
 // decode has read decode the result in a reply or in one event of a stream.
 func (b *httpBinding) decode(r *wire.Reader, document []byte, read func(*wire.Reader)) error {
-	document, err := wire.Check(document, maxDepth)
+	document, err := replyBounds.Accept(document)
 	if err != nil {
 		return malformed(err.Error())
 	}
@@ -181,7 +181,10 @@ func errorIn(document []byte) (code int, message string, found bool) {
 // refusalIn explains a response whose status is not a success. Its body is often not A2A at all.
 func refusalIn(response *http.Response) *fault {
 	body, _ := readBody(response, maxErrorBytes)
-	body, _ = wire.Check(body, maxDepth)
+	body, _ = replyBounds.Accept(body)
 	_, message, _ := errorIn(body)
 	return refusedOverHTTP(response.StatusCode, message)
 }
+
+// replyBounds leave room for a peer that stores a part for each token.
+var replyBounds = wire.Bounds{Depth: maxDepth, Values: 500_000}

@@ -2,7 +2,6 @@ package push
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -32,11 +31,8 @@ type job struct {
 }
 
 func (s *Service) work(hook *store.Hook) {
-	j := &job{Service: s, hook: hook, ctx: context.Background(), saved: time.Now()}
-	err := json.Unmarshal([]byte(hook.State), &j.state)
-	if err == nil {
-		err = j.run()
-	}
+	j := &job{Service: s, state: stateOf(hook), hook: hook, ctx: context.Background(), saved: time.Now()}
+	err := j.run()
 	// Whatever else went wrong, the lease lapses and the webhook is claimed again.
 	if err != nil && !errors.Is(err, store.ErrFenced) && !errors.Is(err, store.ErrNotFound) {
 		s.logger.Debug("a webhook was let go", "task", hook.Key.ID, "error", err)
@@ -76,7 +72,7 @@ func (j *job) run() error {
 func (j *job) look(follower *turn.Follower, seen task.Cursor) (*task.Log, error) {
 	ctx, cancel := context.WithTimeout(j.life, lookInterval)
 	defer cancel()
-	if _, err := follower.Wait(ctx); err != nil && ctx.Err() == nil {
+	if _, err := follower.Wait(ctx); err != nil && !errors.Is(err, ctx.Err()) {
 		return nil, err
 	}
 	return follower.LogIfPast(seen), nil

@@ -148,16 +148,26 @@ func (s *Service) Check(ctx context.Context, config *a2a.PushConfig) error {
 	return nil
 }
 
-// Add stores a checked webhook, which then hears of the task from the start of its latest turn. One with
-// no id is named after its URL, so that a repeated request adds no second one.
+// Add stores a checked webhook, which then hears of the task from its beginning. One with no id is named
+// after its URL. If the task has that id and URL already, the webhook goes on from where it is.
 func (s *Service) Add(ctx context.Context, key task.Key, config *a2a.PushConfig, dialect wire.Dialect) (*a2a.PushConfig, error) {
+	id := cmp.Or(config.ID, fmt.Sprintf("%.8x", task.Digest(config.URL)))
+	existing, err := s.store.Hooks(ctx, key)
+	if err != nil {
+		return nil, err
+	}
 	auth := cmp.Or(config.Auth, &a2a.PushAuthInfo{})
 	stored := &state{URL: config.URL, Token: config.Token, Scheme: auth.Scheme, Credentials: auth.Credentials, Legacy: dialect == wire.V03}
-	hook := &store.Hook{
-		Lease: store.Lease{Key: key, Token: newToken()},
-		ID:    cmp.Or(config.ID, fmt.Sprintf("%.8x", task.Digest(config.URL))),
-		State: stored.encode(),
+	for _, other := range existing {
+		if before := stateOf(other); other.ID == id && before.URL == config.URL {
+			// Taking an unchanged one from its holder would repeat the delivery in flight.
+			if stored.Cursor, stored.Failures = before.Cursor, before.Failures; *stored == before {
+				return describe(other), nil
+			}
+			stored.Failures = 0
+		}
 	}
+	hook := &store.Hook{Lease: store.Lease{Key: key, Token: newToken()}, ID: id, State: stored.encode()}
 	shown := describe(hook)
 	if err := s.store.PutHook(ctx, hook, lease); err != nil {
 		return nil, err
@@ -175,9 +185,13 @@ func (s *Service) List(ctx context.Context, key task.Key) (configs []*a2a.PushCo
 	return configs, err
 }
 
+func stateOf(hook *store.Hook) (stored state) {
+	_ = json.Unmarshal([]byte(hook.State), &stored) // one that is unreadable has no URL, and so fails
+	return stored
+}
+
 func describe(hook *store.Hook) *a2a.PushConfig {
-	var stored state
-	_ = json.Unmarshal([]byte(hook.State), &stored) // one that is unreadable shows as having no URL
+	stored := stateOf(hook)
 	config := &a2a.PushConfig{TaskID: hook.Key.ID, ID: hook.ID, URL: stored.URL}
 	if stored.Scheme != "" {
 		config.Auth = &a2a.PushAuthInfo{Scheme: stored.Scheme}

@@ -139,7 +139,11 @@ func (x *exchange) readJSON(mayBeEmpty bool) ([]byte, error) {
 	case mayBeEmpty && x.body.Len() == 0:
 		return []byte("{}"), nil
 	}
-	return wire.Check(x.body.Bytes(), limits.JSONDepth)
+	return x.server.jsonBounds().Accept(x.body.Bytes())
+}
+
+func (s *Server) jsonBounds() wire.Bounds {
+	return wire.Bounds{Depth: s.Settings.Limits.JSONDepth, Values: s.Settings.Limits.JSONValues}
 }
 
 // releaseBody lets a long wait or stream not hold on to its request.

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,7 +13,6 @@ import (
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	a2agrpc "github.com/a2aproject/a2a-go/v2/a2agrpc/v1"
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
@@ -32,33 +30,29 @@ import (
 // can outlive the exchange, so it gets only these.
 type grpcCall struct {
 	gateway.Call
-	// request is the message as it came, for what the SDK's conversion loses.
-	request any
-	err     atomic.Pointer[error]
+	err atomic.Pointer[error]
 }
 
 type grpcCallKey struct{}
 
 func grpcCallIn(ctx context.Context) *grpcCall { return ctx.Value(grpcCallKey{}).(*grpcCall) }
 
+func callIn(ctx context.Context) *gateway.Call { return &grpcCallIn(ctx).Call }
+
 // grpcRoutes mounts the SDK's gRPC service as routes, so that it has the same guards as the others.
 func (s *Server) grpcRoutes() (routes []Route) {
 	service := grpc.NewServer(
 		grpc.MaxRecvMsgSize(s.Settings.Limits.BodyBytes),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (reply any, err error) {
-			call := grpcCallIn(ctx)
-			defer call.conclude(&err)
-			if err := call.receive(request); err != nil {
-				return nil, err
-			}
+			defer grpcCallIn(ctx).conclude(&err)
 			return next(ctx, request)
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) (err error) {
 			defer grpcCallIn(stream.Context()).conclude(&err)
-			return next(service, receivingStream{stream})
+			return next(service, stream)
 		}),
 	)
-	a2agrpc.NewHandler(grpcHandler{s}).RegisterWith(service)
+	a2apb.RegisterA2AServiceServer(service, grpcService{server: s})
 	serve := func(x *exchange) error {
 		if err := x.checkVersion(); err != nil {
 			return err
@@ -85,54 +79,20 @@ func (x *exchange) speaksGRPC() bool {
 	return x.Request.ProtoMajor == 2 && strings.HasPrefix(x.GetHeader("Content-Type"), "application/grpc")
 }
 
-type receivingStream struct{ grpc.ServerStream }
-
-func (s receivingStream) RecvMsg(request any) error {
-	if err := s.ServerStream.RecvMsg(request); err != nil {
-		return err
-	}
-	return grpcCallIn(s.Context()).receive(request)
-}
-
-// receive refuses a negative historyLength, which the SDK's conversion would pass over.
-func (c *grpcCall) receive(request any) error {
-	c.request = request
-	if send, ok := request.(*a2apb.SendMessageRequest); ok {
-		request = send.GetConfiguration()
-	}
-	if sized, ok := request.(interface{ GetHistoryLength() int32 }); ok && sized.GetHistoryLength() < 0 {
-		return c.fail(wire.Errorf(a2a.ErrInvalidParams, "invalid params: historyLength must not be negative"))
-	}
-	return nil
-}
-
-// fail notes an error for the exchange's report, and returns it as a gRPC status.
-func (c *grpcCall) fail(err error) error {
-	if err == nil {
-		return nil
-	}
-	c.err.CompareAndSwap(nil, &err)
-	return grpcStatus(err).Err()
-}
-
-// conclude is deferred. It takes in a panic, and the errors that the SDK's handler makes by itself.
+// conclude is deferred. It notes an error or a panic for the exchange's report, and makes it a gRPC status.
 func (c *grpcCall) conclude(err *error) {
 	if value := recover(); value != nil {
-		*err = c.fail(fmt.Errorf("panic: %v\n%s", value, debug.Stack()))
+		*err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 	}
-	if *err == nil || c.err.Load() != nil {
+	if *err == nil {
 		return
 	}
-	switch made := status.Convert(*err); made.Code() {
-	case codes.InvalidArgument:
-		*err = c.fail(wire.Errorf(a2a.ErrInvalidParams, "invalid params: %s", made.Message()))
-	case codes.Aborted, codes.Canceled:
-		*err = c.fail(errGone)
-	case codes.ResourceExhausted:
-		*err = c.fail(wire.Errorf(wire.ErrTooLarge, "%s", made.Message()))
-	default:
-		*err = c.fail(errors.New(made.Message()))
+	failure := *err
+	if status.Code(failure) == codes.ResourceExhausted { // the gRPC server refused the request's size
+		failure = wire.Errorf(wire.ErrTooLarge, "%s", status.Convert(failure).Message())
 	}
+	c.err.Store(&failure)
+	*err = grpcStatus(failure).Err()
 }
 
 func grpcStatus(err error) *status.Status {

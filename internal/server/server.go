@@ -70,5 +70,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			target.RawPath = encodedColon.Replace(strings.TrimSuffix(target.RawPath, "/"))
 		}
 	}
+	if request.Method == http.MethodHead && (request.URL.Path == "/health" || request.URL.Path == "/ready") {
+		request = request.WithContext(request.Context()) // net/http drops the body by looking at the original
+		request.Method = http.MethodGet
+	}
 	s.engine.ServeHTTP(w, request)
 }

@@ -24,10 +24,17 @@ func Decode(id a2a.TaskID, chunks [][]byte) (*Log, error) {
 // View is the task that a stored log folds into. Artifacts that are not wanted are not even decoded.
 func View(id a2a.TaskID, chunks [][]byte, withArtifacts bool) (*a2a.Task, error) {
 	l := NewLog(id)
-	if err := l.read(chunks, withArtifacts); err != nil {
+	if err := l.read(wire.NewReader(wire.V1, nil), chunks, withArtifacts); err != nil {
 		return nil, err
 	}
 	return l.Task(), nil
+}
+
+// DecodeText is Decode without metadata or data, for a reader that wants only what was said.
+func DecodeText(id a2a.TaskID, chunks [][]byte) (*Log, error) {
+	l, r := NewLog(id), wire.NewReader(wire.V1, nil)
+	r.TextOnly = true
+	return l, l.read(r, chunks, true)
 }
 
 func isOutput(line []byte) bool {
@@ -36,10 +43,11 @@ func isOutput(line []byte) bool {
 }
 
 // Extend adds stored chunks that follow those already read. After an error the log is of no use.
-func (l *Log) Extend(chunks [][]byte) error { return l.read(chunks, true) }
+func (l *Log) Extend(chunks [][]byte) error {
+	return l.read(wire.NewReader(wire.V1, nil), chunks, true)
+}
 
-func (l *Log) read(chunks [][]byte, withOutput bool) error {
-	r := wire.NewReader(wire.V1, nil)
+func (l *Log) read(r *wire.Reader, chunks [][]byte, withOutput bool) error {
 	for _, chunk := range chunks {
 		for line := range bytes.Lines(chunk) {
 			if !withOutput && isOutput(line) {

@@ -40,8 +40,10 @@ func (l *Log) add(entry Entry) {
 	case KindStatus:
 		l.status = entry.Status.TaskStatus
 	}
+	if l.end > 0 { // the first prompt has a limit of its own
+		l.size += entry.size()
+	}
 	l.end += entry.length()
-	l.size += entry.size()
 	entry.Token, entry.End = l.token, l.end
 	l.entries = append(l.entries, entry)
 	l.tail.Reset()
@@ -161,7 +163,7 @@ func (l *Log) Interruption() Interruption {
 	return ""
 }
 
-// Size is about how many bytes agents have added.
+// Size is about how many bytes have been added since the first prompt.
 func (l *Log) Size() int { return l.size }
 
 // Checkpoints returns all checkpoints, and how many came before the latest prompt.

@@ -15,10 +15,10 @@ type Milestone struct {
 
 // Milestones returns, after a cursor, the changes of state and the artifacts, each whole. An artifact
 // comes at its last chunk, or else when its turn settles. If the cursor cannot be honoured they start
-// with the latest turn.
+// from the beginning.
 func (l *Log) Milestones(after Cursor) (milestones []Milestone) {
 	if !l.Honours(after) {
-		after.Position = l.TurnStart().Position - 1
+		after.Position = 0
 	}
 	info, whole := l.Info(), map[a2a.ArtifactID]*a2a.Artifact{}
 	for _, artifact := range AnswerOnce(l.Task().Artifacts) {

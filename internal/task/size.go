@@ -9,17 +9,15 @@ import (
 // overhead is charged for each entry and part, so that empty ones also reach the output limit.
 const overhead = 64
 
-// size estimates the bytes that an agent added with this entry, without encoding it.
+// size estimates the bytes that the entry holds, without encoding it.
 func (e *Entry) size() int {
 	switch e.Kind {
-	case KindPrompt, KindLease:
+	case KindLease:
 		return 0
+	case KindPrompt:
+		return overhead + valueSize(e.Prompt.Metadata) + messageSize(e.Prompt.Message)
 	case KindStatus:
-		size := overhead + valueSize(e.Status.Metadata)
-		if message := e.Status.Message; message != nil {
-			size += len(message.ID) + partsSize(message.Parts) + valueSize(message.Metadata) + stringsSize(message.Extensions)
-		}
-		return size
+		return overhead + valueSize(e.Status.Metadata) + messageSize(e.Status.Message)
 	case KindArtifact:
 		artifact := e.Artifact.Artifact
 		return overhead + len(artifact.ID) + len(artifact.Name) + len(artifact.Description) + partsSize(artifact.Parts) +
@@ -27,6 +25,13 @@ func (e *Entry) size() int {
 	default:
 		return overhead + len(e.ArtifactID) + len(e.Name) + len(e.Text)
 	}
+}
+
+func messageSize(message *a2a.Message) int {
+	if message == nil {
+		return 0
+	}
+	return len(message.ID) + partsSize(message.Parts) + valueSize(message.Metadata) + stringsSize(message.Extensions)
 }
 
 func partsSize(parts a2a.ContentParts) (size int) {

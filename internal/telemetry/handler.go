@@ -2,7 +2,6 @@ package telemetry
 
 import (
 	"net/http"
-	"net/http/pprof"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
@@ -18,10 +17,11 @@ func (t *Telemetry) Metrics() http.Handler {
 func (t *Telemetry) OperatorHandler(profiles bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", t.Metrics())
-	if profiles { // without cmdline, since a flag may hold the store's password
-		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
-		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
-		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	// Importing net/http/pprof puts it on the default mux, so that is left to the program: this package is
+	// also part of a library. The command line is left out, since a flag may hold the store's password.
+	if profiles {
+		mux.Handle("GET /debug/pprof/", http.DefaultServeMux)
+		mux.Handle("GET /debug/pprof/cmdline", http.NotFoundHandler())
 	}
 	return mux
 }

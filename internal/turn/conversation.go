@@ -14,6 +14,9 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
+// maxHistoryRead bounds the search for earlier text among tasks that hold mostly files or data.
+const maxHistoryRead = 64 << 20
+
 // Conversation implements agent.Turn.
 func (t *Turn) Conversation(ctx context.Context, maxBytes int) ([]agent.Exchange, error) {
 	var kept []agent.Exchange
@@ -38,7 +41,7 @@ func (t *Turn) Conversation(ctx context.Context, maxBytes int) ([]agent.Exchange
 
 // eachStoredExchange visits the conversation's earlier tasks, newest first, while visit returns true.
 func (t *Turn) eachStoredExchange(ctx context.Context, visit func(agent.Exchange) bool) error {
-	for before := t.ordinal; before > 0; {
+	for before, read := t.ordinal, 0; before > 0 && read < maxHistoryRead; {
 		records, err := t.runner.options.Store.Earlier(ctx, t.request.Key, before)
 		if errors.Is(err, store.ErrUnavailable) {
 			if !pause(ctx, retryPause) {
@@ -50,7 +53,7 @@ func (t *Turn) eachStoredExchange(ctx context.Context, visit func(agent.Exchange
 			return err
 		}
 		for _, record := range records {
-			log, err := task.Decode(record.ID, record.Chunks)
+			log, err := task.DecodeText(record.ID, record.Chunks)
 			if err != nil {
 				return err
 			}
@@ -59,6 +62,9 @@ func (t *Turn) eachStoredExchange(ctx context.Context, visit func(agent.Exchange
 				return nil
 			}
 			before = record.Ordinal
+			for _, chunk := range record.Chunks {
+				read += len(chunk)
+			}
 		}
 	}
 	return nil

@@ -112,6 +112,7 @@ func (t *Turn) seal(e *ending) (status *task.Status, first bool) {
 	if t.over.Swap(true) {
 		return nil, false
 	}
+	t.chargeUnspentLocked(e.name)
 	for _, timer := range [...]*time.Timer{t.deadline, t.flushTimer} {
 		if timer != nil {
 			timer.Stop()

@@ -114,9 +114,7 @@ func (f *Follower) watch(ctx context.Context, quiet <-chan time.Time, everyEntry
 		case done:
 			return nil
 		case errors.Is(closed, errMoved):
-			f.Close()
-			var err error
-			if f.feed, f.release, err = f.runner.attach(ctx, f.key); err != nil && !errors.Is(err, store.ErrUnavailable) {
+			if err := f.move(ctx); err != nil {
 				return err
 			}
 			continue
@@ -132,6 +130,20 @@ func (f *Follower) watch(ctx context.Context, quiet <-chan time.Time, everyEntry
 			return ctx.Err()
 		}
 	}
+}
+
+// move goes to the task's new feed, or stays with the old one if there is none.
+func (f *Follower) move(ctx context.Context) error {
+	feed, release, err := f.runner.attach(ctx, f.key)
+	if err != nil && !errors.Is(err, store.ErrUnavailable) {
+		if release != nil {
+			release()
+		}
+		return err
+	}
+	f.Close()
+	f.feed, f.release = feed, release
+	return nil
 }
 
 // check asks ready and, if there is reason to wait, lists the follower to be woken, in one step.

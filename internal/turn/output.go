@@ -40,11 +40,30 @@ func (t *Turn) Checkpoints() ([][]byte, int) {
 	return t.log.Checkpoints()
 }
 
+// Expect implements agent.Turn.
+func (t *Turn) Expect(inputBytes int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unspent = unspent{inputBytes: inputBytes, logSize: t.log.Size()}
+}
+
+// unspent is a model call whose provider has yet to say what it used.
+type unspent struct{ inputBytes, logSize int }
+
+// chargeUnspentLocked leaves out a call that failed with no output, as one that was refused does.
+func (t *Turn) chargeUnspentLocked(ending Ending) {
+	if outputBytes := t.log.Size() - t.unspent.logSize; t.unspent.inputBytes > 0 && (outputBytes > 0 || ending != Failed) {
+		t.report.Usage.Input += int64(1 + t.unspent.inputBytes/agent.BytesPerToken)
+		t.report.Usage.Output += int64(outputBytes / agent.BytesPerToken)
+	}
+}
+
 // Spend implements agent.Turn.
 func (t *Turn) Spend(usage agent.Usage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.over.Load() {
+		t.unspent = unspent{}
 		t.report.Usage.Input += usage.Input
 		t.report.Usage.Output += usage.Output
 	}

@@ -39,6 +39,7 @@ type Turn struct {
 	flushDelay time.Duration
 	flushDue   bool
 	watched    bool
+	unspent    unspent
 	runnable   signal
 	leaving    signal
 

@@ -9,16 +9,25 @@ import (
 	"github.com/go-faster/jx"
 )
 
-var errTooDeep = errors.New("too deep")
+var (
+	errTooDeep = errors.New("too deep")
+	errTooMany = errors.New("too many values")
+)
 
-// Check verifies that an untrusted document is one JSON value, in UTF-8 and nested no deeper than
-// maxDepth. It returns the document without its byte-order mark, if it has one.
-func Check(document []byte, maxDepth int) ([]byte, error) {
+// Bounds limit the shape of a document that is not trusted. Its size alone does not bound the memory
+// that it decodes into: a tiny object becomes a map some sixty times as large.
+type Bounds struct {
+	Depth, Values int
+}
+
+// Accept verifies that a document is one JSON value, in UTF-8 and within the bounds. It returns the
+// document without its byte-order mark, if it has one.
+func (b Bounds) Accept(document []byte) ([]byte, error) {
 	document = bytes.TrimPrefix(document, []byte("\uFEFF"))
 	if !utf8.Valid(document) {
 		return nil, a2a.NewError(a2a.ErrParseError, "the body is not UTF-8 text")
 	}
-	if err := CheckDepth(document, maxDepth); err != nil {
+	if err := b.Check(document); err != nil {
 		return nil, err
 	}
 	if !jx.Valid(document) {
@@ -27,25 +36,35 @@ func Check(document []byte, maxDepth int) ([]byte, error) {
 	return document, nil
 }
 
-// CheckDepth refuses a document that is nested deeper than maxDepth.
-func CheckDepth(document []byte, maxDepth int) error {
+// Check refuses a document that passes the bounds.
+func (b Bounds) Check(document []byte) error {
 	brackets := bytes.Count(document, []byte("{")) + bytes.Count(document, []byte("["))
-	if brackets > maxDepth && errors.Is(skipWithin(jx.DecodeBytes(document), maxDepth), errTooDeep) {
-		return Errorf(a2a.ErrInvalidRequest, "the JSON is nested deeper than %d levels", maxDepth)
+	if brackets <= b.Depth && brackets+bytes.Count(document, []byte(",")) < b.Values {
+		return nil
 	}
-	return nil
+	values := b.Values
+	switch err := skipWithin(jx.DecodeBytes(document), b.Depth, &values); {
+	case errors.Is(err, errTooDeep):
+		return Errorf(a2a.ErrInvalidRequest, "the JSON is nested deeper than %d levels", b.Depth)
+	case errors.Is(err, errTooMany):
+		return Errorf(a2a.ErrInvalidRequest, "the JSON holds more than %d values", b.Values)
+	default:
+		return nil
+	}
 }
 
-func skipWithin(d *jx.Decoder, levels int) error {
-	next := d.Next()
-	switch {
+func skipWithin(d *jx.Decoder, levels int, values *int) error {
+	*values--
+	switch next := d.Next(); {
+	case *values < 0:
+		return errTooMany
 	case next != jx.Object && next != jx.Array:
 		return d.Skip()
 	case levels == 0:
 		return errTooDeep
 	case next == jx.Array:
-		return d.Arr(func(d *jx.Decoder) error { return skipWithin(d, levels-1) })
+		return d.Arr(func(d *jx.Decoder) error { return skipWithin(d, levels-1, values) })
 	default:
-		return d.ObjBytes(func(d *jx.Decoder, _ []byte) error { return skipWithin(d, levels-1) })
+		return d.ObjBytes(func(d *jx.Decoder, _ []byte) error { return skipWithin(d, levels-1, values) })
 	}
 }

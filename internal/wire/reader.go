@@ -15,8 +15,11 @@ import (
 
 // Reader decodes one document. The first failure sticks, later reads return zero values, and Err
 // reports it as invalid params. Results share no memory with the document, except from Raw.
-// Run Check first on a document that is not trusted.
+// Run Bounds.Accept first on a document that is not trusted.
 type Reader struct {
+	// TextOnly skips metadata and data, which then read as nil.
+	TextOnly bool
+
 	d       jx.Decoder
 	dialect Dialect
 	field   []byte
@@ -186,6 +189,10 @@ func (r *Reader) enum(values enum) string {
 
 // Map reads an object of any values.
 func (r *Reader) Map() map[string]any {
+	if r.TextOnly {
+		r.Skip()
+		return nil
+	}
 	object := map[string]any{}
 	r.members(true, func(key []byte) { object[string(key)] = r.Any() })
 	return object
@@ -194,6 +201,10 @@ func (r *Reader) Map() map[string]any {
 // Any reads a value as encoding/json would, except that a number that a float64 might not hold
 // exactly stays a json.Number.
 func (r *Reader) Any() any {
+	if r.TextOnly {
+		r.Skip()
+		return nil
+	}
 	switch r.Next() {
 	case jx.String:
 		return r.Str()

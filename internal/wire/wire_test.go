@@ -89,15 +89,16 @@ func TestProtoJSONValues(t *testing.T) {
 	}
 }
 
-func TestCheckCountsDepthAndNotBrackets(t *testing.T) {
+func TestBoundsCountValuesAndNotCharacters(t *testing.T) {
+	bounds := wire.Bounds{Depth: 4, Values: 7}
 	nested := func(depth int) []byte { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
-	for _, fine := range [][]byte{nested(4), []byte(`["[[[[[[[",[],[],[],[],{}]`)} {
-		if _, err := wire.Check(fine, 4); err != nil {
+	for _, fine := range [][]byte{nested(4), []byte(`["[[[[[[[,,,,",[],[],[],[],{}]`)} {
+		if _, err := bounds.Accept(fine); err != nil {
 			t.Errorf("%s: %v", fine, err)
 		}
 	}
-	for _, deep := range [][]byte{nested(5), nested(1_000_000)} {
-		if _, err := wire.Check(deep, 4); !errors.Is(err, a2a.ErrInvalidRequest) {
+	for _, deep := range [][]byte{nested(5), nested(1_000_000), []byte("[1,2,3,4,5,6,7]")} {
+		if _, err := bounds.Accept(deep); !errors.Is(err, a2a.ErrInvalidRequest) {
 			t.Errorf("%.20s gave %v", deep, err)
 		}
 	}
@@ -112,7 +113,7 @@ func FuzzReaders(f *testing.F) {
 	f.Add([]byte(`{"message":{"role":1,"parts":[{"text":"a"}]},"configuration":{"historyLength":"1e0","pushNotificationConfig":{"url":"u"}},"pageSize":3}`), false)
 	f.Fuzz(func(t *testing.T, document []byte, old bool) {
 		dialect := map[bool]wire.Dialect{true: wire.V03}[old]
-		document, err := wire.Check(document, 128)
+		document, err := wire.Bounds{Depth: 128, Values: 10_000}.Accept(document)
 		if err != nil {
 			return
 		}

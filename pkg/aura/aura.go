@@ -27,6 +27,7 @@ import (
 	"github.com/aura-gateway/aura/internal/logging"
 	"github.com/aura-gateway/aura/internal/outbound"
 	"github.com/aura-gateway/aura/internal/push"
+	"github.com/aura-gateway/aura/internal/store/redis"
 	"github.com/aura-gateway/aura/internal/telemetry"
 	"github.com/aura-gateway/aura/internal/tenancy"
 	"github.com/aura-gateway/aura/internal/tools/mcp"
@@ -100,11 +101,14 @@ func New(options Options) (*Server, error) {
 			err = fmt.Errorf("--card-signing-key: %w", err)
 		}
 	}
-	var guardErr error
+	var guardErr, redisErr error
+	if settings.Store.Backend == "redis" {
+		redisErr = redis.Check(s.redisOptions())
+	}
 	if len(settings.PushAllow) > 0 {
 		s.guard, guardErr = push.NewGuard(settings.PushAllow)
 	}
-	if err = errors.Join(err, guardErr, s.loadFiles()); err != nil {
+	if err = errors.Join(err, guardErr, redisErr, s.loadFiles()); err != nil {
 		s.tools.Close()
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 	observers := []turn.Observer{s.telemetry}
 	if s.settings.KagentURL != "" {
-		s.kagent = kagent.NewReporter(s.settings.KagentURL, s.settings.KagentTokenFile, s.client, s.logger)
+		s.kagent = kagent.NewReporter(s.settings.KagentURL, s.settings.KagentTokenFile, s.directory.Load().Open(), s.client, s.logger)
 		observers = append(observers, s.kagent)
 	}
 	g := gateway.New(gateway.Options{
@@ -87,13 +87,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 }
 
 func (s *Server) openStore(ctx context.Context) (store.Store, error) {
-	chosen := s.settings.Store
-	if chosen.Backend == "memory" {
+	if s.settings.Store.Backend == "memory" {
 		return memory.New(memory.Options{MaxBytes: int64(s.settings.Limits.MemoryStoreBytes)}), nil
 	}
-	return redis.Open(ctx, redis.Options{
-		URL: chosen.URL, Prefix: chosen.Prefix, CAFile: chosen.CAFile, Timeout: chosen.Timeout, TaskTTL: chosen.TaskTTL, Logger: s.logger,
-	})
+	return redis.Open(ctx, s.redisOptions())
+}
+
+func (s *Server) redisOptions() redis.Options {
+	chosen := s.settings.Store
+	return redis.Options{URL: chosen.URL, Prefix: chosen.Prefix, CAFile: chosen.CAFile, Timeout: chosen.Timeout, TaskTTL: chosen.TaskTTL, Logger: s.logger}
 }
 
 func (s *Server) newHTTPServer(handler http.Handler) *http.Server {
@@ -107,6 +109,7 @@ func (s *Server) newHTTPServer(handler http.Handler) *http.Server {
 		ErrorLog:       slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug),
 		Protocols:      new(http.Protocols),
 	}
+	front.HTTP2 = &http.HTTP2Config{SendPingTimeout: s.settings.KeepAlive} // gRPC streams have no comments
 	front.Protocols.SetHTTP1(true)
 	front.Protocols.SetHTTP2(true)
 	front.Protocols.SetUnencryptedHTTP2(s.settings.EnableGRPC)

@@ -94,6 +94,8 @@ func (t *logTurn) Begin(checkpoint []byte) error {
 	return t.Record(checkpoint)
 }
 
+func (*logTurn) Expect(int) {}
+
 func (t *logTurn) Spend(usage agent.Usage) {
 	t.spent.Input += usage.Input
 	t.spent.Output += usage.Output

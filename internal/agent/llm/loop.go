@@ -92,6 +92,11 @@ func (r *run) callModel(ctx context.Context, admitted bool) (*provider.Reply, er
 		}
 	}
 	r.breakDue, r.tab = len(r.texts) > 0, tab{}
+	inputBytes := len(r.input.System) + r.tools.size + r.stepsSize
+	for i := range len(r.input.Messages) - len(r.steps) {
+		inputBytes += len(r.input.Messages[i].Text)
+	}
+	r.turn.Expect(inputBytes)
 	reply, err := r.model.Stream(r.turn.Settling(), &r.input, r.showText)
 	if err != nil {
 		return nil, err

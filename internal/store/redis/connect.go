@@ -31,21 +31,39 @@ const (
 // errBadURL quotes nothing, as an unescaped password can end up in any part of a parsed URL.
 var errBadURL = errors.New("the Redis URL is not valid: write redis://user:password@host:port, and percent-encode any @ / ? # or % in a password")
 
-// connect picks the client from the URL: Sentinel if it names a master, Cluster if it has several
-// addresses or its server says that it is part of one, and otherwise standalone.
-func connect(ctx context.Context, options *Options) (goredis.UniversalClient, error) {
+// Check finds what is wrong with the URL and the CA file, without connecting.
+func Check(options Options) error {
+	client, _, err := newClient(&options)
+	if err != nil {
+		return err
+	}
+	return client.Close()
+}
+
+// newClient picks the client from the URL: Sentinel if it names a master, Cluster if it has several
+// addresses, and otherwise standalone.
+func newClient(options *Options) (client goredis.UniversalClient, standalone bool, err error) {
 	address, err := url.Parse(options.URL)
 	if err != nil || address.Opaque != "" || strings.Contains(address.EscapedPath()+address.RawQuery+address.EscapedFragment(), "@") {
-		return nil, errBadURL
+		return nil, false, errBadURL
 	}
-	if query := address.Query(); query.Has("master_name") {
-		return connectSentinel(options)
-	} else if query.Has("addr") {
-		return connectCluster(options)
+	switch query := address.Query(); {
+	case query.Has("master_name"):
+		client, err = connectSentinel(options)
+	case query.Has("addr"):
+		client, err = connectCluster(options)
+	default:
+		client, err = connectStandalone(options)
+		standalone = true
 	}
-	client, err := connectStandalone(options)
-	if err != nil {
-		return nil, err
+	return client, standalone, err
+}
+
+// connect also turns to Cluster if a single server says that it is part of one.
+func connect(ctx context.Context, options *Options) (goredis.UniversalClient, error) {
+	client, standalone, err := newClient(options)
+	if err != nil || !standalone {
+		return client, err
 	}
 	// HELLO needs no permission, unlike INFO and CLUSTER.
 	hello, err := client.Do(ctx, "hello").Slice()

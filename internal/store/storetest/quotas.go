@@ -54,6 +54,7 @@ var quotaTests = map[string]func(*testing.T, store.Store, store.Store){
 		Is(t, b.Settle(t.Context(), ticket("acme", 1), 4, false), nil)
 		Equal(t, reserve(t, b, second, quota), store.Denial{})
 		Is(t, b.Settle(t.Context(), second, 0, false), nil)
+		Is(t, b.Hold(t.Context(), "acme", []uint64{second.Slot}), nil) // it comes too late, and revives nothing
 		denial := reserve(t, a, ticket("acme", 3), quota)
 		Equal(t, denial.Limit == store.RateLimit && denial.RetryAfter > 0 && denial.RetryAfter <= store.RateWindow+time.Second, true)
 		Equal(t, usage(t, a, "acme"), store.Usage{Turns: 2, Tokens: 7})

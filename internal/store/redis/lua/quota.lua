@@ -1,7 +1,7 @@
 -- One tenant's quota. The prefix is the tenant's own, and KEYS[2] holds its slots by when they lapse.
 -- Replies with the limit in the way (0 for none) and its wait in seconds, or for 'usage' with the counts.
 local action, lease_ttl = ARGV[1], tonumber(ARGV[2])
-local slots, tickets, meter = due, shard .. 'tickets', shard .. 'meter'
+local slots, tickets, meter, ended = due, shard .. 'tickets', shard .. 'meter', shard .. 'ended'
 local WINDOW, DAY = 61, 86400 -- the second in progress comes on top of a whole minute
 local now_ms = clock()
 local now = math.floor(now_ms / 1000)
@@ -75,6 +75,7 @@ function actions.reserve(slot, nonce, per_minute, concurrent, tokens_per_day)
   end
   local second = math.max(now, oldest)
   keep(slot)
+  call('ZREM', ended, slot)
   call('HSET', tickets, slot, encode({second = second, nonces = {[nonce] = true}}))
   prolong()
   call('HINCRBY', meter, second, 1)
@@ -104,7 +105,9 @@ end
 
 function actions.hold(...)
   for _, slot in ipairs({...}) do
-    keep(slot)
+    if not call('ZSCORE', ended, slot) then -- its turn ended after the replica listed it
+      keep(slot)
+    end
   end
   prolong()
   return {}
@@ -113,6 +116,9 @@ end
 function actions.settle(slot, nonce, tokens, goes_on)
   if goes_on == '0' then
     free(slot)
+    call('ZREMRANGEBYSCORE', ended, '-inf', now_ms)
+    call('ZADD', ended, now_ms + lease_ttl, slot)
+    call('PEXPIRE', ended, lease_ttl)
   end
   if tokens ~= '0' and call('SET', shard .. 'settled:' .. nonce, '', 'NX', 'PX', 4 * lease_ttl) then
     call('INCRBY', tokens_key, tokens)

@@ -1,0 +1,202 @@
+package server
+
+import (
+	"context"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
+	"github.com/a2aproject/a2a-go/v2/a2apb/v1/pbconv"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// grpcService implements the SDK's generated service with its converters. The SDK's own adapter is not
+// used because those converters empty or refuse a data part that is not an object, and pass over a
+// negative historyLength, and it leaves no place to put that right.
+type grpcService struct {
+	a2apb.UnimplementedA2AServiceServer
+	server *Server
+}
+
+type eventStream = grpc.ServerStreamingServer[a2apb.StreamResponse]
+
+func invalidProto(err error) error {
+	if err == nil {
+		return nil
+	}
+	return wire.Errorf(a2a.ErrInvalidParams, "invalid params: %s", err.Error())
+}
+
+func optionalInt(value *int32) *int {
+	if value == nil {
+		return nil
+	}
+	return new(int(*value))
+}
+
+// toProto converts a reply, by way of its JSON if the SDK cannot.
+func toProto[In, Out any, Message interface {
+	*Out
+	proto.Message
+}](value In, convert func(In) (Message, error), write func(*wire.Writer, In)) (Message, error) {
+	converted, err := convert(value)
+	if err != nil {
+		w := wire.Writer{}
+		write(&w, value)
+		converted = new(Out)
+		err = protojson.Unmarshal(w.Buf, converted)
+	}
+	return converted, err
+}
+
+func writeEvent[E a2a.Event](w *wire.Writer, event E) { w.Event(event, false) }
+
+func (s grpcService) sendRequest(in *a2apb.SendMessageRequest) (*a2a.SendMessageRequest, error) {
+	request, err := pbconv.FromProtoSendMessageRequest(in)
+	if err != nil {
+		return nil, invalidProto(err)
+	}
+	if request.Config != nil {
+		request.Config.HistoryLength = optionalInt(in.GetConfiguration().HistoryLength)
+	}
+	for i, part := range in.GetMessage().GetParts() {
+		if data := part.GetData(); data != nil {
+			request.Message.Parts[i].Content = a2a.Data{Value: data.AsInterface()}
+		}
+	}
+	w := wire.GetWriter(wire.V1)
+	defer w.Release()
+	w.SendRequest(request)
+	return request, s.server.jsonBounds().Check(w.Buf)
+}
+
+func (s grpcService) SendMessage(ctx context.Context, in *a2apb.SendMessageRequest) (*a2apb.SendMessageResponse, error) {
+	request, err := s.sendRequest(in)
+	if err != nil {
+		return nil, err
+	}
+	sent, err := s.server.Send(ctx, callIn(ctx), request, true)
+	if err != nil {
+		return nil, err
+	}
+	return toProto(a2a.SendMessageResult(sent), pbconv.ToProtoSendMessageResponse, writeEvent)
+}
+
+func (s grpcService) SendStreamingMessage(in *a2apb.SendMessageRequest, out eventStream) error {
+	request, err := s.sendRequest(in)
+	if err != nil {
+		return err
+	}
+	stream, err := s.server.SendStream(out.Context(), callIn(out.Context()), request)
+	if err != nil {
+		return err
+	}
+	return s.relay(stream, out)
+}
+
+func (s grpcService) SubscribeToTask(in *a2apb.SubscribeToTaskRequest, out eventStream) error {
+	stream, err := s.server.Subscribe(out.Context(), callIn(out.Context()), in.GetTenant(), a2a.TaskID(in.GetId()))
+	if err != nil {
+		return err
+	}
+	return s.relay(stream, out)
+}
+
+func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
+	defer stream.Close()
+	s.server.countStream(bindingGRPC, 1)
+	defer s.server.countStream(bindingGRPC, -1)
+	for {
+		events, last, err := stream.Next(out.Context(), nil)
+		for _, event := range events {
+			frame, err := toProto(event.Event, pbconv.ToProtoStreamResponse, writeEvent)
+			if err != nil {
+				return err
+			}
+			if out.Send(frame) != nil {
+				return errGone
+			}
+		}
+		if last || err != nil {
+			return err
+		}
+	}
+}
+
+func protoTask(found *a2a.Task, err error) (*a2apb.Task, error) {
+	if err != nil {
+		return nil, err
+	}
+	return toProto(found, pbconv.ToProtoTask, (*wire.Writer).Task)
+}
+
+func (s grpcService) GetTask(ctx context.Context, in *a2apb.GetTaskRequest) (*a2apb.Task, error) {
+	return protoTask(s.server.Get(ctx, callIn(ctx), &a2a.GetTaskRequest{
+		Tenant: in.GetTenant(), ID: a2a.TaskID(in.GetId()), HistoryLength: optionalInt(in.HistoryLength),
+	}))
+}
+
+func (s grpcService) CancelTask(ctx context.Context, in *a2apb.CancelTaskRequest) (*a2apb.Task, error) {
+	return protoTask(s.server.Cancel(ctx, callIn(ctx), in.GetTenant(), a2a.TaskID(in.GetId())))
+}
+
+func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) (*a2apb.ListTasksResponse, error) {
+	request, err := pbconv.FromProtoListTasksRequest(in)
+	if err != nil {
+		return nil, invalidProto(err)
+	}
+	request.HistoryLength = optionalInt(in.HistoryLength)
+	page, err := s.server.List(ctx, callIn(ctx), request)
+	if err != nil {
+		return nil, err
+	}
+	return toProto(page, pbconv.ToProtoListTasksResponse, (*wire.Writer).TaskList)
+}
+
+func protoPushConfig(config *a2a.PushConfig, err error) (*a2apb.TaskPushNotificationConfig, error) {
+	if err != nil {
+		return nil, err
+	}
+	return pbconv.ToProtoTaskPushConfig(config)
+}
+
+func pushRequest(tenant, taskID, id string) *a2a.GetTaskPushConfigRequest {
+	return &a2a.GetTaskPushConfigRequest{Tenant: tenant, TaskID: a2a.TaskID(taskID), ID: id}
+}
+
+func (s grpcService) CreateTaskPushNotificationConfig(ctx context.Context, in *a2apb.TaskPushNotificationConfig) (*a2apb.TaskPushNotificationConfig, error) {
+	config, err := pbconv.FromProtoTaskPushConfig(in)
+	if err != nil {
+		return nil, invalidProto(err)
+	}
+	return protoPushConfig(s.server.CreatePushConfig(ctx, callIn(ctx), config))
+}
+
+func (s grpcService) GetTaskPushNotificationConfig(ctx context.Context, in *a2apb.GetTaskPushNotificationConfigRequest) (*a2apb.TaskPushNotificationConfig, error) {
+	return protoPushConfig(s.server.GetPushConfig(ctx, callIn(ctx), pushRequest(in.GetTenant(), in.GetTaskId(), in.GetId())))
+}
+
+func (s grpcService) ListTaskPushNotificationConfigs(ctx context.Context, in *a2apb.ListTaskPushNotificationConfigsRequest) (*a2apb.ListTaskPushNotificationConfigsResponse, error) {
+	configs, err := s.server.ListPushConfigs(ctx, callIn(ctx), pushRequest(in.GetTenant(), in.GetTaskId(), ""))
+	if err != nil {
+		return nil, err
+	}
+	return pbconv.ToProtoListTaskPushConfigResponse(&a2a.ListTaskPushConfigResponse{Configs: configs})
+}
+
+func (s grpcService) DeleteTaskPushNotificationConfig(ctx context.Context, in *a2apb.DeleteTaskPushNotificationConfigRequest) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, s.server.DeletePushConfig(ctx, callIn(ctx), pushRequest(in.GetTenant(), in.GetTaskId(), in.GetId()))
+}
+
+func (s grpcService) GetExtendedAgentCard(ctx context.Context, in *a2apb.GetExtendedAgentCardRequest) (*a2apb.AgentCard, error) {
+	spec, err := s.server.extendedCard(callIn(ctx), in.GetTenant())
+	if err != nil {
+		return nil, err
+	}
+	return pbconv.ToProtoAgentCard(s.server.options.Cards.Card(spec))
+}
