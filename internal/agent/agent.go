@@ -148,7 +148,7 @@ type Exchange struct {
 	Unfinished bool
 }
 
-// BytesPerToken estimates tokens where no provider has counted them.
+// BytesPerToken is a rough figure for English, which spares us a tokenizer for each model.
 const BytesPerToken = 4
 
 // Usage counts tokens.

@@ -8,7 +8,7 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/aura-gateway/aura/internal/peer/sendonce"
+	"github.com/aura-gateway/aura/internal/outbound/sendonce"
 )
 
 const (

@@ -15,11 +15,11 @@ const (
 	FinalName                   = "Final Info"
 )
 
-// AnswerOnce leaves out the streamed copy of the answer when the final one is there, for
+// AnswerOnce leaves out the streamed copy of the answer when the final one has text, for
 // readers that join all the text they get. It does not modify its argument.
 func AnswerOnce(artifacts []*a2a.Artifact) []*a2a.Artifact {
-	streamed := indexOf(artifacts, ResponseID)
-	if streamed < 0 || indexOf(artifacts, FinalID) < 0 {
+	streamed, final := indexOf(artifacts, ResponseID), indexOf(artifacts, FinalID)
+	if streamed < 0 || final < 0 || ArtifactText(artifacts[final]) == "" {
 		return artifacts
 	}
 	return slices.Concat(artifacts[:streamed], artifacts[streamed+1:])

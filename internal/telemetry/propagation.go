@@ -23,6 +23,11 @@ func Transport(next http.RoundTripper) http.RoundTripper { return tracedTranspor
 
 type tracedTransport struct{ next http.RoundTripper }
 
+// CloseIdleConnections is what http.Client looks for in its transport.
+func (t tracedTransport) CloseIdleConnections() {
+	(&http.Client{Transport: t.next}).CloseIdleConnections()
+}
+
 func (t tracedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if ctx := request.Context(); trace.SpanContextFromContext(ctx).IsValid() {
 		request = request.Clone(ctx) // a RoundTripper may not change its caller's request

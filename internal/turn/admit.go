@@ -37,7 +37,7 @@ type Spec struct {
 // message is a retry, the task is the one that it started before. The turn outlives ctx.
 func (r *Runner) Admit(ctx context.Context, spec Spec) (follower *Follower, retry bool, err error) {
 	if spec.Refusal == nil {
-		spec.Refusal = r.reserve(false)
+		spec.Refusal = r.reserve(originOf(spec.Prompt))
 	}
 	follower, retry, err = r.admitOrFind(ctx, &spec)
 	if spec.Refusal == nil && (retry || err != nil) {
@@ -113,7 +113,7 @@ func (r *Runner) followRetry(ctx context.Context, key task.Key, admission *store
 // canceled when its follower is closed. The report may be read once it has settled.
 func (r *Runner) AdmitUnstored(ctx context.Context, spec Spec, earlier []agent.Exchange) (*Follower, *Report, error) {
 	if spec.Refusal == nil {
-		spec.Refusal = r.reserve(false)
+		spec.Refusal = r.reserve(fromCaller)
 	}
 	if spec.Refusal != nil {
 		return nil, nil, spec.Refusal

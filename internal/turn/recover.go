@@ -115,7 +115,7 @@ func (r *Runner) takeOver(ctx context.Context, key task.Key, force bool, header 
 	t := r.newTurn(ctx, r.options.Agents.Get(record.Agent), record.Agent, log, journal{store: r.options.Store, lease: lease, seq: record.Seq})
 	t.ordinal, t.startedAt, t.report.TakenOver = record.Ordinal, record.StartedAt, true
 	t.request.Recovered, t.request.Header = !record.StartedAt.IsZero(), header
-	_ = r.reserve(true) // never refused
+	_ = r.reserve(fromStore) // never refused
 	t.open()
 	switch {
 	case record.CancelRequested:

@@ -111,14 +111,31 @@ func (r *Runner) Running() int {
 	return r.running
 }
 
+// origin says where a turn comes from.
+type origin int
+
+const (
+	fromCaller origin = iota
+	fromDelegation
+	fromStore
+)
+
+// originOf is for stored turns, of which only delegations are unattended.
+func originOf(prompt *task.Prompt) origin {
+	if prompt.Unattended {
+		return fromDelegation
+	}
+	return fromCaller
+}
+
 // reserve takes a place for a turn. A turn taken over gets one even past the limits, since the
-// alternative is to strand it.
-func (r *Runner) reserve(takeover bool) error {
+// alternative is to strand it. A delegation is a step of a turn that a drain is waiting for.
+func (r *Runner) reserve(from origin) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case takeover:
-	case r.draining.Load():
+	case from == fromStore:
+	case r.draining.Load() && from == fromCaller:
 		return ErrShuttingDown
 	case r.running >= r.options.Limits.MaxRunning:
 		return ErrAtCapacity

@@ -24,7 +24,7 @@ import (
 // A Server serves only once.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer s.flushLog()
-	defer s.tools.Close()
+	defer s.closeClients()
 	defer listener.Close()
 	address, isTCP := listener.Addr().(*net.TCPAddr)
 	if !isTCP {
@@ -84,6 +84,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	s.drain(handler, front)
 	return err
+}
+
+func (s *Server) closeClients() {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	s.retireAgents(nil)
+	s.tools.Close()
+	s.client.CloseIdleConnections()
 }
 
 func (s *Server) openStore(ctx context.Context) (store.Store, error) {

@@ -10,15 +10,13 @@ import (
 )
 
 const (
-	// bytesPerToken is a rough figure for English, which spares us a tokenizer per model.
-	bytesPerToken = 4
 
 	// Some APIs refuse an empty message, and some need the roles to alternate.
 	unfinishedNote  = "[This request did not finish, and no answer was given.]"
 	emptyAnswerNote = "[The answer was empty.]"
 )
 
-func (a *modelAgent) windowBytes() int { return a.cfg.LLM.ContextWindow * bytesPerToken }
+func (a *modelAgent) windowBytes() int { return a.cfg.LLM.ContextWindow * agent.BytesPerToken }
 
 // transcript returns as many of the newest earlier exchanges as fit, the prompt, and the task's
 // own steps. The conversation is read once, and trimmed further as the steps grow.

@@ -26,7 +26,6 @@ type run struct {
 	input       provider.Request
 	// breakDue says that the next text follows that of an earlier model call.
 	breakDue bool
-	tab      tab
 
 	// callIDs holds the ids in use, each with the last suffix that was tried on it.
 	callIDs map[string]int
@@ -91,7 +90,7 @@ func (r *run) callModel(ctx context.Context, admitted bool) (*provider.Reply, er
 			return nil, err
 		}
 	}
-	r.breakDue, r.tab = len(r.texts) > 0, tab{}
+	r.breakDue = len(r.texts) > 0
 	inputBytes := len(r.input.System) + r.tools.size + r.stepsSize
 	for i := range len(r.input.Messages) - len(r.steps) {
 		inputBytes += len(r.input.Messages[i].Text)
@@ -101,12 +100,11 @@ func (r *run) callModel(ctx context.Context, admitted bool) (*provider.Reply, er
 	if err != nil {
 		return nil, err
 	}
-	r.chargeTotal(reply.Usage)
+	r.turn.Spend(reply.Usage)
 	return reply, nil
 }
 
 func (r *run) showText(delta string) error {
-	r.chargeText(len(delta))
 	if r.breakDue && delta != "" {
 		r.breakDue, delta = false, paragraphBreak+delta
 	}

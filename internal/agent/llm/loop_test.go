@@ -201,19 +201,6 @@ func TestAnswerGivenBeforeTheToolsIsNotLost(t *testing.T) {
 	same(t, task.Answer(turn.Task()), "It is 4.\n\nNoting that.")
 }
 
-// A canceled turn takes no more charges, so what counts is what was charged before the call ended.
-func TestModelCallIsChargedAsItStreams(t *testing.T) {
-	t.Parallel()
-	for text, want := range map[string]agent.Usage{"": {}, strings.Repeat("abc ", 140): {Input: 100, Output: 131}} {
-		w, turn := newWorld(says(text)), newTurn(strings.Repeat("x", 400))
-		w.cfg.SystemPrompt, w.tools = "", nil
-		var midway agent.Usage
-		w.during = func(context.Context) { midway = turn.spent }
-		w.run(t, turn)
-		same(t, []agent.Usage{midway, turn.spent}, []agent.Usage{want, {Input: 10, Output: 1}})
-	}
-}
-
 func BenchmarkTurn(b *testing.B) {
 	for _, count := range []int{0, 200} {
 		b.Run(fmt.Sprint(count, " tools"), func(b *testing.B) {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/config"
-	"github.com/aura-gateway/aura/internal/peer/sendonce"
+	"github.com/aura-gateway/aura/internal/outbound/sendonce"
 )
 
 // listenPatience is how long the optional notification stream gets to open. The SDK waits for it
