@@ -49,18 +49,22 @@ func (r *Runner) movable(t *Turn) bool {
 	return t.report.Stored && !t.pinned && r.offeredElsewhere(t.report.Agent)
 }
 
+func (r *Runner) lastResort(t *Turn) ending {
+	if r.movable(t) {
+		return handedOver
+	}
+	return interrupted("the server shut down")
+}
+
 // Close gives up the turns that are left, waits until the store has that or ctx ends, and then ends
 // every reader. A turn cut off mid-step goes to another replica if there is one, which decides from
 // its checkpoints whether it can go on.
 func (r *Runner) Close(ctx context.Context) {
 	r.draining.Store(true)
+	r.closing.Store(true)
 	turns, _ := r.snapshot()
 	for _, t := range turns {
-		e := handedOver
-		if !r.movable(t) {
-			e = interrupted("the server shut down")
-		}
-		go t.end(e)
+		go t.end(r.lastResort(t))
 	}
 	r.awaitIdle(ctx)
 	r.endLife()

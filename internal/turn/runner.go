@@ -67,7 +67,7 @@ type Runner struct {
 	// elsewhere holds the agents whose turns another replica takes over.
 	elsewhere map[string]bool
 
-	draining atomic.Bool
+	draining, closing atomic.Bool
 	// life ends at Close.
 	life    context.Context
 	endLife context.CancelFunc

@@ -154,6 +154,9 @@ func (t *Turn) awaitQueue() error {
 	case <-t.working.Done():
 		return context.Cause(t.working)
 	}
+	if t.runner.closing.Load() { // the turn before it was just cut off, and this one is next
+		return agent.ErrAbandoned
+	}
 	return t.flush(true)
 }
 
@@ -173,6 +176,8 @@ func (t *Turn) conclude(outcome agent.Outcome, err error) ending {
 	switch {
 	case errors.Is(err, agent.ErrHandover):
 		return handedOver
+	case errors.Is(err, agent.ErrAbandoned) && t.runner.closing.Load():
+		return t.runner.lastResort(t)
 	case !answered && errors.Is(context.Cause(t.working), agent.ErrTimedOut):
 		return t.timedOut()
 	case err != nil:
