@@ -31,7 +31,8 @@ type mirror struct {
 // catches up later.
 func (r *Runner) attach(ctx context.Context, key task.Key) (*feed, func(), error) {
 	r.mu.Lock()
-	if t := r.turns[key]; t != nil {
+	// The store may already be showing the ending of a turn that is over.
+	if t := r.turns[key]; t != nil && !t.over.Load() {
 		r.mu.Unlock()
 		return &t.feed, nil, nil
 	}
