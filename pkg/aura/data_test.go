@@ -1,6 +1,7 @@
 package aura_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +30,7 @@ func TestDataOfAnyShapeCrossesEveryBinding(t *testing.T) {
 		X int `json:"x"`
 	}
 	sent := []any{[]any{"a", 1.0}, "text", 2.5, true, map[string]any{"value": "kept"}}
-	want := append(sent, []any{"b"}, map[string]any{"x": 3.0})
+	want := slices.Concat(sent, []any{[]any{"b"}, map[string]any{"x": 3.0}})
 	onGateways(t, func(e execution) {
 		e.begin()
 		parts := append(append([]*a2a.Part{}, e.Message.Parts...), a2a.NewDataPart([]string{"b"}), a2a.NewDataPart(point{3}))
