@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"bufio"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -61,7 +62,7 @@ func TestChat(t *testing.T) {
 	}
 	for _, more := range []string{"", `,"stream":true`} {
 		response, reply := f.Fetch(t, "POST", chatPath, chat("fail now", more))
-		if response.StatusCode != 502 || response.Header.Get("X-Should-Retry") != "false" || strings.Contains(reply, "secret") {
+		if response.StatusCode != http.StatusBadGateway || response.Header.Get("X-Should-Retry") != "false" || strings.Contains(reply, "secret") {
 			t.Errorf("a failed turn gave %d %v %s", response.StatusCode, response.Header, reply)
 		}
 	}
@@ -95,7 +96,7 @@ func TestChatWithSeveralModels(t *testing.T) {
 
 	// The text and the failure may arrive together, and then nothing has been sent that a status could not replace.
 	response, reply := f.Fetch(t, "POST", chatPath, chat("cut", `,"stream":true`))
-	if data := chunks(reply); response.StatusCode == 200 {
+	if data := chunks(reply); response.StatusCode == http.StatusOK {
 		reply = data[len(data)-1]
 	}
 	wantFields(t, reply, fields{"error.type": "server_error"})

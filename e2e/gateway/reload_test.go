@@ -51,7 +51,7 @@ func TestAgentsReload(t *testing.T) {
 	a2atest.WantAnswer(t, f.Await(t, running.ID), "before")
 	a2atest.WantAnswer(t, f.Await(t, queued.ID), "before")
 
-	publish(t, dir, "[agent]\nnmae = 1")
+	publish(t, dir, "[agent]\ncolour = 1")
 	f.server.AwaitLog(t, regexp.MustCompile("reload failed.*agent.toml"))
 	a2atest.WantAnswer(t, f.Send(t, a2atest.Text("hi")), "after")
 }

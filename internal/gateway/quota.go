@@ -38,7 +38,7 @@ func newTicket(caller task.Caller, contextID, messageID string) store.Ticket {
 // may still be a retry, which is free. The caller refunds the ticket if it starts no turn.
 func (q *quotas) reserve(ctx context.Context, tenant *tenancy.Tenant, spec *turn.Spec) (charged store.Ticket, err error) {
 	if q == nil || spec.Refusal != nil {
-		return store.Ticket{}, nil
+		return store.Ticket{}, nil //nolint:nilerr // the refusal stays in the spec, for admission to give
 	}
 	ticket := newTicket(spec.Caller, spec.Prompt.ContextID, spec.Prompt.Message.ID)
 	denial, err := q.store.Reserve(context.WithoutCancel(ctx), ticket, quotaOf(tenant))

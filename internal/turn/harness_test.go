@@ -101,7 +101,7 @@ func run(t *testing.T, work script, test func(t *testing.T, a, b *replica)) {
 			r.Start()
 			t.Cleanup(func() {
 				r.cut.Store(false)
-				r.Runner.Close(context.Background())
+				r.Close(context.Background())
 			})
 			return r
 		}
@@ -130,7 +130,7 @@ func (r *replica) send(text string) *turn.Follower {
 
 func (r *replica) follow(key task.Key) *turn.Follower {
 	r.t.Helper()
-	follower, err := r.Runner.Follow(r.t.Context(), key)
+	follower, err := r.Follow(r.t.Context(), key)
 	is(r.t, err, nil)
 	return follower
 }

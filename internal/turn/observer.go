@@ -61,7 +61,8 @@ type Report struct {
 	last *task.Status
 }
 
-// Log, which observers call only while they are being told, returns a copy of the task's log, which at the end of the turn includes its last status.
+// Log returns a copy of the log, which at the end of the turn includes its last status. Observers call
+// it only while they are being told.
 func (r *Report) Log() *task.Log {
 	r.turn.mu.Lock()
 	log := r.turn.log.Clone()

@@ -232,7 +232,7 @@ func TestATurnThatNeedsItsHeadersStays(t *testing.T) {
 		patience, stop := context.WithTimeout(t.Context(), 2500*time.Millisecond)
 		defer stop()
 		a.Drain(patience)
-		a.Runner.Close(t.Context())
+		a.Close(t.Context())
 		same(t, outcome(t, running), failed(turn.Interrupted, "01"))
 		same(t, outcome(t, queued), failed(turn.Interrupted, ""))
 		_, err := b.try("go", header)
