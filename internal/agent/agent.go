@@ -72,6 +72,8 @@ type Info struct {
 	ForwardedHeaders []string
 	// Delegates are the agents of this gateway that it may call, which get those headers too.
 	Delegates []string
+	// ReadsHeaders asks for the inbound headers although the agent neither forwards nor delegates.
+	ReadsHeaders bool
 }
 
 // Request is what a turn was asked to do. Agents do not modify it.

@@ -21,7 +21,7 @@ func (g *Gateway) delegate(ctx context.Context, from *agent.Request, agentID str
 }
 
 func (g *Gateway) runFor(ctx context.Context, from *agent.Request, agentID string, message *a2a.Message) (*a2a.Task, error) {
-	call := &Call{Header: from.Header, Agent: agentID, AgentInPath: true, Hops: from.Hops + 1, Unattended: true}
+	call := &Call{header: from.Header, Agent: agentID, AgentInPath: true, Hops: from.Hops + 1, Unattended: true}
 	call.Caller = from.Caller
 	if call.Tenant = g.Directory.Load().Tenant(from.Tenant); call.Tenant == nil {
 		return nil, wire.Errorf(a2a.ErrUnauthorized, "the caller's tenant no longer exists")

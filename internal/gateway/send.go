@@ -115,7 +115,7 @@ func newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec {
 	if request.Config != nil {
 		prompt.AcceptedOutputModes = request.Config.AcceptedOutputModes
 	}
-	return turn.Spec{Caller: call.Caller, Header: call.Header, Prompt: prompt}
+	return turn.Spec{Caller: call.Caller, Prompt: prompt}
 }
 
 // aimAtAgent completes the spec of a message that starts a task.
@@ -123,6 +123,7 @@ func (g *Gateway) aimAtAgent(call *Call, spec *turn.Spec) (err error) {
 	if spec.Agent, err = g.Pick(call); err != nil {
 		return err
 	}
+	spec.Header = call.headerFor(spec.Agent.Info())
 	if spec.Prompt.ContextID == "" {
 		spec.Prompt.ContextID = a2a.NewContextID()
 	}
@@ -148,6 +149,7 @@ func (g *Gateway) aimAtTask(ctx context.Context, call *Call, spec *turn.Spec) er
 	if spec.Agent, err = g.Pick(&Call{Identity: call.Identity, Agent: spec.Parked.Agent, AgentInPath: true}); err != nil {
 		return err
 	}
+	spec.Header = call.headerFor(spec.Agent.Info())
 	// The message may still be the retry of a follow-up that took the task out of waiting.
 	switch state := spec.Parked.State; {
 	case state.Terminal():

@@ -46,7 +46,7 @@ func (g *Gateway) Cancel(ctx context.Context, call *Call, tenant string, id a2a.
 	if err != nil {
 		return nil, err
 	}
-	ended, err := g.Runner.Cancel(ctx, key, call.Header)
+	ended, err := g.Runner.Cancel(ctx, key, call.safeHeader())
 	if err != nil {
 		return nil, explain(err, id)
 	}

@@ -52,7 +52,7 @@ func (s *Server) identify(ctx context.Context, header http.Header, call *gateway
 	case err != nil:
 		return wire.Errorf(a2a.ErrUnauthenticated, "%s", err.Error())
 	}
-	call.Header = directory.Scrub(header)
+	call.SetHeader(header, directory)
 	call.Agent, call.LastEventID = header.Get("X-Aura-Model"), header.Get("Last-Event-Id")
 	if text := header.Get(agent.HopsHeader); text != "" {
 		hops, err := strconv.ParseUint(text, 10, 16)

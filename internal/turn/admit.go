@@ -148,7 +148,7 @@ func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) *
 func (r *Runner) launch(t *Turn) *Follower {
 	follower := &Follower{runner: r, key: t.request.Key, feed: &t.feed}
 	t.open()
-	go t.run()
+	r.start(t)
 	return follower
 }
 

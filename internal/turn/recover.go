@@ -127,7 +127,7 @@ func (r *Runner) takeOver(ctx context.Context, key task.Key, force bool, header 
 	case t.pinned:
 		go t.end(interrupted("its replica stopped, and the request headers that it needs are never stored"))
 	default:
-		go t.run()
+		r.start(t)
 	}
 	return nil
 }

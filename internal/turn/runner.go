@@ -54,6 +54,7 @@ type Options struct {
 // Runner is one replica's share of the work.
 type Runner struct {
 	options Options
+	workers workers
 
 	mu      sync.Mutex
 	turns   map[task.Key]*Turn
@@ -76,6 +77,7 @@ type Runner struct {
 // NewRunner returns a runner that has yet to be started.
 func NewRunner(options Options) *Runner {
 	r := &Runner{options: options, turns: map[task.Key]*Turn{}, mirrors: map[task.Key]*mirror{}}
+	r.workers.next = make(chan *Turn)
 	r.life, r.endLife = context.WithCancel(context.Background())
 	return r
 }

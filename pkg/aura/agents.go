@@ -49,7 +49,7 @@ func (s *Server) loadAgents() error {
 			return fmt.Errorf("two agents have the id %q", coded.ID)
 		}
 		agents = append(agents, executor.New(&agent.Info{
-			ID: coded.ID, Name: coded.ID, Description: coded.Description, Created: time.Now(),
+			ID: coded.ID, Name: coded.ID, Description: coded.Description, Created: time.Now(), ReadsHeaders: true,
 			Skills: coded.Skills, InputModes: coded.InputModes, OutputModes: coded.OutputModes,
 		}, coded.Executor))
 	}

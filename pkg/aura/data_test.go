@@ -3,7 +3,6 @@ package aura_test
 import (
 	"slices"
 	"strings"
-	"slices"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"

@@ -1,0 +1,77 @@
+package gateway
+
+import (
+	"net/http"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/tenancy"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+// Call is who is asking, and what their transport says beside the request itself.
+type Call struct {
+	tenancy.Identity
+	// header still holds the gateway's own credentials if identifiedBy is set.
+	header       http.Header
+	identifiedBy *tenancy.Directory
+	// Agent is the agent that the request names, if any. It is a wish, which a server with one agent
+	// ignores, unless AgentInPath is set.
+	Agent       string
+	AgentInPath bool
+	// Dialect is the version that the request came in, and that its webhooks expect.
+	Dialect wire.Dialect
+	// LastEventID is where a stream should resume.
+	LastEventID string
+	Hops        int
+	Unattended  bool
+}
+
+// SetHeader gives the call the request's headers, and the directory that read its credential from them.
+func (c *Call) SetHeader(header http.Header, directory *tenancy.Directory) {
+	if c.header = header; !directory.Open() {
+		c.identifiedBy = directory
+	}
+}
+
+// safeHeader is the request's headers without the gateway's own credentials.
+func (c *Call) safeHeader() http.Header {
+	if c.identifiedBy == nil {
+		return c.header
+	}
+	return c.identifiedBy.Scrub(c.header)
+}
+
+// headerFor spares the search for credentials when the agent has no use for headers.
+func (c *Call) headerFor(info *agent.Info) http.Header {
+	if c.identifiedBy != nil && !info.ReadsHeaders && len(info.ForwardedHeaders) == 0 && len(info.Delegates) == 0 {
+		return nil
+	}
+	return c.safeHeader()
+}
+
+// CheckTenant refuses a request whose own tenant field, if it has one, is not its credential's.
+func (c *Call) CheckTenant(named string) error {
+	if named != "" && named != c.Caller.Tenant {
+		return wire.Errorf(a2a.ErrUnauthorized, "the credential is not for tenant %.64q", named)
+	}
+	return nil
+}
+
+// key checks how a request names a task.
+func (c *Call) key(tenant string, id a2a.TaskID) (task.Key, error) {
+	key := task.Key{Caller: c.Caller, ID: id}
+	if err := c.CheckTenant(tenant); err != nil {
+		return key, err
+	}
+	if id == "" {
+		return key, invalid("the task id is required")
+	}
+	if _, ours := key.Conversation(); !ours {
+		return key, explain(store.ErrNotFound, id)
+	}
+	return key, nil
+}

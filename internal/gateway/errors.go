@@ -1,0 +1,45 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/turn"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+func invalid(format string, args ...any) error {
+	return wire.Errorf(a2a.ErrInvalidParams, "invalid params: "+format, args...)
+}
+
+// explain turns an error from below into one for the caller. Unknown errors stay as they are, and
+// bindings do not show their text.
+func explain(err error, id a2a.TaskID) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, store.ErrNotFound):
+		return wire.Errorf(a2a.ErrTaskNotFound, "task not found: %.64s", id)
+	case errors.Is(err, store.ErrNotParked):
+		return wire.Errorf(a2a.ErrUnsupportedOperation, "task %s is not waiting for input; send a new message with its contextId and no taskId", id)
+	case errors.Is(err, turn.ErrReused):
+		return invalid("this messageId was reused: the conversation has it with other parts, another agent or another taskId")
+	case errors.Is(err, turn.ErrInDoubt):
+		return invalid("the turn with this messageId was interrupted and may have done work; choose a new messageId to run it again")
+	case errors.Is(err, store.ErrTooManyHooks):
+		return invalid("a task may have at most %d push notification configs", store.MaxHooks)
+	case errors.Is(err, store.ErrQueueFull):
+		return wire.Errorf(wire.ErrBusy, "too many turns are queued in this conversation")
+	case errors.Is(err, turn.ErrAtCapacity), errors.Is(err, store.ErrFull):
+		return wire.Errorf(wire.ErrBusy, "the server is at capacity")
+	case errors.Is(err, turn.ErrShuttingDown):
+		return wire.Errorf(wire.ErrUnavailable, "the server is shutting down; retry or resubscribe")
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.DeadlineExceeded):
+		return wire.Errorf(wire.ErrUnavailable, "the session store is unavailable")
+	default:
+		return err
+	}
+}
