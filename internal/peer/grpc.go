@@ -90,12 +90,16 @@ func grpcFault(err error, reached *grpcpeer.Peer) error {
 }
 
 func (b *grpcBinding) encode(request *a2a.SendMessageRequest) (*a2apb.SendMessageRequest, error) {
-	encoded, err := pbconv.ToProtoSendMessageRequest(request)
+	encoded, err := wire.ToProto(request, pbconv.ToProtoSendMessageRequest, (*wire.Writer).SendRequest)
 	if err != nil {
 		return nil, &fault{reason: "The message cannot be sent over gRPC", detail: err.Error()}
 	}
 	encoded.Tenant = b.tenant
 	return encoded, nil
+}
+
+func sendResult(reply *a2apb.SendMessageResponse) (a2a.Event, error) {
+	return pbconv.FromProtoSendMessageResponse(reply)
 }
 
 func (b *grpcBinding) send(ctx context.Context, header http.Header, request *a2a.SendMessageRequest) (event a2a.Event, err error) {
@@ -106,7 +110,7 @@ func (b *grpcBinding) send(ctx context.Context, header http.Header, request *a2a
 	err = b.invoke(ctx, header, func(c grpcCall) error {
 		reply, err := c.stub.SendMessage(c.ctx, encoded, c.option)
 		if err == nil {
-			event, err = pbconv.FromProtoSendMessageResponse(reply)
+			event, err = wire.FromProto(reply, sendResult, (*wire.Reader).Event)
 		}
 		return err
 	})
@@ -143,7 +147,7 @@ func (b *grpcBinding) listen(ctx context.Context, header http.Header, open func(
 				} else if err != nil {
 					return err
 				}
-				event, err := pbconv.FromProtoStreamResponse(frame)
+				event, err := wire.FromProto(frame, pbconv.FromProtoStreamResponse, (*wire.Reader).Event)
 				if err != nil || !yield(event, nil) {
 					return err
 				}
@@ -159,7 +163,7 @@ func (b *grpcBinding) get(ctx context.Context, header http.Header, id a2a.TaskID
 	err = b.invoke(ctx, header, func(c grpcCall) error {
 		reply, err := c.stub.GetTask(c.ctx, &a2apb.GetTaskRequest{Tenant: b.tenant, Id: string(id)}, c.option)
 		if err == nil {
-			found, err = pbconv.FromProtoTask(reply)
+			found, err = wire.FromProto(reply, pbconv.FromProtoTask, (*wire.Reader).Task)
 		}
 		return err
 	})

@@ -7,8 +7,6 @@ import (
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"github.com/a2aproject/a2a-go/v2/a2apb/v1/pbconv"
 	"google.golang.org/grpc"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/aura-gateway/aura/internal/gateway"
@@ -26,9 +24,6 @@ type grpcService struct {
 type eventStream = grpc.ServerStreamingServer[a2apb.StreamResponse]
 
 func invalidProto(err error) error {
-	if err == nil {
-		return nil
-	}
 	return wire.Errorf(a2a.ErrInvalidParams, "invalid params: %s", err.Error())
 }
 
@@ -39,35 +34,15 @@ func optionalInt(value *int32) *int {
 	return new(int(*value))
 }
 
-// toProto converts a reply, by way of its JSON if the SDK cannot.
-func toProto[In, Out any, Message interface {
-	*Out
-	proto.Message
-}](value In, convert func(In) (Message, error), write func(*wire.Writer, In)) (Message, error) {
-	converted, err := convert(value)
-	if err != nil {
-		w := wire.Writer{}
-		write(&w, value)
-		converted = new(Out)
-		err = protojson.Unmarshal(w.Buf, converted)
-	}
-	return converted, err
-}
-
 func writeEvent[E a2a.Event](w *wire.Writer, event E) { w.Event(event, false) }
 
 func (s grpcService) sendRequest(in *a2apb.SendMessageRequest) (*a2a.SendMessageRequest, error) {
-	request, err := pbconv.FromProtoSendMessageRequest(in)
+	request, err := wire.FromProto(in, pbconv.FromProtoSendMessageRequest, (*wire.Reader).SendRequest)
 	if err != nil {
 		return nil, invalidProto(err)
 	}
 	if request.Config != nil {
 		request.Config.HistoryLength = optionalInt(in.GetConfiguration().HistoryLength)
-	}
-	for i, part := range in.GetMessage().GetParts() {
-		if data := part.GetData(); data != nil {
-			request.Message.Parts[i].Content = a2a.Data{Value: data.AsInterface()}
-		}
 	}
 	w := wire.GetWriter(wire.V1)
 	defer w.Release()
@@ -84,7 +59,7 @@ func (s grpcService) SendMessage(ctx context.Context, in *a2apb.SendMessageReque
 	if err != nil {
 		return nil, err
 	}
-	return toProto(a2a.SendMessageResult(sent), pbconv.ToProtoSendMessageResponse, writeEvent)
+	return wire.ToProto(a2a.SendMessageResult(sent), pbconv.ToProtoSendMessageResponse, writeEvent)
 }
 
 func (s grpcService) SendStreamingMessage(in *a2apb.SendMessageRequest, out eventStream) error {
@@ -114,7 +89,7 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 	for {
 		events, last, err := stream.Next(out.Context(), nil)
 		for _, event := range events {
-			frame, err := toProto(event.Event, pbconv.ToProtoStreamResponse, writeEvent)
+			frame, err := wire.ToProto(event.Event, pbconv.ToProtoStreamResponse, writeEvent)
 			if err != nil {
 				return err
 			}
@@ -132,7 +107,7 @@ func protoTask(found *a2a.Task, err error) (*a2apb.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	return toProto(found, pbconv.ToProtoTask, (*wire.Writer).Task)
+	return wire.ToProto(found, pbconv.ToProtoTask, (*wire.Writer).Task)
 }
 
 func (s grpcService) GetTask(ctx context.Context, in *a2apb.GetTaskRequest) (*a2apb.Task, error) {
@@ -155,7 +130,7 @@ func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) 
 	if err != nil {
 		return nil, err
 	}
-	return toProto(page, pbconv.ToProtoListTasksResponse, (*wire.Writer).TaskList)
+	return wire.ToProto(page, pbconv.ToProtoListTasksResponse, (*wire.Writer).TaskList)
 }
 
 func protoPushConfig(config *a2a.PushConfig, err error) (*a2apb.TaskPushNotificationConfig, error) {

@@ -11,6 +11,7 @@ import (
 	legacy "github.com/a2aproject/a2a-go/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
+	"github.com/a2aproject/a2a-go/v2/a2apb/v1/pbconv"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -70,6 +71,16 @@ func TestAgreesWithTheSDK(t *testing.T) {
 		same(t, "our 0.3", must(a2av0.ToV1Event(must(legacy.UnmarshalEventJSON(encode(wire.V03, event))))), event)
 		same(t, "their 0.3", wire.NewReader(wire.V03, must(json.Marshal(must(a2av0.FromV1Event(event))))).Event(), event)
 	}
+}
+
+func TestDataOfAnyShapeSurvivesProtobuf(t *testing.T) {
+	for _, event := range sampleEvents() {
+		frame := must(wire.ToProto(event, pbconv.ToProtoStreamResponse, func(w *wire.Writer, event a2a.Event) { w.Event(event, false) }))
+		same(t, "the event", must(wire.FromProto(frame, pbconv.FromProtoStreamResponse, (*wire.Reader).Event)), event)
+	}
+	request := &a2a.SendMessageRequest{Message: sampleEvents()[0].(*a2a.Message), Config: &a2a.SendMessageConfig{ReturnImmediately: true}}
+	sent := must(wire.ToProto(request, pbconv.ToProtoSendMessageRequest, (*wire.Writer).SendRequest))
+	same(t, "the request", must(wire.FromProto(sent, pbconv.FromProtoSendMessageRequest, (*wire.Reader).SendRequest)), request)
 }
 
 func TestProtoJSONValues(t *testing.T) {
