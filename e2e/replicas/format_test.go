@@ -89,7 +89,7 @@ func checkOpens(t *testing.T, document []byte) {
 	server := redistest.Start(t)
 	stored.restore(t, server)
 	f := newFleet(t, server.URL)
-	a := f.start()
+	a := f.start("--turn-timeout-secs", "3000000000") // the running turn began when the fixture was written
 
 	for _, name := range []string{"finished", "tool", "failed", "parked"} {
 		storetest.Equal(t, a.Get(t, stored.Tasks[name].ID), stored.Tasks[name])

@@ -54,6 +54,10 @@ func TestEveryKindOfWorkIsCounted(t *testing.T) {
 	s.client.On(a2atest.GRPC).With("X-Aura-Model", "front").Send(t, a2atest.Text("hello"))
 	_ = a2atest.Refused(s.client.On(a2atest.Legacy).TryCancel(t, "absent"))(t, -32001)
 	s.client.Fetch(t, http.MethodPost, "/a2a/v1/rpc", strings.Repeat(" ", 3000))
+	awaitSamples(t, operator, // before a canceled call adds its estimate
+		`aura_tokens_total{agent="helper",direction="input",tenant="default"} 8`,
+		`aura_tokens_total{agent="helper",direction="output",tenant="default"} 4`,
+	)
 
 	stream := s.client.Stream(t, a2atest.Text("hold"))
 	held := stream.Task(t)
@@ -73,8 +77,6 @@ func TestEveryKindOfWorkIsCounted(t *testing.T) {
 		`aura_turns_total{agent="helper",ending="error",state="failed",tenant="default"} 1`,
 		`aura_turns_total{agent="helper",ending="canceled",state="canceled",tenant="default"} 1`,
 		`aura_time_to_first_token_seconds_count{agent="helper"} 2`,
-		`aura_tokens_total{agent="helper",direction="input",tenant="default"} 8`,
-		`aura_tokens_total{agent="helper",direction="output",tenant="default"} 4`,
 		`aura_model_calls_total{agent="helper",model="test-model",outcome="ok"} 2`,
 		`aura_model_calls_total{agent="helper",model="test-model",outcome="error"} 1`,
 		`aura_model_calls_total{agent="helper",model="test-model",outcome="canceled"} 1`,
