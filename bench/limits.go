@@ -33,6 +33,10 @@ var limits = []struct {
 		n -= 2 // the request and the message
 		return sendBody("m", `"metadata":`+strings.Repeat(`{"a":`, n)+"1"+strings.Repeat("}", n)+",", smallPart)
 	}},
+	{"JSON values", 100_000, http.StatusBadRequest, func(n int) string {
+		n -= 10 // those of the smallest send, its metadata and the array
+		return sendBody("m", `"metadata":{"a":[{}`+strings.Repeat(",{}", n-1)+"]},", smallPart)
+	}},
 	{"parts", 256, http.StatusBadRequest, func(n int) string {
 		return sendBody("m", "", strings.Join(slices.Repeat([]string{smallPart}, n), ","))
 	}},

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/aura-gateway/aura/bench/load"
@@ -99,9 +101,17 @@ func deafReaders(s *session) (string, error) {
 			return "", err
 		}
 	}
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: load.Patience}
 	if _, err := s.await("the unread tasks to complete", func() (bool, error) {
-		page, err := s.pool[0].Do(load.Call{Op: load.List})
-		return err == nil && page.Completed == count, err
+		// Tasks this large do not fit one page, so the list is only asked to count them.
+		response, err := client.Get("http://" + s.Address + "/a2a/v1/tasks?status=TASK_STATE_COMPLETED&pageSize=1&historyLength=0")
+		if err != nil {
+			return false, err
+		}
+		defer response.Body.Close()
+		var page struct{ TotalSize int }
+		err = json.NewDecoder(response.Body).Decode(&page)
+		return page.TotalSize == count, err
 	}); err != nil {
 		return "", err
 	}

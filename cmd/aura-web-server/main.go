@@ -25,15 +25,15 @@ const usage = `Usage:
   aura-web-server [flags]          serve
   aura-web-server check [flags]    check settings and files, and do not serve
   aura-web-server keygen           print a new API key and its hash
-  aura-web-server probe            exit 0 if the server on this machine is alive
+  aura-web-server probe [flags]    exit 0 if the server on this machine is alive
+  aura-web-server --help           print this; also -h
+  aura-web-server --version        print the version; also -V
 
 Try it: aura-web-server --provider demo --enable-a2a
 
 A flag beats its variable, which beats the file .env.
 
 Flags:
-  -h, --help                       print this
-  -V, --version                    print the version
 `
 
 func main() {

@@ -48,7 +48,7 @@ func defineFlags(s *Settings, tokenVariable *string) *pflag.FlagSet {
 		f.Var((*positive)(target), name, usage)
 	}
 
-	f.StringArrayVarP(&s.ConfigPaths, "config", "c", nil, "agent file or folder of them; repeatable (default config.toml)")
+	f.StringArrayVarP(&s.ConfigPaths, "config", "c", nil, "`path` of an agent file or a folder of them; repeatable (default config.toml)")
 	f.StringVar(&s.Provider, "provider", "", "run one agent with no file; demo needs nothing else")
 	f.StringVar(&s.Model, "model", "", "the model for --provider")
 	f.StringVar(&s.DefaultAgent, "default-agent", "", "agent for requests that name none")
@@ -122,7 +122,7 @@ func LoadSettings(args []string, agentsInCode bool) (*Settings, error) {
 	s, tokenVariable := &Settings{EnableA2A: agentsInCode}, ""
 	flags := defineFlags(s, &tokenVariable)
 	if err := flags.Parse(args); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; see --help", err)
 	}
 	if flags.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q; see --help", flags.Arg(0))
