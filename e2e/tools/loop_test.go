@@ -3,6 +3,7 @@ package tools_test
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -64,7 +65,7 @@ func TestNamesFiltersAndSchemas(t *testing.T) {
 	same(t, string(model.Calls()[0].Tools[1].Function.Parameters), `{"properties":{},"type":"object"}`)
 	same(t, work.Runs("write_note"), []string{"a"})
 	same(t, len(home.Requests("tools/call")), 0)
-	contains(t, server.Logs(), "a tool is left out", "files.odd")
+	server.AwaitLog(t, regexp.MustCompile(`a tool is left out.*files\.odd`))
 }
 
 func TestTurnDepth(t *testing.T) {
@@ -132,7 +133,7 @@ func TestServerThatIsDownIsVisibleAndCostsOnlyItsTools(t *testing.T) {
 	const reason = `The tool server "tickets" is unavailable.`
 	same(t, dataOf(task, "tools_unavailable"), []any{object{"unavailable": []any{object{"source": "tickets", "reason": reason}}}})
 	contains(t, model.Calls()[0].Messages[0].Content, reason)
-	contains(t, server.Logs(), "a tool source is unavailable", "tickets", "Service Unavailable")
+	server.AwaitLog(t, regexp.MustCompile(`a tool source is unavailable.*tickets.*Service Unavailable`))
 }
 
 func TestWarmTurnsOpenNothingAndSeeNewTools(t *testing.T) {
