@@ -195,7 +195,7 @@ func TestAWebhookIsNotRedirectedAndNotLogged(t *testing.T) {
 		sent, _ := f.TrySend(t, failing.inline(a2atest.Text("hi")))
 		f.server.AwaitLog(t, regexp.MustCompile("a webhook failed.*"+string(sent.ID)))
 	}
-	if len(elsewhere.deliveries) > 0 || strings.Contains(f.server.Logs(), "HIDDEN") {
+	if len(elsewhere.deliveries) > 0 || strings.Contains(f.server.FinalLogs(t), "HIDDEN") {
 		t.Error("the redirect was followed, or a secret was logged")
 	}
 }

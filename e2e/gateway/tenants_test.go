@@ -195,7 +195,7 @@ func TestNoSecretIsShownOrStored(t *testing.T) {
 	}
 	wantContains(t, places["Redis"], "delete_note")
 	f.server.AwaitLog(t, regexp.MustCompile("UNAUTHENTICATED"))
-	places["log"] = f.server.Logs()
+	places["log"] = f.server.FinalLogs(t)
 	for place, text := range places {
 		if strings.Contains(text, canary) {
 			t.Errorf("a secret is in %s: %s", place, text)

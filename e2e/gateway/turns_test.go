@@ -114,7 +114,7 @@ func TestLogsAreStructuredAndHoldNoContent(t *testing.T) {
 	wantFields(t, line, fields{"tenant": "default", "agent": "helper", "task": string(sent.ID), "state": "TASK_STATE_COMPLETED", "output_tokens": 2})
 	wantContains(t, at(t, line, "user").(string), `eve" forged="1`)
 	wantFields(t, f.server.AwaitLog(t, regexp.MustCompile(`.*"msg":"request".*`))[0], fields{"method": "SendMessage", "outcome": "OK"})
-	if strings.Contains(f.server.Logs(), "confidential") {
+	if strings.Contains(f.server.FinalLogs(t), "confidential") {
 		t.Error("the prompt is in the log")
 	}
 }

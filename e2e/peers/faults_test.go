@@ -98,7 +98,7 @@ func TestABrokenPeerGivesOneClearFailure(t *testing.T) {
 			}
 		})
 	}
-	if strings.Contains(gateway.Logs(), peerSecret) {
+	if strings.Contains(gateway.FinalLogs(t), peerSecret) {
 		t.Error("the peer's credential is in the log")
 	}
 }

@@ -129,7 +129,7 @@ func TestStartUpSaysWhatIsWrongWithTheStore(t *testing.T) {
 	t.Parallel()
 	server, gone := redistest.Start(t, "maxmemory-policy allkeys-lru"), redistest.Start(t)
 	gone.Kill()
-	wantIn(t, newFleet(t, server.URL).start().server.Logs(), "maxmemory-policy", "allkeys-lru")
+	wantIn(t, newFleet(t, server.URL).start().server.FinalLogs(t), "maxmemory-policy", "allkeys-lru")
 
 	server.Do(t, "hset", "aura:{meta}:format", "version", "2")
 	for url, want := range map[string]string{

@@ -112,7 +112,7 @@ func TestEverythingOverHTTP(t *testing.T) {
 				fmt.Sprintf("[mcp.servers.everything]\ntransport = %q\nurl = %q\n", c.transport, tools.origin+c.path))
 			useEverything(t, client)
 			same(t, answer(t, client, `echo {"message":"again"}`), "Echo: again")
-			same(t, strings.Contains(server.Logs(), "left out"), false)
+			same(t, strings.Contains(server.FinalLogs(t), "left out"), false)
 		})
 	}
 }

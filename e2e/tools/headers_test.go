@@ -36,7 +36,7 @@ func TestInterleavedCallersKeepTheirOwnAuthorization(t *testing.T) {
 				same(t, call.Arguments, fmt.Sprintf(`{"text":%q}`, strings.TrimPrefix(call.Header.Get("Authorization"), "Bearer secret-of-")))
 			}
 			same(t, tools.Sessions(), 2)
-			same(t, strings.Contains(server.Logs(), "secret-of-"), false)
+			same(t, strings.Contains(server.FinalLogs(t), "secret-of-"), false)
 		})
 	}
 }

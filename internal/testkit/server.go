@@ -111,10 +111,19 @@ func (s *Server) Wait(t testing.TB) int {
 	return s.cmd.ProcessState.ExitCode()
 }
 
-// Logs is everything that the server has printed.
+// Logs is what the server has printed so far.
 func (s *Server) Logs() string {
 	text, _ := s.output.read()
 	return text
+}
+
+// FinalLogs stops the server and returns all that it printed. Lines are written in batches,
+// so only this can show that something was never logged.
+func (s *Server) FinalLogs(t testing.TB) string {
+	t.Helper()
+	s.Signal(syscall.SIGTERM)
+	s.Wait(t)
+	return s.Logs()
 }
 
 // AwaitLog waits until the server's output matches, and returns the match and its groups.
