@@ -9,6 +9,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aevent"
 
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 var officialClients = []struct {
@@ -97,7 +98,7 @@ func assemble(reply events, watch func(*a2a.Task)) (*a2a.Task, error) {
 
 func (c client) task(t *testing.T, r request) *a2a.Task {
 	t.Helper()
-	return must(assemble(c(r), nil))(t)
+	return testkit.Must(assemble(c(r), nil))(t)
 }
 
 func artifactText(of *a2a.Task, id a2a.ArtifactID) (text string) {
@@ -150,7 +151,7 @@ func (s story) sendAndGet(t *testing.T) {
 
 func (s story) stream(t *testing.T) {
 	prompt, release := s.hold(t)
-	got := must(assemble(s.first(request{Op: opStream, Text: prompt}), s.onceOpened(func(sofar *a2a.Task) {
+	got := testkit.Must(assemble(s.first(request{Op: opStream, Text: prompt}), s.onceOpened(func(sofar *a2a.Task) {
 		expect(t, s.other.task(t, request{Op: opGet, Task: sofar.ID}), a2a.TaskStateWorking, s.opening(), "")
 		release()
 	})))(t)
@@ -163,13 +164,13 @@ func (s story) resubscribe(t *testing.T) {
 	if started.Status.State != a2a.TaskStateWorking {
 		t.Fatalf("the task started as %s", started.Status.State)
 	}
-	got := must(assemble(s.other(request{Op: opSubscribe, Task: started.ID}), s.onceOpened(func(*a2a.Task) { release() })))(t)
+	got := testkit.Must(assemble(s.other(request{Op: opSubscribe, Task: started.ID}), s.onceOpened(func(*a2a.Task) { release() })))(t)
 	expect(t, got, a2a.TaskStateCompleted, s.opening()+prompt, s.opening()+prompt)
 }
 
 func (s story) cancel(t *testing.T) {
 	prompt, _ := s.hold(t)
-	got := must(assemble(s.first(request{Op: opStream, Text: prompt}), s.onceOpened(func(sofar *a2a.Task) {
+	got := testkit.Must(assemble(s.first(request{Op: opStream, Text: prompt}), s.onceOpened(func(sofar *a2a.Task) {
 		for range 2 { // a repeated cancel is not an error
 			expect(t, s.other.task(t, request{Op: opCancel, Task: sofar.ID}), a2a.TaskStateCanceled, s.opening(), "")
 		}

@@ -41,13 +41,3 @@ const cardPath = "/.well-known/agent-card.json"
 func only[E any](event E, err error) iter.Seq2[E, error] {
 	return func(yield func(E, error) bool) { yield(event, err) }
 }
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}

@@ -10,6 +10,8 @@ import (
 	"github.com/a2aproject/a2a-go/a2aclient/agentcard"
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
+
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 var legacyErrors = map[error]error{
@@ -21,14 +23,14 @@ var legacyErrors = map[error]error{
 
 func legacyGoClient(t *testing.T, baseURL, token string) client {
 	ctx := a2aclient.WithSessionID(t.Context(), "session")
-	card := must(agentcard.DefaultResolver.Resolve(ctx, baseURL))(t)
+	card := testkit.Must(agentcard.DefaultResolver.Resolve(ctx, baseURL))(t)
 	credentials := a2aclient.NewInMemoryCredentialsStore()
 	for scheme := range card.SecuritySchemes {
 		if token != "" {
 			credentials.Set("session", scheme, a2aclient.AuthCredential(token))
 		}
 	}
-	sdk := must(a2aclient.NewFromCard(ctx, card, a2aclient.WithInterceptors(&a2aclient.AuthInterceptor{Service: credentials})))(t)
+	sdk := testkit.Must(a2aclient.NewFromCard(ctx, card, a2aclient.WithInterceptors(&a2aclient.AuthInterceptor{Service: credentials})))(t)
 
 	call := func(r request) iter.Seq2[legacy.Event, error] {
 		id, message := legacy.TaskID(r.Task), a2av0.FromV1SendMessageRequest(sendRequest(r))

@@ -6,12 +6,14 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
 	"github.com/a2aproject/a2a-go/v2/a2aclient/agentcard"
+
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func goClient(transport a2a.TransportProtocol) connect {
 	return func(t *testing.T, baseURL, token string) client {
 		ctx := a2aclient.AttachSessionID(t.Context(), "session")
-		card := must(agentcard.DefaultResolver.Resolve(ctx, baseURL, agentcard.WithPath(cardPath)))(t)
+		card := testkit.Must(agentcard.DefaultResolver.Resolve(ctx, baseURL, agentcard.WithPath(cardPath)))(t)
 		// The SDK sends the token only if the card asks for it properly.
 		credentials := a2aclient.NewInMemoryCredentialsStore()
 		for scheme := range card.SecuritySchemes {
@@ -23,7 +25,7 @@ func goClient(transport a2a.TransportProtocol) connect {
 		if transport == a2a.TransportProtocolHTTPJSON {
 			binding = a2aclient.WithRESTTransport(nil)
 		}
-		sdk := must(a2aclient.NewFromCard(ctx, card, a2aclient.WithDefaultsDisabled(), binding,
+		sdk := testkit.Must(a2aclient.NewFromCard(ctx, card, a2aclient.WithDefaultsDisabled(), binding,
 			a2aclient.WithCallInterceptors(&a2aclient.AuthInterceptor{Service: credentials})))(t)
 
 		return func(r request) events {

@@ -36,7 +36,7 @@ func node(t *testing.T, args ...string) *exec.Cmd {
 func nodeClient(script string, transport a2a.TransportProtocol) connect {
 	return func(t *testing.T, baseURL, token string) client {
 		cmd := node(t, script, baseURL+"/", token, string(transport))
-		requests, lines := json.NewEncoder(must(cmd.StdinPipe())(t)), json.NewDecoder(must(cmd.StdoutPipe())(t))
+		requests, lines := json.NewEncoder(testkit.Must(cmd.StdinPipe())(t)), json.NewDecoder(testkit.Must(cmd.StdoutPipe())(t))
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}

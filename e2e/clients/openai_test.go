@@ -8,6 +8,8 @@ import (
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func chat(model, prompt string) openai.ChatCompletionNewParams {
@@ -48,7 +50,7 @@ func TestOpenAIClientForGo(t *testing.T) {
 
 	t.Run("lists models", func(t *testing.T) {
 		var ids []string
-		for _, model := range must(sdk.Models.List(t.Context()))(t).Data {
+		for _, model := range testkit.Must(sdk.Models.List(t.Context()))(t).Data {
 			ids = append(ids, model.ID)
 		}
 		if !slices.Equal(ids, []string{"alpha", "beta"}) {
@@ -56,13 +58,13 @@ func TestOpenAIClientForGo(t *testing.T) {
 		}
 	})
 	t.Run("chats", func(t *testing.T) {
-		expectAnswer(t, *must(sdk.Chat.Completions.New(t.Context(), chat("beta", "hello there")))(t), "beta: hello there")
+		expectAnswer(t, *testkit.Must(sdk.Chat.Completions.New(t.Context(), chat("beta", "hello there")))(t), "beta: hello there")
 	})
 	t.Run("streams before the answer is whole", func(t *testing.T) {
 		prompt, release := g.hold(t)
 		params := chat("alpha", prompt)
 		params.StreamOptions.IncludeUsage = openai.Bool(true)
-		expectAnswer(t, must(stream(t, params, release))(t), "alpha: "+prompt)
+		expectAnswer(t, testkit.Must(stream(t, params, release))(t), "alpha: "+prompt)
 	})
 	t.Run("sees failures as errors", func(t *testing.T) {
 		if _, err := sdk.Chat.Completions.New(t.Context(), chat("nobody", "hello")); statusOf(err) != http.StatusNotFound {

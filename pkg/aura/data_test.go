@@ -12,18 +12,9 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/aura-gateway/aura/internal/store/storetest"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/testkit/a2atest"
 )
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
 
 func TestDataOfAnyShapeCrossesEveryBinding(t *testing.T) {
 	type point struct {
@@ -65,18 +56,18 @@ func TestDataOfAnyShapeCrossesEveryBinding(t *testing.T) {
 // echoedOverGRPC returns the artifact as a send, a get, a list and a stream give it. It uses the
 // generated client, since the SDK's own can neither send nor read data that is not an object.
 func echoedOverGRPC(t *testing.T, url string, values []any) []*a2apb.Artifact {
-	connection := must(grpc.NewClient("passthrough:///"+strings.TrimPrefix(url, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials())))(t)
+	connection := testkit.Must(grpc.NewClient("passthrough:///"+strings.TrimPrefix(url, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials())))(t)
 	defer connection.Close()
 	client := a2apb.NewA2AServiceClient(connection)
 	request := &a2apb.SendMessageRequest{Message: &a2apb.Message{MessageId: "m", Role: a2apb.Role_ROLE_USER}}
 	for _, value := range values {
-		request.Message.Parts = append(request.Message.Parts, &a2apb.Part{Content: &a2apb.Part_Data{Data: must(structpb.NewValue(value))(t)}})
+		request.Message.Parts = append(request.Message.Parts, &a2apb.Part{Content: &a2apb.Part_Data{Data: testkit.Must(structpb.NewValue(value))(t)}})
 	}
-	sent := must(client.SendMessage(t.Context(), request))(t).GetTask()
-	got := must(client.GetTask(t.Context(), &a2apb.GetTaskRequest{Id: sent.GetId()}))(t)
-	listed := must(client.ListTasks(t.Context(), &a2apb.ListTasksRequest{IncludeArtifacts: new(true)}))(t).GetTasks()[0]
-	for events := must(client.SendStreamingMessage(t.Context(), request))(t); ; {
-		if streamed := must(events.Recv())(t).GetArtifactUpdate().GetArtifact(); streamed != nil {
+	sent := testkit.Must(client.SendMessage(t.Context(), request))(t).GetTask()
+	got := testkit.Must(client.GetTask(t.Context(), &a2apb.GetTaskRequest{Id: sent.GetId()}))(t)
+	listed := testkit.Must(client.ListTasks(t.Context(), &a2apb.ListTasksRequest{IncludeArtifacts: new(true)}))(t).GetTasks()[0]
+	for events := testkit.Must(client.SendStreamingMessage(t.Context(), request))(t); ; {
+		if streamed := testkit.Must(events.Recv())(t).GetArtifactUpdate().GetArtifact(); streamed != nil {
 			return []*a2apb.Artifact{sent.GetArtifacts()[0], got.GetArtifacts()[0], listed.GetArtifacts()[0], streamed}
 		}
 	}
