@@ -40,6 +40,10 @@ func startProxy(t *testing.T, origin string) *proxy {
 	p.aimAt(t, origin)
 	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(p.target.Load()) }}
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise an early answer closes the request's body while the proxy still reads it, which cuts the stream.
+		if err := http.NewResponseController(w).EnableFullDuplex(); err != nil {
+			t.Error(err)
+		}
 		switch {
 		case p.down.Load():
 			http.Error(w, "<h1>No upstream</h1>", http.StatusServiceUnavailable)
