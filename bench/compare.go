@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 var comparisonHeader = []string{"Workload", "Ours", "Compared with", "Its figure", "Ratio", "Goal", "Verdict"}
@@ -52,29 +53,46 @@ func compare(rows []row) []entry {
 }
 
 func (r row) cells(b *bench) ([]string, error) {
-	profileAs := ""
-	if b.profile != "" {
-		profileAs = r.name
-	}
-	ours, err := r.measure(b, r.ours, profileAs)
-	if err != nil {
+	ours, other, err := r.medians(b)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if r.label == "" {
+	case r.label == "":
 		return []string{r.meter.format(ours), "", "", "", r.goal.text, r.goal.verdict(ours, 0)}, nil
-	}
-	if b.oursOnly {
+	case b.oursOnly:
 		return []string{r.meter.format(ours), "", "", "", r.goal.text, ""}, nil
-	}
-	other, err := r.measure(b, r.other, "")
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.label, err)
 	}
 	ratio := fmt.Sprintf("%.2f× the cost", ours/other)
 	if ours < other {
 		ratio = fmt.Sprintf("%.2f× better", other/ours)
 	}
 	return []string{r.meter.format(ours), r.label, r.meter.format(other), ratio, r.goal.text, r.goal.verdict(ours, other)}, nil
+}
+
+// medians measures the two sides in turn, so that a slow spell of the machine falls on both.
+func (r row) medians(b *bench) (ours, other float64, err error) {
+	profileAs := ""
+	if b.profile != "" {
+		profileAs = r.name
+	}
+	oursByRound, otherByRound := make([]float64, b.rounds), make([]float64, b.rounds)
+	for round := range b.rounds {
+		if oursByRound[round], err = r.measure(b, r.ours, profileAs); err != nil {
+			return 0, 0, err
+		}
+		if r.label == "" || b.oursOnly {
+			continue
+		}
+		if otherByRound[round], err = r.measure(b, r.other, ""); err != nil {
+			return 0, 0, fmt.Errorf("%s: %w", r.label, err)
+		}
+	}
+	return median(oursByRound), median(otherByRound), nil
+}
+
+func median(figures []float64) float64 {
+	slices.Sort(figures)
+	return (figures[(len(figures)-1)/2] + figures[len(figures)/2]) / 2
 }
 
 func (r row) measure(b *bench, t trial, profileAs string) (figure float64, err error) {

@@ -26,6 +26,7 @@ type bench struct {
 
 	rows         *regexp.Regexp
 	length, soak time.Duration
+	rounds       int
 	oursOnly     bool
 	profile      string
 }
@@ -45,6 +46,7 @@ func main() {
 		return err
 	})
 	flag.DurationVar(&b.length, "time", 2*time.Second, "how long to measure each server, after a warm-up of half that")
+	flag.IntVar(&b.rounds, "rounds", 3, "how many times to measure each row, on fresh servers; the median is printed")
 	flag.DurationVar(&b.soak, "soak", time.Minute, "how long each soak of -abuse lasts")
 	flag.BoolVar(&b.oursOnly, "ours", false, "leave out what each row is compared with")
 	flag.StringVar(&b.profile, "profile", "", "write the gateway's `cpu` or heap profile under each row to bin/bench")
@@ -70,6 +72,9 @@ func (b *bench) run(header []string, entries []entry) (err error) {
 	}
 	if !slices.Contains([]string{"", "cpu", "heap"}, b.profile) {
 		return errors.New("-profile takes cpu or heap")
+	}
+	if b.rounds < 1 {
+		return errors.New("-rounds must be at least 1")
 	}
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
