@@ -17,8 +17,7 @@ type Quotas interface {
 	// Refund undoes a Reserve, once every ticket for its slot has been refunded.
 	Refund(ctx context.Context, ticket Ticket) error
 	// Hold keeps slots for another LeaseTTL, and takes back those that lapsed but were not settled.
-	// A store whose only
-	// replica dies with it need not let slots lapse.
+	// A store whose only replica dies with it need not let slots lapse.
 	Hold(ctx context.Context, tenant string, slots []uint64) error
 	// Settle adds tokens to the day's count and, unless the turn goes on elsewhere, frees the slot.
 	Settle(ctx context.Context, ticket Ticket, tokens int64, goesOn bool) error

@@ -9,7 +9,7 @@ import (
 // What bookkeeping costs on the heap, with the slack of maps and trees. A test holds these
 // against the runtime's own figures.
 const (
-	callerBytes       = 900
+	callerBytes       = 450
 	conversationBytes = 400
 	laterTurnsBytes   = 640
 	laterTaskBytes    = 300

@@ -10,9 +10,6 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-// A conversation with more tasks than this keeps a list index of its own.
-const indexedAbove = 16
-
 type caller struct {
 	name          task.Caller
 	tenant        *tenant
@@ -138,32 +135,28 @@ func (c *conversation) remember(id messageID, m message) {
 	c.later.messages[id] = m
 }
 
-// indexTasks builds a list index of the conversation's tasks.
-func (c *conversation) indexTasks() index {
-	var built index
-	for ordinal := range c.count() {
-		built.add(c.task(ordinal))
-	}
-	return built
-}
-
 // setStatus moves a task within the list indexes. A new task has no state and is in none.
 func (c *conversation) setStatus(e *entry, state a2a.TaskState, at int64) {
 	if e.state == state && e.at == at {
 		return
 	}
-	indexed := c.later != nil && c.later.index != nil
 	c.caller.index.remove(e)
-	if indexed {
+	if c.later != nil {
 		c.later.index.remove(e)
 	}
 	e.state, e.at = state, at
 	c.caller.index.add(e)
-	if indexed {
+	if c.later != nil {
 		c.later.index.add(e)
-	} else if c.count() > indexedAbove {
-		c.later.index = c.indexTasks()
 	}
+}
+
+// index orders the conversation's tasks. One with a single message keeps none.
+func (c *conversation) index() index {
+	if c.later != nil {
+		return c.later.index
+	}
+	return index{few: []*entry{&c.first}}
 }
 
 // leaveQueue returns the turn that may now run, if there is one.

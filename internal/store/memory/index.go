@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -17,9 +18,18 @@ func (p position) less(other position) bool {
 	return p.at < other.at || p.at == other.at && p.id.less(other.id)
 }
 
-// index has one counted tree for each state seen. A list of every state merges them, which
-// spares each write a second tree.
-type index []stateIndex
+// Most callers and conversations have few tasks, and trees would cost more than the tasks do.
+const treesAbove = 16
+
+// index orders tasks for lists. It has one counted tree for each state seen, and a list of every
+// state merges them, which spares each write a second tree.
+type index struct {
+	// few holds the tasks, in no order, until there are trees.
+	few   []*entry
+	trees forest
+}
+
+type forest []stateIndex
 
 type stateIndex struct {
 	state a2a.TaskState
@@ -28,34 +38,53 @@ type stateIndex struct {
 	hint btree.PathHint
 }
 
-func (x index) of(state a2a.TaskState) *stateIndex {
-	for i := range x {
-		if x[i].state == state {
-			return &x[i]
+func (x *index) add(e *entry) {
+	if x.trees != nil {
+		x.trees.add(e)
+	} else if x.few = append(x.few, e); len(x.few) > treesAbove {
+		x.few, x.trees = nil, x.ordered()
+	}
+}
+
+func (x *index) remove(e *entry) {
+	if part := x.trees.of(e.state); part != nil {
+		part.tree.Delete(e.position())
+	} else if i := slices.Index(x.few, e); i >= 0 {
+		x.few = slices.Delete(x.few, i, i+1)
+	}
+}
+
+// ordered returns the trees, built for the occasion if there are few tasks.
+func (x index) ordered() forest {
+	trees := x.trees
+	for _, e := range x.few {
+		trees.add(e)
+	}
+	return trees
+}
+
+func (f forest) of(state a2a.TaskState) *stateIndex {
+	for i := range f {
+		if f[i].state == state {
+			return &f[i]
 		}
 	}
 	return nil
 }
 
-func (x *index) add(e *entry) {
-	part := x.of(e.state)
+func (f *forest) add(e *entry) {
+	part := f.of(e.state)
 	if part == nil {
-		*x = append(*x, stateIndex{state: e.state, tree: btree.NewBTreeGOptions(position.less, btree.Options{NoLocks: true})})
-		part = x.of(e.state)
+		*f = append(*f, stateIndex{state: e.state, tree: btree.NewBTreeGOptions(position.less, btree.Options{NoLocks: true})})
+		part = f.of(e.state)
 	}
 	part.tree.SetHint(e.position(), &part.hint)
 }
 
-func (x index) remove(e *entry) {
-	if part := x.of(e.state); part != nil {
-		part.tree.Delete(e.position())
-	}
-}
-
 // newest returns up to limit positions that come before the given one and are not older than
 // since, newest first, and how many there are from since on. An empty state means all.
-func (x index) newest(state a2a.TaskState, since int64, before position, limit int) (found []position, total int) {
-	for _, part := range x {
+func (f forest) newest(state a2a.TaskState, since int64, before position, limit int) (found []position, total int) {
+	for _, part := range f {
 		if state != "" && part.state != state {
 			continue
 		}

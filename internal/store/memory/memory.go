@@ -56,6 +56,7 @@ var _ store.Store = (*Store)(nil)
 // New returns an empty store.
 func New(options Options) *Store {
 	return &Store{
+		quotas:     quotas{meters: map[string]*meter{}, slots: map[slotKey]slot{}},
 		maxBytes:   cmp.Or(options.MaxBytes, DefaultMaxBytes),
 		leaseTTL:   cmp.Or(options.LeaseTTL, store.LeaseTTL),
 		opened:     time.Now(),

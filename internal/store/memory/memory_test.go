@@ -123,6 +123,7 @@ func TestBytesFollowTheHeap(t *testing.T) {
 		"ten tasks each":  {1, tasks / 10},
 		"one long chat":   {1, 1},
 		"one tenant each": {tasks, tasks},
+		"twenty a tenant": {tasks / 20, tasks},
 	} {
 		before := heap()
 		s := memory.New(memory.Options{})

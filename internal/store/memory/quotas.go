@@ -20,13 +20,20 @@ const (
 type quotas struct {
 	quotaMu sync.Mutex
 	meters  map[string]*meter
+	// slots is one map for all tenants, so that it stays in the cache and an idle tenant costs little.
+	slots map[slotKey]slot
+}
+
+type slotKey struct {
+	meter *meter
+	slot  uint64
 }
 
 type meter struct {
 	// bySecond is a ring that holds the turns of each second from oldest on, and turns is their sum.
 	bySecond      [windowSeconds]int32
 	oldest, turns int64
-	slots         map[uint64]slot
+	running       int64
 	day, tokens   int64
 }
 
@@ -41,10 +48,7 @@ type slot struct {
 func (q *quotas) meterLocked(tenant string, now int64) *meter {
 	m := q.meters[tenant]
 	if m == nil {
-		if q.meters == nil {
-			q.meters = map[string]*meter{}
-		}
-		m = &meter{slots: map[uint64]slot{}}
+		m = &meter{}
 		q.meters[tenant] = m
 	}
 	for m.turns > 0 && (m.oldest <= now-windowSeconds || m.bySecond[m.oldest%windowSeconds] == 0) {
@@ -67,22 +71,24 @@ func (q *quotas) Reserve(_ context.Context, ticket store.Ticket, quota store.Quo
 	q.quotaMu.Lock()
 	defer q.quotaMu.Unlock()
 	m := q.meterLocked(ticket.Tenant, now)
+	key := slotKey{m, ticket.Slot}
 	reached := func(used, limit int64) bool { return limit > 0 && used >= limit }
-	switch taken, shared := m.slots[ticket.Slot]; {
+	switch taken, shared := q.slots[key]; {
 	case shared:
 		taken.sharers = append(taken.sharers, ticket.Nonce)
-		m.slots[ticket.Slot] = taken
+		q.slots[key] = taken
 	case reached(m.tokens, quota.TokensPerDay):
 		return store.Denial{Limit: store.TokenLimit, RetryAfter: time.Duration(secondsPerDay-now%secondsPerDay) * time.Second}, nil
 	case reached(m.turns, quota.PerMinute):
 		return store.Denial{Limit: store.RateLimit, RetryAfter: time.Duration(m.oldest+windowSeconds-now) * time.Second}, nil
-	case reached(int64(len(m.slots)), quota.Concurrent):
+	case reached(m.running, quota.Concurrent):
 		return store.Denial{Limit: store.ConcurrencyLimit}, nil
 	default:
 		second := max(now, m.oldest) // the clock may have been set back
-		m.slots[ticket.Slot] = slot{second: second, nonce: ticket.Nonce}
+		q.slots[key] = slot{second: second, nonce: ticket.Nonce}
 		m.bySecond[second%windowSeconds]++
 		m.turns++
+		m.running++
 	}
 	return store.Denial{}, nil
 }
@@ -92,7 +98,8 @@ func (q *quotas) Refund(_ context.Context, ticket store.Ticket) error {
 	q.quotaMu.Lock()
 	defer q.quotaMu.Unlock()
 	m := q.meterLocked(ticket.Tenant, time.Now().Unix())
-	taken, found := m.slots[ticket.Slot]
+	key := slotKey{m, ticket.Slot}
+	taken, found := q.slots[key]
 	if !found {
 		return nil
 	}
@@ -100,14 +107,21 @@ func (q *quotas) Refund(_ context.Context, ticket store.Ticket) error {
 		taken.nonce = 0
 	}
 	taken.sharers = slices.DeleteFunc(taken.sharers, func(nonce uint64) bool { return nonce == ticket.Nonce })
-	if m.slots[ticket.Slot] = taken; taken.nonce == 0 && len(taken.sharers) == 0 {
-		delete(m.slots, ticket.Slot)
+	if q.slots[key] = taken; taken.nonce == 0 && len(taken.sharers) == 0 {
+		q.freeLocked(key)
 		if count := &m.bySecond[taken.second%windowSeconds]; taken.second >= m.oldest && *count > 0 {
 			*count--
 			m.turns--
 		}
 	}
 	return nil
+}
+
+func (q *quotas) freeLocked(key slotKey) {
+	if _, taken := q.slots[key]; taken {
+		delete(q.slots, key)
+		key.meter.running--
+	}
 }
 
 // Hold implements store.Quotas.
@@ -119,7 +133,7 @@ func (q *quotas) Settle(_ context.Context, ticket store.Ticket, tokens int64, go
 	defer q.quotaMu.Unlock()
 	m := q.meterLocked(ticket.Tenant, time.Now().Unix())
 	if m.tokens += tokens; !goesOn {
-		delete(m.slots, ticket.Slot)
+		q.freeLocked(slotKey{m, ticket.Slot})
 	}
 	return nil
 }
@@ -129,5 +143,5 @@ func (q *quotas) Usage(_ context.Context, tenant string) (store.Usage, error) {
 	q.quotaMu.Lock()
 	defer q.quotaMu.Unlock()
 	m := q.meterLocked(tenant, time.Now().Unix())
-	return store.Usage{Turns: m.turns, Running: int64(len(m.slots)), Tokens: m.tokens}, nil
+	return store.Usage{Turns: m.turns, Running: m.running, Tokens: m.tokens}, nil
 }

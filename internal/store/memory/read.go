@@ -68,7 +68,7 @@ func (s *Store) List(_ context.Context, query *store.Query) (*store.Page, error)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found, total := s.indexLocked(query).newest(query.State, query.SinceMillis(), before, query.Limit+1)
+	found, total := s.orderedLocked(query).newest(query.State, query.SinceMillis(), before, query.Limit+1)
 	page := &store.Page{Total: total, Records: make([]*store.Record, min(len(found), query.Limit))}
 	owner := s.callers[query.Caller]
 	for i := range page.Records {
@@ -82,20 +82,16 @@ func (s *Store) List(_ context.Context, query *store.Query) (*store.Page, error)
 	return page, nil
 }
 
-func (s *Store) indexLocked(query *store.Query) index {
+func (s *Store) orderedLocked(query *store.Query) forest {
 	owner := s.callers[query.Caller]
 	if owner == nil {
 		return nil
 	}
 	if query.ContextID == "" {
-		return owner.index
+		return owner.index.ordered()
 	}
-	switch c := owner.conversations[task.ConversationOf(query.Caller, query.ContextID)]; {
-	case c == nil:
-		return nil
-	case c.count() > indexedAbove:
-		return c.later.index
-	default:
-		return c.indexTasks()
+	if c := owner.conversations[task.ConversationOf(query.Caller, query.ContextID)]; c != nil {
+		return c.index().ordered()
 	}
+	return nil
 }

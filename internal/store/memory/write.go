@@ -51,7 +51,7 @@ func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, er
 		c.caller.conversations[id.conversation()] = c
 		e = &c.first
 	} else if c.later == nil {
-		c.later = &laterTurns{byID: map[taskID]*entry{}, messages: map[messageID]message{}}
+		c.later = &laterTurns{byID: map[taskID]*entry{}, messages: map[messageID]message{}, index: c.index()}
 	}
 	if e == nil {
 		e = &entry{ordinal: int32(c.count())}
