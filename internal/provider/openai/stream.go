@@ -15,9 +15,10 @@ type stream struct {
 	decoder jx.Decoder
 	scratch []byte
 	// finished says that a finish reason has come. Token counts may still follow it.
-	finished  bool
-	calls     calls
-	reasoning reasoning
+	finished    bool
+	totalTokens int64
+	calls       calls
+	reasoning   reasoning
 }
 
 func (s *stream) read(response *http.Response) error {
@@ -28,6 +29,8 @@ func (s *stream) read(response *http.Response) error {
 	if !ended && !s.finished {
 		return apicall.CutShort()
 	}
+	// xAI counts reasoning in the total alone.
+	s.attempt.Usage.Output = max(s.attempt.Usage.Output, s.totalTokens-s.attempt.Usage.Input)
 	// Reasoning is wanted back only beside tool calls.
 	if s.attempt.HasCalls() {
 		s.attempt.Opaque = s.reasoning.fields()
@@ -75,11 +78,15 @@ func (s *stream) choiceField(d *jx.Decoder, key []byte) error {
 }
 
 func (s *stream) deltaField(d *jx.Decoder, key []byte) error {
-	if d.Next() == jx.Null {
+	kind := d.Next()
+	if kind == jx.Null {
 		return d.Null()
 	}
 	switch string(key) {
 	case "content":
+		if kind == jx.Array {
+			return d.Arr(func(d *jx.Decoder) error { return readContentPart(d, s.attempt) })
+		}
 		return s.withString(d, s.attempt.Text)
 	case "refusal":
 		return s.withString(d, refuse)
@@ -97,6 +104,8 @@ func (s *stream) usageField(d *jx.Decoder, key []byte) (err error) {
 		s.attempt.Usage.Input, err = d.Int64()
 	case number && string(key) == "completion_tokens":
 		s.attempt.Usage.Output, err = d.Int64()
+	case number && string(key) == "total_tokens":
+		s.totalTokens, err = d.Int64()
 	default:
 		err = d.Skip()
 	}

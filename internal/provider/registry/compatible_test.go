@@ -69,6 +69,24 @@ func TestReadsPastChunksWithNoDelta(t *testing.T) {
 	}
 }
 
+func TestReadsContentThatComesAsAList(t *testing.T) {
+	t.Parallel()
+	content := func(value string) string { return `{"choices":[{"delta":{"content":` + value + `}}]}` }
+	reply := chunks(t, "openai",
+		content(`[{"type":"thinking","thinking":[{"type":"text","text":"private"}]},{"text":"one ","type":"text"}]`), content(`"two"`), "[DONE]").reply()
+	if reply.Message.Text != "one two" {
+		t.Errorf("got %q", reply.Message.Text)
+	}
+}
+
+func TestCountsReasoningThatIsOnlyInTheTotal(t *testing.T) {
+	t.Parallel()
+	reply := chunks(t, "openai", stopChunk, `{"usage":{"total_tokens":57,"prompt_tokens":3,"completion_tokens":4}}`, "[DONE]").reply()
+	if reply.Usage.Input != 3 || reply.Usage.Output != 54 {
+		t.Errorf("got %+v", reply.Usage)
+	}
+}
+
 func TestTakesEitherMarkOfTheEnd(t *testing.T) {
 	t.Parallel()
 	const text = `{"choices":[{"delta":{"content":"hi"}}]}`
