@@ -115,10 +115,10 @@ store: {backend: valkey, existingUrlSecret: store, prefix: chart}`,
 
 var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 
-// documentedValues are the values that docs/kubernetes.md starts with.
+// documentedValues are the values that docs/operations.md gives.
 func documentedValues(t *testing.T) string {
 	t.Helper()
-	return yamlBlock.FindStringSubmatch(readFile(t, "docs/kubernetes.md"))[1]
+	return yamlBlock.FindStringSubmatch(readFile(t, "docs/operations.md"))[1]
 }
 
 func TestTheDocumentedValuesGiveAReadyPod(t *testing.T) {

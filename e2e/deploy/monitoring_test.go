@@ -92,7 +92,7 @@ func TestPromtoolAcceptsTheMetricsAndEachOneInUseExists(t *testing.T) {
 		}
 	}
 
-	manual := readFile(t, "docs/observability.md")
+	manual := readFile(t, "docs/operations.md")
 	for _, family := range regexp.MustCompile(`(?m)^# TYPE (aura_\w+)`).FindAllStringSubmatch(metrics, -1) {
 		if !strings.Contains(manual, "`"+family[1]+"`") {
 			t.Errorf("the docs do not describe %s", family[1])

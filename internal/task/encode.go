@@ -9,7 +9,7 @@ import (
 )
 
 // A stored log is lines of JSON, each an object whose first member is named for the entry's kind.
-// docs/redis.md describes them. Members and kinds are only ever added, and a new kind must not move
+// docs/architecture.md describes them. Members and kinds are only ever added, and a new kind must not move
 // the position, because the previous release passes over it.
 
 // Mark is how much of a log has been encoded. The zero Mark is the start.

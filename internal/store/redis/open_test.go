@@ -58,10 +58,10 @@ func TestOpenSaysWhatIsWrongWithoutThePassword(t *testing.T) {
 
 func TestTheManualGivesTheTestedACL(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "redis.md"))
+	manual, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "operations.md"))
 	storetest.Is(t, err, nil)
 	if !strings.Contains(string(manual), leastACL+"\n") {
-		t.Errorf("docs/redis.md lacks the rule %s", leastACL)
+		t.Errorf("docs/operations.md lacks the rule %s", leastACL)
 	}
 }
 

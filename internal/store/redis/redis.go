@@ -2,7 +2,7 @@
 //
 // Conversations are spread over a fixed number of shards. A shard's conversations, list indexes
 // and leases share a slot, so each change is one script and nothing ever needs repair. The price
-// is that a list asks every shard. docs/redis.md describes the stored format.
+// is that a list asks every shard. docs/architecture.md describes the stored format.
 package redis
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/aura-gateway/aura/internal/testkit/redistest"
 )
 
-// leastACL is the rule that docs/redis.md gives.
+// leastACL is the rule that docs/operations.md gives.
 const leastACL = "~aura:* &aura:* +evalsha +eval +subscribe +publish +ping +time +select +info +cluster|slots +cluster|shards " +
 	"+exists +get +set +del +incrby +persist +pexpire +pttl +hget +hmget +hgetall +hexists +hset +hdel +hincrby +zadd +zrem +zrange +zscore +zcard +zremrangebyscore +zlexcount"
 

@@ -1,4 +1,4 @@
--- The start of every script that works on a shard. docs/redis.md describes the keys.
+-- The start of every script that works on a shard. docs/architecture.md describes the keys.
 --
 -- KEYS[1]  the prefix of the shard's keys, which is itself never a key
 -- KEYS[2]  the shard's due set
