@@ -12,10 +12,14 @@ import (
 
 // The APIs share no error codes, and most report these cases as a plain 400, so the text decides.
 var (
-	saysOverflow = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|input token count|too many input tokens`)
+	saysOverflow = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|input token count|too many input tokens|maximum (model|prompt) length`)
 	saysFiltered = regexp.MustCompile(`(?i)content[ _](filter|policy|management policy)|requires moderation|flagged`)
 	saysBadKey   = regexp.MustCompile(`(?i)api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key`)
 	saysNoCredit = regexp.MustCompile(`(?i)insufficient_quota|credit balance is too low`)
+	// Groq answers 400 when it cannot parse what the model wrote.
+	saysBadCall = regexp.MustCompile(`tool_use_failed`)
+	// OpenRouter answers 402 while other calls have the credit reserved.
+	saysCreditHeld = regexp.MustCompile(`openrouter_in_flight_budget`)
 	// Gemini asks for a pause in the body of its error.
 	retryDelay = regexp.MustCompile(`"retryDelay":\s*"([0-9.]+s)"`)
 )
@@ -66,6 +70,10 @@ func classify(status int, text string) *Kind {
 		return Unreadable
 	case status == http.StatusUnauthorized, saysBadKey.MatchString(text):
 		return Unauthorized
+	case saysBadCall.MatchString(text):
+		return BadCall
+	case saysCreditHeld.MatchString(text):
+		return RateLimited
 	case status == http.StatusPaymentRequired, saysNoCredit.MatchString(text):
 		return NoCredit
 	case status == http.StatusTooManyRequests:
@@ -78,7 +86,7 @@ func classify(status int, text string) *Kind {
 		return Filtered
 	case status == http.StatusNotFound:
 		return UnknownModel
-	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
+	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusFailedDependency, status >= http.StatusInternalServerError:
 		return Unavailable
 	default:
 		return Rejected
@@ -89,6 +97,11 @@ func responseFault(response *http.Response, text []byte) *Fault {
 	fault := StatusFault(response.StatusCode, string(text))
 	if name := response.Header.Get("X-Amzn-Errortype"); name != "" {
 		fault.detail = name + ", " + fault.detail
+	}
+	// OpenAI's and Anthropic's clients let this overrule the status. A gateway like this one sends it
+	// for a turn that may have run tools.
+	if retry, err := strconv.ParseBool(response.Header.Get("X-Should-Retry")); err == nil {
+		fault.transient = retry
 	}
 	if pause, ok := retryAfter(response.Header); ok {
 		fault.retryAfter = max(pause, time.Millisecond)

@@ -40,12 +40,16 @@ var (
 func (k *Kind) Reason() string { return k.reason }
 
 // Because makes a fault of this kind. The detail is for the logs.
-func (k *Kind) Because(detail string) *Fault { return &Fault{Kind: k, detail: detail} }
+func (k *Kind) Because(detail string) *Fault {
+	return &Fault{Kind: k, detail: detail, transient: k.transient}
+}
 
 // Fault is why an attempt failed.
 type Fault struct {
 	Kind   *Kind
 	detail string
+	// transient is that of the kind, unless the API said otherwise.
+	transient bool
 	// retryAfter is the pause that the API asked for, or zero.
 	retryAfter time.Duration
 }

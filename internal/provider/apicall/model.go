@@ -78,7 +78,7 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 		fault := asFault(err)
 		failure := fault.failure(m.cfg.APIKey)
 		// Text that the caller has seen cannot be taken back.
-		if !fault.Kind.transient || attempt.HasText() || count == maxAttempts {
+		if !fault.transient || attempt.HasText() || count == maxAttempts {
 			return nil, failure
 		}
 		if pauses == nil {

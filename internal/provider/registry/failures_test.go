@@ -31,6 +31,12 @@ func TestNamesHTTPErrorsAndRetriesOnlyTransientOnes(t *testing.T) {
 			{400, "prompt is too long: 9 tokens > 8 maximum", apicall.Overflow, 1},
 			{400, "Input is too long for requested model.", apicall.Overflow, 1},
 			{400, "The input token count (9) exceeds the maximum", apicall.Overflow, 1},
+			{400, "The prompt is longer than the maximum model length of 8", apicall.Overflow, 1},
+			{400, "This model's maximum prompt length is 8", apicall.Overflow, 1},
+			{400, "tool_use_failed", apicall.BadCall, attempts},
+			{402, "openrouter_in_flight_budget", apicall.RateLimited, attempts},
+			{409, "Conflict", apicall.Unavailable, attempts},
+			{424, "The model failed", apicall.Unavailable, attempts},
 			{400, "content_filter", apicall.Filtered, 1},
 			{404, "No such model", apicall.UnknownModel, 1},
 			{400, "Unknown field, sent with " + apiKey, apicall.Rejected, 1},
@@ -114,6 +120,18 @@ func TestGivesUpWhenAskedToWaitTooLong(t *testing.T) {
 			x.fail(http.StatusTooManyRequests, "Slow down")
 		}).wantFailure(apicall.RateLimited, 1)
 	})
+}
+
+func TestTheServerMayOverruleAStatusOnRetrying(t *testing.T) {
+	t.Parallel()
+	failing := func(status int, retry string) *fixture {
+		return serve(t, "openai", func(x *exchange) {
+			x.line.Header().Set("X-Should-Retry", retry)
+			x.fail(status, "Failed")
+		})
+	}
+	failing(http.StatusBadGateway, "false").wantFailure(apicall.Unavailable, 1)
+	failing(http.StatusBadRequest, "true").wantFailure(apicall.Rejected, attempts)
 }
 
 // Ollama has no filter.
