@@ -12,10 +12,11 @@ import (
 
 // The APIs share no error codes, and most report these cases as a plain 400, so the text decides.
 var (
-	saysOverflow = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|input token count|too many input tokens|maximum (model|prompt) length`)
-	saysFiltered = regexp.MustCompile(`(?i)content[ _](filter|policy|management policy)|requires moderation|flagged`)
-	saysBadKey   = regexp.MustCompile(`(?i)api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key`)
-	saysNoCredit = regexp.MustCompile(`(?i)insufficient_quota|credit balance is too low`)
+	saysOverflow      = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|input token count|too many input tokens|maximum (model|prompt) length`)
+	saysFiltered      = regexp.MustCompile(`(?i)content[ _](filter|policy|management policy)|requires moderation|flagged`)
+	saysBadKey        = regexp.MustCompile(`(?i)api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key`)
+	saysNoCredit      = regexp.MustCompile(`(?i)insufficient_quota|credit balance is too low`)
+	saysStaleThoughts = regexp.MustCompile(`block is bound to a different conversation`)
 	// Groq answers 400 when it cannot parse what the model wrote.
 	saysBadCall = regexp.MustCompile(`tool_use_failed`)
 	// OpenRouter answers 402 while other calls have the credit reserved.
@@ -70,6 +71,8 @@ func classify(status int, text string) *Kind {
 		return Unreadable
 	case status == http.StatusUnauthorized, saysBadKey.MatchString(text):
 		return Unauthorized
+	case saysStaleThoughts.MatchString(text):
+		return StaleThoughts
 	case saysBadCall.MatchString(text):
 		return BadCall
 	case saysCreditHeld.MatchString(text):

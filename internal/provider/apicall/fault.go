@@ -34,6 +34,9 @@ var (
 	TooLarge     = &Kind{reason: "The model's reply is larger than the gateway allows."}
 	Unreadable   = &Kind{reason: "The model provider sent a reply that the gateway cannot read."}
 	BadCall      = &Kind{reason: "The model failed to write a valid tool call.", transient: true}
+	// StaleThoughts is Claude refusing its own reasoning because what came before it has changed, as
+	// when history is trimmed or a tool server goes down in the middle of a task.
+	StaleThoughts = &Kind{reason: "The model provider rejected the model's earlier reasoning."}
 )
 
 // Reason is the sentence that the caller is shown.

@@ -77,8 +77,13 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 		}
 		fault := asFault(err)
 		failure := fault.failure(m.cfg.APIKey)
-		// Text that the caller has seen cannot be taken back.
-		if !fault.transient || attempt.HasText() || count == maxAttempts {
+		switch {
+		case attempt.HasText(), count == maxAttempts: // text that the caller has seen cannot be taken back
+			return nil, failure
+		case fault.Kind == StaleThoughts:
+			request = withoutThoughts(request)
+			continue
+		case !fault.transient:
 			return nil, failure
 		}
 		if pauses == nil {

@@ -2,7 +2,10 @@ package apicall
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
+
+	"github.com/aura-gateway/aura/internal/provider"
 )
 
 // Thought is a block of reasoning that must go back, whole and in its place, with the tool calls
@@ -24,6 +27,20 @@ func Thoughts(opaque json.RawMessage) []Thought {
 	var list thoughtList
 	_ = json.Unmarshal(opaque, &list) // none, or another provider's
 	return list.Thoughts
+}
+
+// withoutThoughts returns a request that sends no reasoning back. It does not modify its argument.
+func withoutThoughts(request *provider.Request) *provider.Request {
+	bare := *request
+	bare.Messages = slices.Clone(request.Messages)
+	for i := range bare.Messages {
+		message := &bare.Messages[i]
+		message.Opaque, message.Calls = nil, slices.Clone(message.Calls)
+		for j := range message.Calls {
+			message.Calls[j].Opaque = nil
+		}
+	}
+	return &bare
 }
 
 type thoughtDraft struct {

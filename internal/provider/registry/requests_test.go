@@ -2,6 +2,7 @@ package registry_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,6 +97,36 @@ func TestSendsThoughtsBackInTheirPlaces(t *testing.T) {
 		f.reply()
 		f.wantSent(row.want, "messages", 1, "content")
 	}
+}
+
+// Only the APIs that serve Claude bind reasoning to what came before it.
+func TestDropsReasoningThatTheModelNoLongerAccepts(t *testing.T) {
+	eachProvider(t, func(t *testing.T, name string) {
+		f := serve(t, name, func(x *exchange) {
+			switch {
+			case x.number == 1:
+				x.think("First.", "c2ln")
+				x.call("a", "add", `{}`)
+				x.think("Second.", "c2ln")
+				x.call("b", "add", `{}`)
+				x.end(complete)
+			case strings.Contains(string(x.body), "c2ln"):
+				x.line.Header().Set("X-Should-Retry", "false")
+				x.fail(http.StatusBadRequest, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
+			default:
+				x.answer("done")
+			}
+		})
+		f.request.Tools = []provider.Tool{addTool}
+		f.answerCalls(f.reply(), provider.Result{Text: "1"}, provider.Result{Text: "2"})
+		before := encode(f.request)
+		if got := f.reply().Message.Text; got != "done" || len(f.seen()) != 3 {
+			t.Errorf("got %q after %d requests", got, len(f.seen()))
+		}
+		if encode(f.request) != before {
+			t.Error("the request was modified")
+		}
+	}, "openai", "ollama", "gemini")
 }
 
 func TestSendsGeminiNoIDThatItDidNotGive(t *testing.T) {
