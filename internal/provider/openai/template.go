@@ -30,6 +30,10 @@ func draftRequest(ctx context.Context, base *url.URL, key string) (*http.Request
 	}
 	// The SDK drops the query of a base URL, where Azure has its api-version.
 	draft.URL.RawQuery = base.RawQuery
+	// Azure's deployment paths take a key in this header, while proxies of them may want the bearer.
+	if strings.Contains(base.Path, "/openai/deployments/") {
+		draft.Header.Set("Api-Key", key)
+	}
 	// These tell the server of the SDK's platform and of its retries, which are not in use.
 	maps.DeleteFunc(draft.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "X-Stainless-") })
 	return draft, nil

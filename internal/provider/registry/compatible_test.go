@@ -175,3 +175,15 @@ func TestKeepsThePathAndQueryOfABaseURL(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestGivesAzureDeploymentsTheirKeyHeader(t *testing.T) {
+	t.Parallel()
+	for path, want := range map[string]string{"/openai/deployments/d": apiKey, "/v1": ""} {
+		f := chunks(t, "openai", "[DONE]")
+		f.cfg.BaseURL += path
+		f.reply()
+		if got := f.seen()[0].request.Header.Get("Api-Key"); got != want {
+			t.Errorf("%s: Api-Key is %q", path, got)
+		}
+	}
+}
