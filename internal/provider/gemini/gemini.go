@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
 	"google.golang.org/genai"
 
@@ -56,24 +55,6 @@ func New(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.A
 		return nil, errors.New("the SDK refused the configuration")
 	}
 	return &api{models: sdk.Models, model: cfg.Model, params: params}, nil
-}
-
-func generationConfig(cfg *config.LLM) object {
-	generation := object{}
-	if cfg.MaxTokens > 0 {
-		generation["maxOutputTokens"] = cfg.MaxTokens
-	}
-	if cfg.Temperature != nil {
-		generation["temperature"] = *cfg.Temperature
-	}
-	switch cfg.ReasoningEffort {
-	case "":
-	case "none":
-		generation["thinkingConfig"] = object{"thinkingBudget": 0}
-	default:
-		generation["thinkingConfig"] = object{"thinkingLevel": strings.ToUpper(cfg.ReasoningEffort)}
-	}
-	return generation
 }
 
 func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {

@@ -55,6 +55,27 @@ func TestGivesAnthropicATokenLimitAndAVersion(t *testing.T) {
 	}
 }
 
+func TestGivesGeminiOneThinkingSettingThatItsModelTakes(t *testing.T) {
+	t.Parallel()
+	for _, row := range []struct {
+		model, effort string
+		additional    object
+		want          string
+	}{
+		{"gemini-2.5-flash", "medium", nil, `{"thinkingBudget":8192}`},
+		{"gemini-2.5-flash", "none", nil, `{"thinkingBudget":0}`},
+		{"gemini-3-flash", "medium", object{"includeThoughts": true}, `{"thinkingLevel":"MEDIUM","includeThoughts":true}`},
+		{"gemini-3-flash", "medium", object{"thinkingBudget": 200}, `{"thinkingBudget":200}`},
+		{"gemini-3-flash", "none", object{"thinkingLevel": "LOW"}, `{"thinkingLevel":"LOW"}`},
+	} {
+		f := serve(t, "gemini", func(x *exchange) { x.answer("ok") })
+		f.cfg.Model, f.cfg.ReasoningEffort = row.model, row.effort
+		f.cfg.AdditionalParams = object{"generationConfig": object{"thinkingConfig": row.additional}}
+		f.reply()
+		f.wantSent(row.want, "generationConfig", "thinkingConfig")
+	}
+}
+
 func TestIgnoresTheEnvironmentOfOtherPrograms(t *testing.T) {
 	elsewhere := serve(t, "openai", func(*exchange) { t.Error("a request followed the environment") })
 	for _, name := range []string{"OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "AWS_ENDPOINT_URL"} {
