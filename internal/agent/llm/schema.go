@@ -35,8 +35,15 @@ func cleanSchema(encoded json.RawMessage, thorough bool) (json.RawMessage, error
 		if err := flattenRoot(root); err != nil {
 			return nil, err
 		}
-		if err := repair(root, root); err != nil {
+		var refs []string
+		if err := repair(root, &refs); err != nil {
 			return nil, err
+		}
+		// Only now, since a repair can move or remove what a reference points to.
+		for _, ref := range refs {
+			if resolve(root, ref) == nil {
+				return nil, danglingError(ref)
+			}
 		}
 	}
 	root["type"], root["properties"] = "object", propertiesOf(root)
@@ -57,11 +64,11 @@ var (
 	knownTypes   = []any{"object", "array", "string", "number", "integer", "boolean", "null"}
 )
 
-// repair mends a schema and all that it holds, in place.
-func repair(schema, root object) error {
-	delete(schema, "$schema")
-	if ref, isRef := schema["$ref"].(string); isRef && resolve(root, ref) == nil {
-		return danglingError(ref)
+// repair mends a schema and all that it holds, in place, and adds their references to refs.
+func repair(schema object, refs *[]string) error {
+	modernize(schema)
+	if ref, isRef := schema["$ref"].(string); isRef {
+		*refs = append(*refs, ref)
 	}
 	for _, name := range listOf(schema["type"]) {
 		if !slices.Contains(knownTypes, name) {
@@ -109,7 +116,7 @@ func repair(schema, root object) error {
 		if !isSchema {
 			return fmt.Errorf("its schema has %v where a schema belongs", child)
 		}
-		if err := repair(childSchema, root); err != nil {
+		if err := repair(childSchema, refs); err != nil {
 			return err
 		}
 	}

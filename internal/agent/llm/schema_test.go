@@ -33,6 +33,16 @@ func TestCleanSchema(t *testing.T) {
 			`{"$defs":{"a/b":{"properties":{"next":{"$ref":"#/$defs/a~1b"}},"required":["next"]}},` +
 				`"properties":{"next":{"$ref":"#/$defs/a~1b"}},"required":["next"],"type":"object"}`,
 		},
+		"tuples of an older draft": {
+			`{"properties":{"a":{"$ref":"#/properties/t/items/0/items/0"},` +
+				`"t":{"type":"array","items":[{"items":[{"type":"number"}],"additionalItems":{"type":"string"}}],"additionalItems":false}}}`,
+			`{"properties":{"a":{"$ref":"#/properties/t/prefixItems/0/prefixItems/0"},` +
+				`"t":{"items":{},"prefixItems":[{"items":{"type":"string"},"prefixItems":[{"type":"number"}]}],"type":"array"}},"type":"object"}`,
+		},
+		"bounds of an older draft": {
+			`{"properties":{"n":{"minimum":0,"exclusiveMinimum":true,"maximum":9,"exclusiveMaximum":false}}}`,
+			`{"properties":{"n":{"exclusiveMinimum":0,"maximum":9}},"type":"object"}`,
+		},
 		"not an object":      {`{"type":"array"}`, ""},
 		"not a schema":       {`{"properties":{"a":"string"}}`, ""},
 		"unknown type":       {`{"properties":{"a":{"type":"str"}}}`, ""},
