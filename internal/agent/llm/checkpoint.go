@@ -107,15 +107,23 @@ func (p *progress) openRound(reply *plannedReply) {
 	p.usage.Input += reply.InputTokens
 	p.usage.Output += reply.OutputTokens
 	p.steps = append(p.steps, reply.Message)
-	p.stepsSize += len(reply.Message.Text)
+	p.stepsSize += sizeOf(&reply.Message)
 	if reply.Message.Text != "" {
 		p.texts = append(p.texts, reply.Message.Text)
 	}
 	p.unanswered = len(reply.Message.Calls)
 	for i, made := range reply.Message.Calls {
 		p.round = append(p.round, &call{index: i, made: made, target: reply.Targets[i]})
-		p.stepsSize += len(made.Name) + len(made.Arguments)
 	}
+}
+
+// sizeOf is about the length of a model's message in bytes.
+func sizeOf(message *provider.Message) int {
+	size := len(message.Text)
+	for _, made := range message.Calls {
+		size += len(made.Name) + len(made.Arguments)
+	}
+	return size
 }
 
 func (p *progress) closeRound() {

@@ -120,6 +120,7 @@ type world struct {
 	replies []provider.Message
 	tools   []*tools.Tool
 	down    error
+	usage   agent.Usage
 	// during runs in the middle of each model call.
 	during func(ctx context.Context)
 
@@ -129,7 +130,7 @@ type world struct {
 }
 
 func newWorld(replies ...provider.Message) *world {
-	w := &world{replies: replies, cfg: &config.Agent{
+	w := &world{replies: replies, usage: agent.Usage{Input: 10, Output: 1}, cfg: &config.Agent{
 		ID: "test", SystemPrompt: "Be brief.", TurnDepth: 5, SanitizeSchemas: true, ApprovalTimeout: time.Hour,
 		LLM: &config.LLM{Provider: "openai", ContextWindow: 100_000}, MCPServers: []config.MCPServer{{Name: "notes"}},
 	}}
@@ -181,7 +182,7 @@ func (w *world) Stream(ctx context.Context, request *provider.Request, onText fu
 	if w.during != nil {
 		w.during(ctx)
 	}
-	return &provider.Reply{Message: reply, Usage: agent.Usage{Input: 10, Output: 1}}, ctx.Err()
+	return &provider.Reply{Message: reply, Usage: w.usage}, ctx.Err()
 }
 
 func (w *world) agent() agent.Agent {

@@ -100,8 +100,16 @@ func (r *run) callModel(ctx context.Context, admitted bool) (*provider.Reply, er
 	if err != nil {
 		return nil, err
 	}
+	if reply.Usage == (agent.Usage{}) {
+		reply.Usage = estimateUsage(inputBytes, &reply.Message)
+	}
 	r.turn.Spend(reply.Usage)
 	return reply, nil
+}
+
+// estimateUsage stands in for a server that reports no counts, whose calls no quota would limit.
+func estimateUsage(inputBytes int, reply *provider.Message) agent.Usage {
+	return agent.Usage{Input: int64(1 + inputBytes/agent.BytesPerToken), Output: int64(sizeOf(reply) / agent.BytesPerToken)}
 }
 
 func (r *run) showText(delta string) error {

@@ -71,6 +71,14 @@ func TestToolTurn(t *testing.T) {
 	})
 }
 
+func TestUsageThatIsNotReportedIsEstimated(t *testing.T) {
+	t.Parallel()
+	w, turn := newWorld(says(strings.Repeat("y", 40))), newTurn(strings.Repeat("x", 400))
+	w.cfg.SystemPrompt, w.tools, w.usage = "", nil, agent.Usage{}
+	w.run(t, turn)
+	same(t, turn.spent, agent.Usage{Input: 101, Output: 10})
+}
+
 func TestTurnDepthAllowsTwoMoreCalls(t *testing.T) {
 	t.Parallel()
 	for _, depth := range []int{0, 3} {
