@@ -9,9 +9,8 @@ import (
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
+// Some APIs refuse an empty message, and some need the roles to alternate.
 const (
-
-	// Some APIs refuse an empty message, and some need the roles to alternate.
 	unfinishedNote  = "[This request did not finish, and no answer was given.]"
 	emptyAnswerNote = "[The answer was empty.]"
 )

@@ -2,25 +2,21 @@ package llm
 
 import (
 	"encoding/hex"
-	"regexp"
 	"strings"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
 )
-
-const maxNameLength = 64
-
-var forbiddenInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 // safeName is a name that every model API accepts. The rules are Aura's, which filters are
 // written against.
 func safeName(name string) string {
-	name = strings.Trim(forbiddenInName.ReplaceAllString(name, "_"), "_")
+	name = strings.Trim(provider.ReplaceForbidden(name), "_")
 	if name == "" || name[0] == '-' || name[0] >= '0' && name[0] <= '9' {
 		name = "tool_" + name
 	}
-	return name[:min(len(name), maxNameLength)]
+	return name[:min(len(name), provider.MaxNameLength)]
 }
 
 func (ref toolRef) qualifiedName() string { return safeName(ref.Source + "_" + ref.Tool) }
@@ -41,7 +37,7 @@ func modelNames(refs []toolRef) []string {
 	renameClashes(names, func(i int) string {
 		digest := task.Digest(refs[i].Source, refs[i].Tool)
 		suffix := "_" + hex.EncodeToString(digest[:6])
-		return names[i][:min(len(names[i]), maxNameLength-len(suffix))] + suffix
+		return names[i][:min(len(names[i]), provider.MaxNameLength-len(suffix))] + suffix
 	})
 	return names
 }

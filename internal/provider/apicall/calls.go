@@ -2,16 +2,10 @@ package apicall
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
-	"regexp"
 
 	"github.com/aura-gateway/aura/internal/provider"
 )
-
-const maxNameLength = 64
-
-var forbiddenInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 // Call is a tool call that is still arriving.
 type Call struct {
@@ -58,7 +52,7 @@ func finishCalls(drafts []*Call, truncated bool) []provider.Call {
 	for i, draft := range drafts {
 		call := provider.Call{ID: draft.ID, Name: usableName(draft.Name), Arguments: []byte("{}"), Opaque: encodeOpaque(draft.Opaque)}
 		if call.ID == "" || seen[call.ID] {
-			call.ID = "call_" + rand.Text()
+			call.ID = provider.NewCallID()
 		}
 		seen[call.ID] = true
 		switch arguments := bytes.TrimSpace(draft.arguments); {
@@ -79,8 +73,8 @@ func usableName(name string) string {
 	if name == "" {
 		return "unnamed"
 	}
-	name = forbiddenInName.ReplaceAllLiteralString(name, "_")
-	return name[:min(len(name), maxNameLength)]
+	name = provider.ReplaceForbidden(name)
+	return name[:min(len(name), provider.MaxNameLength)]
 }
 
 func encodeOpaque(value any) json.RawMessage {

@@ -4,7 +4,6 @@ package textcalls
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
 	"strings"
 
@@ -43,7 +42,7 @@ func (m Model) Stream(ctx context.Context, request *provider.Request, onText fun
 		for _, call := range parse(held, request.Tools) {
 			// Naming something that is no tool is an answer about it, not a call.
 			if slices.ContainsFunc(request.Tools, func(tool provider.Tool) bool { return tool.Name == call.Name }) {
-				call.ID = "call_" + rand.Text()
+				call.ID = provider.NewCallID()
 				message.Calls, message.Text, held = append(message.Calls, call), message.Text[:shown], ""
 			}
 		}
