@@ -50,7 +50,7 @@ paths:
       requestBody: {$ref: "#/components/requestBodies/Send"}
       responses: &events
         "200":
-          description: Server-sent events, each holding a StreamResponse. A stream that fails ends with an Error.
+          description: Server-sent events, each holding a StreamResponse. A stream that fails ends with an event named `error`, holding an Error.
           content: {text/event-stream: {schema: {type: string}}}
         default: {$ref: "#/components/responses/Error"}
   /a2a/v1/tasks:

@@ -2,7 +2,12 @@ package clients
 
 import (
 	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -10,6 +15,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
+	"github.com/aura-gateway/aura/internal/testkit/a2atest"
 )
 
 var officialClients = []struct {
@@ -72,6 +78,27 @@ func TestOfficialClientsNeedTheToken(t *testing.T) {
 	}
 }
 
+func TestOfficialClientsSeeTheErrorThatEndsAStream(t *testing.T) {
+	t.Parallel()
+	asking := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"task":{"id":"t","status":{"state":"TASK_STATE_INPUT_REQUIRED"}}}`)
+	}))
+	t.Cleanup(asking.Close)
+	files := map[string]string{"config.toml": fmt.Sprintf("[agent]\nname = 'asking'\n[agent.remote]\nurl = %q\nprotocol = 'rest'\n", asking.URL)}
+	for _, c := range officialClients {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			server := testkit.Start(t, testkit.Options{Files: files, Args: []string{"--enable-a2a"}})
+			call := c.connect(t, server.URL, "")
+			parked := call.task(t, request{Op: opSend, Text: "hello"})
+			_, err := assemble(call(request{Op: opSubscribe, Task: parked.ID}), func(*a2a.Task) { server.Signal(syscall.SIGTERM) })
+			if err == nil || !strings.Contains(err.Error(), "shutting down") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
 // assemble folds a reply into a task as the SDK's users do, showing each step to watch.
 func assemble(reply events, watch func(*a2a.Task)) (*a2a.Task, error) {
 	var sofar *a2a.Task
@@ -101,20 +128,9 @@ func (c client) task(t *testing.T, r request) *a2a.Task {
 	return testkit.Must(assemble(c(r), nil))(t)
 }
 
-func artifactText(of *a2a.Task, id a2a.ArtifactID) (text string) {
-	for _, artifact := range of.Artifacts {
-		if artifact.ID == id {
-			for _, part := range artifact.Parts {
-				text += part.Text()
-			}
-		}
-	}
-	return text
-}
-
 func expect(t *testing.T, got *a2a.Task, state a2a.TaskState, response, final string) {
 	t.Helper()
-	gotResponse, gotFinal := artifactText(got, task.ResponseID), artifactText(got, task.FinalID)
+	gotResponse, gotFinal := a2atest.ArtifactText(got, task.ResponseID), a2atest.ArtifactText(got, task.FinalID)
 	if got.Status.State != state || gotResponse != response || gotFinal != final {
 		t.Errorf("got %s with response %q and final %q, want %s with %q and %q", got.Status.State, gotResponse, gotFinal, state, response, final)
 	}
@@ -126,7 +142,7 @@ func (s story) opening() string { return s.agent + ": " }
 func (s story) onceOpened(then func(*a2a.Task)) func(*a2a.Task) {
 	done := false
 	return func(sofar *a2a.Task) {
-		if !done && artifactText(sofar, task.ResponseID) == s.opening() {
+		if !done && a2atest.ArtifactText(sofar, task.ResponseID) == s.opening() {
 			done = true
 			then(sofar)
 		}

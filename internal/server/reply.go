@@ -63,6 +63,9 @@ func (x *exchange) fail(err error) {
 	w := wire.GetWriter(x.dialect)
 	defer w.Release()
 	if x.streaming {
+		if x.binding == bindingREST { // the JavaScript SDK takes an error with no name for an empty event
+			w.RawStr("event: error\n")
+		}
 		w.RawStr("data: ")
 	}
 	status := fault.Status
