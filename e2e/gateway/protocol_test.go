@@ -163,6 +163,9 @@ func TestProtoJSONSpellings(t *testing.T) {
 	wantContains(t, reply, `"big":12345678901234567890`)
 	wantFields(t, wantStatus(t, f.Client, "GET", "/a2a/v1/tasks?status=3&context_id=c&statusTimestampAfter=2020-01-01T00:00:00+01:00&includeArtifacts=True", "", 200),
 		fields{"tasks.0.artifacts.#": 2})
+	for state, count := range map[string]int{"completed": 1, "input-required": 0} {
+		wantFields(t, wantStatus(t, f.Client, "GET", "/a2a/v1/tasks?status="+state, "", 200), fields{"totalSize": count})
+	}
 	for _, query := range []string{"status=done", "pageSize=0", "pageSize=x", "includeArtifacts=maybe", "statusTimestampAfter=yesterday"} {
 		wantFields(t, wantStatus(t, f.Client, "GET", "/a2a/v1/tasks?"+query, "", 400), fields{"error.status": "INVALID_ARGUMENT"})
 	}
@@ -212,7 +215,10 @@ func TestRoutes(t *testing.T) {
 		wantFields(t, wantStatus(t, f.Client, "POST", "/a2a/v1/rpc", rpc(method, "{}"), 200), fields{"error.code": code})
 	}
 	for _, method := range []string{"tasks/pushNotificationConfig/set", "agent/getAuthenticatedExtendedCard", "tasks/list"} {
-		wantFields(t, wantStatus(t, f.Client, "POST", "/", rpc(method, "{}"), 200), fields{"error.code": -32601})
+		for _, path := range []string{"/", "/agents/helper"} {
+			reply := wantStatus(t, f.With("A2A-Version", "0.3"), "POST", path, rpc(method, "{}"), 200)
+			wantFields(t, reply, fields{"error.code": -32601, "error.data": nil})
+		}
 	}
 }
 

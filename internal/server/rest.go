@@ -7,6 +7,8 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
+const statePrefix = "TASK_STATE_"
+
 // restHandler gives an operation the parameters that JSON-RPC would: the body of a send or of a new
 // webhook, and otherwise an object made of the path and the query.
 func restHandler(op *operation) func(*exchange) error {
@@ -61,6 +63,8 @@ func writeQueryValue(w *wire.Writer, name, value string) {
 		w.RawStr(lower)
 	case name == "status" && len(value) == 1 && '0' <= value[0] && value[0] <= '9':
 		w.RawStr(value)
+	case name == "status" && !strings.HasPrefix(value, statePrefix): // the specification's own example is status=working
+		w.Text(statePrefix + strings.ToUpper(strings.ReplaceAll(value, "-", "_")))
 	case name == "statusTimestampAfter" || name == "status_timestamp_after":
 		w.Text(strings.ReplaceAll(value, " ", "+")) // the plus of an offset, typed without escaping
 	default:

@@ -21,10 +21,12 @@ func rpcIn(dialects ...wire.Dialect) func(*exchange) error {
 			return err
 		}
 		op, dialect := findMethod(method)
-		if op != nil && slices.Contains(dialects, dialect) {
-			x.dialect, x.method = dialect, op.names[wire.V1]
-			if dialect == wire.V03 {
+		if slices.Contains(dialects, dialect) {
+			if x.dialect = dialect; dialect == wire.V03 {
 				x.binding = bindingLegacy
+			}
+			if op != nil {
+				x.method = op.names[wire.V1]
 			}
 		}
 		x.call.Dialect = x.dialect
@@ -44,11 +46,15 @@ func rpcIn(dialects ...wire.Dialect) func(*exchange) error {
 	}
 }
 
+// findMethod tells the dialect even of a method that it does not find: only 0.3's names hold a slash.
 func findMethod(name string) (*operation, wire.Dialect) {
 	for _, op := range operations {
 		if dialect := slices.Index(op.names[:], name); dialect >= 0 {
 			return op, wire.Dialect(dialect)
 		}
+	}
+	if strings.Contains(name, "/") {
+		return nil, wire.V03
 	}
 	return nil, wire.V1
 }
