@@ -18,7 +18,7 @@ func ToProto[In, Out any, Message interface {
 }](value In, convert func(In) (Message, error), write func(*Writer, In)) (Message, error) {
 	converted, err := convert(value)
 	if err != nil {
-		w := Writer{}
+		w := Writer{forProto: true}
 		write(&w, value)
 		converted = new(Out)
 		err = protojson.Unmarshal(w.Buf, converted)

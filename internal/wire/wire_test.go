@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -41,13 +42,6 @@ func sampleEvents() []a2a.Event {
 	}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func encode(dialect wire.Dialect, event a2a.Event) []byte {
 	w := wire.Writer{Dialect: dialect}
 	w.Event(event, true)
@@ -62,25 +56,33 @@ func same(t *testing.T, what string, got, want any) {
 }
 
 func TestAgreesWithTheSDK(t *testing.T) {
-	asValue := func(document []byte) (value any) { return must(&value, json.Unmarshal(document, &value)) }
+	asValue := func(document []byte) (value any) { return testkit.Must(&value, json.Unmarshal(document, &value))(t) }
 	for _, event := range sampleEvents() {
-		current := must(json.Marshal(a2a.StreamResponse{Event: event}))
+		current := testkit.Must(json.Marshal(a2a.StreamResponse{Event: event}))(t)
 		same(t, "our 1.0", asValue(encode(wire.V1, event)), asValue(current))
 		same(t, "their 1.0", wire.NewReader(wire.V1, current).Event(), event)
 
-		same(t, "our 0.3", must(a2av0.ToV1Event(must(legacy.UnmarshalEventJSON(encode(wire.V03, event))))), event)
-		same(t, "their 0.3", wire.NewReader(wire.V03, must(json.Marshal(must(a2av0.FromV1Event(event))))).Event(), event)
+		ours := testkit.Must(legacy.UnmarshalEventJSON(encode(wire.V03, event)))(t)
+		same(t, "our 0.3", testkit.Must(a2av0.ToV1Event(ours))(t), event)
+		theirs := testkit.Must(a2av0.FromV1Event(event))(t)
+		same(t, "their 0.3", wire.NewReader(wire.V03, testkit.Must(json.Marshal(theirs))(t)).Event(), event)
 	}
 }
 
 func TestDataOfAnyShapeSurvivesProtobuf(t *testing.T) {
 	for _, event := range sampleEvents() {
-		frame := must(wire.ToProto(event, pbconv.ToProtoStreamResponse, func(w *wire.Writer, event a2a.Event) { w.Event(event, false) }))
-		same(t, "the event", must(wire.FromProto(frame, pbconv.FromProtoStreamResponse, (*wire.Reader).Event)), event)
+		frame := testkit.Must(wire.ToProto(event, pbconv.ToProtoStreamResponse, func(w *wire.Writer, event a2a.Event) { w.Event(event, false) }))(t)
+		same(t, "the event", testkit.Must(wire.FromProto(frame, pbconv.FromProtoStreamResponse, (*wire.Reader).Event))(t), event)
 	}
 	request := &a2a.SendMessageRequest{Message: sampleEvents()[0].(*a2a.Message), Config: &a2a.SendMessageConfig{ReturnImmediately: true}}
-	sent := must(wire.ToProto(request, pbconv.ToProtoSendMessageRequest, (*wire.Writer).SendRequest))
-	same(t, "the request", must(wire.FromProto(sent, pbconv.FromProtoSendMessageRequest, (*wire.Reader).SendRequest)), request)
+	sent := testkit.Must(wire.ToProto(request, pbconv.ToProtoSendMessageRequest, (*wire.Writer).SendRequest))(t)
+	same(t, "the request", testkit.Must(wire.FromProto(sent, pbconv.FromProtoSendMessageRequest, (*wire.Reader).SendRequest))(t), request)
+}
+
+func TestANumberThatProtobufCannotHoldBecomesText(t *testing.T) {
+	task := &a2a.Task{ID: "t", Metadata: map[string]any{"huge": json.Number("1e999"), "long": json.Number("1.0000000000000000")}}
+	converted := testkit.Must(wire.ToProto(task, pbconv.ToProtoTask, (*wire.Writer).Task))(t)
+	same(t, "the metadata", converted.GetMetadata().AsMap(), map[string]any{"huge": "1e999", "long": 1.0})
 }
 
 func TestProtoJSONValues(t *testing.T) {

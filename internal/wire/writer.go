@@ -15,6 +15,8 @@ import (
 type Writer struct {
 	jx.Writer
 	Dialect Dialect
+	// forProto quotes a number that is past the range of protobuf's double.
+	forProto bool
 }
 
 var writers = sync.Pool{New: func() any { return &Writer{} }}
@@ -151,6 +153,11 @@ func (w *Writer) Any(value any) {
 	case map[string]any:
 		w.object(value)
 	default:
+		if number, ok := value.(json.Number); ok && w.forProto {
+			if _, err := number.Float64(); err != nil {
+				value = string(number)
+			}
+		}
 		if encoded, err := json.Marshal(value); err == nil {
 			w.Raw(encoded)
 		} else {
