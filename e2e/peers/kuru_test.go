@@ -139,6 +139,12 @@ func TestKuruGainsWhatItLacks(t *testing.T) {
 		}
 	}
 
+	t.Run("a skill with no tags gets one", func(t *testing.T) {
+		if _, card := as("ann", "by-card").Fetch(t, http.MethodGet, "/agents/by-card/.well-known/agent-card.json", ""); !strings.Contains(card, `"tags":["conversation"]`) {
+			t.Errorf("got %s", card)
+		}
+	})
+
 	t.Run("retries and equal ids", func(t *testing.T) {
 		before := len(peer.all())
 		longest := strings.Repeat("m", 256)

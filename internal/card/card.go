@@ -66,7 +66,7 @@ func (b *Builder) Card(spec Spec) *a2a.AgentCard {
 		DefaultInputModes:  orElse(info.InputModes, plainText),
 		DefaultOutputModes: orElse(info.OutputModes, plainText),
 		SecuritySchemes:    spec.Schemes,
-		Skills: orElse(info.Skills, []a2a.AgentSkill{{
+		Skills: orElse(tagged(info.Skills), []a2a.AgentSkill{{
 			ID: "chat", Name: "Chat", Description: "Answers a message, and remembers the conversation.",
 			Tags: []string{"chat"}, InputModes: orElse(info.InputModes, plainText), OutputModes: orElse(info.OutputModes, plainText),
 		}}),
@@ -87,6 +87,15 @@ func (b *Builder) Card(spec Spec) *a2a.AgentCard {
 		}
 	}
 	return card
+}
+
+// tagged gives each skill the tag that the specification requires, and that a peer's may lack.
+func tagged(skills []a2a.AgentSkill) []a2a.AgentSkill {
+	skills = slices.Clone(skills)
+	for i, skill := range skills {
+		skills[i].Tags = orElse(skill.Tags, []string{skill.ID})
+	}
+	return skills
 }
 
 func (b *Builder) agentURL(info *agent.Info) string {
