@@ -99,10 +99,11 @@ func (g *growingArtifact) extend(chunk *a2a.Artifact) {
 }
 
 func continues(before, after *a2a.Part) bool {
-	return plainText(before) && plainText(after) && (after.MediaType == "" || after.MediaType == before.MediaType)
+	return PlainText(before) && PlainText(after) && (after.MediaType == "" || after.MediaType == before.MediaType)
 }
 
-func plainText(part *a2a.Part) bool {
+// PlainText reports whether a part is text that the log may merge with its neighbour.
+func PlainText(part *a2a.Part) bool {
 	_, isText := part.Content.(a2a.Text)
 	return isText && part.Filename == "" && len(part.Metadata) == 0
 }

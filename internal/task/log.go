@@ -105,7 +105,7 @@ func (l *Log) AddArtifact(update *a2a.TaskArtifactUpdateEvent) {
 }
 
 func onlyText(artifact *a2a.Artifact) bool {
-	return len(artifact.Parts) == 1 && plainText(artifact.Parts[0]) && artifact.Parts[0].MediaType == "" &&
+	return len(artifact.Parts) == 1 && PlainText(artifact.Parts[0]) && artifact.Parts[0].MediaType == "" &&
 		artifact.Description == "" && len(artifact.Metadata) == 0 && len(artifact.Extensions) == 0
 }
 

@@ -167,6 +167,19 @@ func TestWhatALaterReleaseAddsIsSkippedAndKept(t *testing.T) {
 	same(t, strings.HasSuffix(string(log.Encode(task.Mark{}, nil)), unknown), true)
 }
 
+func TestEveryListInAFollowUpCountsTowardsTheSize(t *testing.T) {
+	long := strings.Repeat("x", 1000)
+	for _, prompt := range []*task.Prompt{
+		{Message: &a2a.Message{Extensions: []string{long}}},
+		{Message: &a2a.Message{ReferenceTasks: []a2a.TaskID{a2a.TaskID(long)}}},
+		{Message: &a2a.Message{}, AcceptedOutputModes: []string{long}},
+	} {
+		log := started()
+		log.AddPrompt(prompt)
+		same(t, log.Size() > len(long), true)
+	}
+}
+
 func TestMilestones(t *testing.T) {
 	log := started()
 	log.AddText(task.ResponseID, "", "to")

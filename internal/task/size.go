@@ -15,7 +15,7 @@ func (e *Entry) size() int {
 	case KindLease:
 		return 0
 	case KindPrompt:
-		return overhead + valueSize(e.Prompt.Metadata) + messageSize(e.Prompt.Message)
+		return overhead + valueSize(e.Prompt.Metadata) + messageSize(e.Prompt.Message) + stringsSize(e.Prompt.AcceptedOutputModes)
 	case KindStatus:
 		return overhead + valueSize(e.Status.Metadata) + messageSize(e.Status.Message)
 	case KindArtifact:
@@ -31,7 +31,8 @@ func messageSize(message *a2a.Message) int {
 	if message == nil {
 		return 0
 	}
-	return len(message.ID) + partsSize(message.Parts) + valueSize(message.Metadata) + stringsSize(message.Extensions)
+	return len(message.ID) + partsSize(message.Parts) + valueSize(message.Metadata) + stringsSize(message.Extensions) +
+		stringsSize(message.ReferenceTasks)
 }
 
 func partsSize(parts a2a.ContentParts) (size int) {
@@ -42,7 +43,7 @@ func partsSize(parts a2a.ContentParts) (size int) {
 	return size
 }
 
-func stringsSize(values []string) (size int) {
+func stringsSize[S ~string](values []S) (size int) {
 	for _, value := range values {
 		size += 2 + len(value)
 	}
