@@ -51,6 +51,8 @@ func (c *Client) readCard(ctx context.Context, place *url.URL) (*a2a.AgentCard, 
 	}
 	request.Header = c.config.Headers.For(nil) // all callers share the card, so it gets no caller's headers
 	request.Header.Set("Accept", "application/json")
+	// A server may choose its card by this, and take a request without it for 0.3.
+	request.Header[versionHeader] = versions[dialectOf(c.config.Protocol)]
 	response, err := c.options.Client.Do(request)
 	if err != nil {
 		return nil, unreachable(err)
@@ -72,6 +74,10 @@ func (c *Client) readCard(ctx context.Context, place *url.URL) (*a2a.AgentCard, 
 
 // parseCard reads a card of either version.
 func parseCard(body []byte) (*a2a.AgentCard, error) {
+	body, err := replyBounds.Accept(body)
+	if err != nil {
+		return nil, err
+	}
 	// The SDK lacks 0.3's default transport, and refuses valid schemes such as OAuth with two flows.
 	// Credentials come from our own configuration, so the schemes are not needed.
 	members := map[string]json.RawMessage{"preferredTransport": json.RawMessage(`"JSONRPC"`)}
@@ -79,8 +85,7 @@ func parseCard(body []byte) (*a2a.AgentCard, error) {
 		return nil, err
 	}
 	delete(members, "securitySchemes")
-	body, err := json.Marshal(members)
-	if err != nil {
+	if body, err = json.Marshal(members); err != nil {
 		return nil, err
 	}
 	return a2av0.NewAgentCardParser()(body)

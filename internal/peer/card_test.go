@@ -51,6 +51,7 @@ func TestTheCardDecidesHowToCall(t *testing.T) {
 		"a chosen protocol": {config.Peer{Protocol: "1.0"}, standard, cardOffering(rest, rpc), "/rpc 1.0 application/json"},
 		"streaming":         {config.Peer{}, standard, streaming, "/rpc 1.0 text/event-stream"},
 		"streaming off":     {config.Peer{Streaming: new(false)}, standard, streaming, "/rpc 1.0 application/json"},
+		"a byte-order mark": {config.Peer{}, standard, "\uFEFF" + cardOffering(rpc), "/rpc 1.0 application/json"},
 		"unusable ones first": {
 			config.Peer{}, standard, cardOffering("null", offer("http://HOST/", "HTTP+JSON", "0.3"), offer("http://HOST/", "JSONRPC", "2.0"), rpc),
 			"/rpc 1.0 application/json",
@@ -73,6 +74,24 @@ func TestTheCardDecidesHowToCall(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheCardIsAskedForInTheVersionToBeSpoken(t *testing.T) {
+	t.Parallel()
+	for protocol, want := range map[string]string{"": "1.0", config.ProtocolREST: "1.0", config.ProtocolLegacy: "0.3"} {
+		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, `{"error":{"message":"asked for `+r.Header.Get("A2A-Version")+`"}}`, http.StatusBadRequest)
+		})
+		mustFail(t, newClient(t, config.Peer{CardURL: url, Protocol: protocol}, Options{}), "asked for "+want)
+	}
+}
+
+func TestACardOfTooManyValuesIsRefused(t *testing.T) {
+	t.Parallel()
+	url, _ := startCarded(t, "/card.json", func() string {
+		return `{"url":"http://HOST/","skills":[{}` + strings.Repeat(",{}", replyBounds.Values) + `]}`
+	})
+	mustFail(t, newClient(t, config.Peer{CardURL: url + "/card.json"}, Options{}), "not valid A2A")
 }
 
 func TestACardCannotSteerCallsElsewhere(t *testing.T) {

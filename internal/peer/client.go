@@ -94,12 +94,18 @@ func (c *Client) newEndpoint(protocol string, location *url.URL, tenant string, 
 		e.binding = &grpcBinding{connection: c.grpc, tenant: tenant}
 		return e
 	}
-	b := &httpBinding{options: c.options, location: location, tenant: tenant, rest: protocol == config.ProtocolREST}
 	if protocol == config.ProtocolLegacy {
-		b.dialect, b.tenant = wire.V03, ""
+		tenant = ""
 	}
-	e.binding = b
+	e.binding = &httpBinding{options: c.options, location: location, dialect: dialectOf(protocol), rest: protocol == config.ProtocolREST, tenant: tenant}
 	return e
+}
+
+func dialectOf(protocol string) wire.Dialect {
+	if protocol == config.ProtocolLegacy {
+		return wire.V03
+	}
+	return wire.V1
 }
 
 func (c *Client) endpoint(ctx context.Context) (*endpoint, error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -43,7 +44,7 @@ func (r *recorder) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
 
 func (r *recorder) Progress(message *a2a.Message, metadata map[string]any) error {
 	r.progress = append(r.progress, message)
-	r.log.AddStatus(&task.Status{TaskStatus: a2a.TaskStatus{State: a2a.TaskStateWorking, Message: message}, Metadata: metadata})
+	r.log.AddStatus(&task.Status{TaskStatus: a2a.TaskStatus{State: a2a.TaskStateWorking, Message: message, Timestamp: &time.Time{}}, Metadata: metadata})
 	return nil
 }
 

@@ -16,13 +16,15 @@ import (
 )
 
 const (
-	eventStream = "text/event-stream"
-	// maxDepth leaves room for a peer to wrap the deepest data that a caller may send.
-	maxDepth      = 256
+	eventStream   = "text/event-stream"
 	maxErrorBytes = 64 << 10
 	// drainPatience is how long a finished stream gets to end, so that its connection can be reused.
 	drainPatience = 25 * time.Millisecond
 )
+
+// replyBounds leave room for a peer to wrap the deepest data that a caller may send, and to store a
+// part for each token.
+var replyBounds = wire.Bounds{Depth: 256, Values: 500_000}
 
 // call makes a request that has one reply, and has read decode its result.
 func (b *httpBinding) call(ctx context.Context, header http.Header, op *operation, read func(*wire.Reader)) error {
@@ -185,6 +187,3 @@ func refusalIn(response *http.Response) *fault {
 	_, message, _ := errorIn(body)
 	return refusedOverHTTP(response.StatusCode, message)
 }
-
-// replyBounds leave room for a peer that stores a part for each token.
-var replyBounds = wire.Bounds{Depth: maxDepth, Values: 500_000}

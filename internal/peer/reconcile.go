@@ -6,6 +6,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -43,13 +44,13 @@ func heading(artifact *a2a.Artifact) *a2a.Artifact {
 func remainder(prefix, whole a2a.ContentParts) (rest a2a.ContentParts, continued bool) {
 	used := 0 // bytes of whole[0] that are matched
 	dropSpent := func() {
-		for len(whole) > 0 && isPlain(whole[0]) && used == len(whole[0].Text()) {
+		for len(whole) > 0 && task.PlainText(whole[0]) && used == len(whole[0].Text()) {
 			whole, used = whole[1:], 0
 		}
 	}
 	dropSpent()
 	for _, part := range prefix {
-		if !isPlain(part) {
+		if !task.PlainText(part) {
 			if len(whole) == 0 || !same((*wire.Writer).Parts, a2a.ContentParts{part}, whole[:1]) {
 				return nil, false
 			}
@@ -58,7 +59,7 @@ func remainder(prefix, whole a2a.ContentParts) (rest a2a.ContentParts, continued
 			continue
 		}
 		for text := part.Text(); text != ""; dropSpent() {
-			if len(whole) == 0 || !isPlain(whole[0]) {
+			if len(whole) == 0 || !task.PlainText(whole[0]) {
 				return nil, false
 			}
 			next := whole[0].Text()[used:]
@@ -74,10 +75,6 @@ func remainder(prefix, whole a2a.ContentParts) (rest a2a.ContentParts, continued
 		whole[0] = a2a.NewTextPart(whole[0].Text()[used:])
 	}
 	return whole, true
-}
-
-func isPlain(part *a2a.Part) bool {
-	return isText(part) && part.Filename == "" && len(part.Metadata) == 0
 }
 
 // shows reports whether a task already has this status message and this metadata.
