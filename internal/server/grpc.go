@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -44,11 +45,11 @@ func (s *Server) grpcRoutes() (routes []Route) {
 	service := grpc.NewServer(
 		grpc.MaxRecvMsgSize(s.Settings.Limits.BodyBytes),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (reply any, err error) {
-			defer grpcCallIn(ctx).conclude(&err)
+			defer concludeGRPC(ctx, &err)
 			return next(ctx, request)
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) (err error) {
-			defer grpcCallIn(stream.Context()).conclude(&err)
+			defer concludeGRPC(stream.Context(), &err)
 			return next(service, stream)
 		}),
 	)
@@ -66,7 +67,7 @@ func (s *Server) grpcRoutes() (routes []Route) {
 		if err := call.err.Load(); err != nil {
 			return *err
 		}
-		return nil
+		return undecoded(x.Writer.Header())
 	}
 	for _, op := range operations {
 		name := op.names[wire.V1]
@@ -79,20 +80,35 @@ func (x *exchange) speaksGRPC() bool {
 	return x.Request.ProtoMajor == 2 && strings.HasPrefix(x.GetHeader("Content-Type"), "application/grpc")
 }
 
-// conclude is deferred. It notes an error or a panic for the exchange's report, and makes it a gRPC status.
-func (c *grpcCall) conclude(err *error) {
+// concludeGRPC is deferred. It notes an error or a panic for the exchange's report, and makes it a gRPC status.
+func concludeGRPC(ctx context.Context, err *error) {
 	if value := recover(); value != nil {
 		*err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 	}
-	if *err == nil {
-		return
-	}
 	failure := *err
-	if status.Code(failure) == codes.ResourceExhausted { // the gRPC server refused the request's size
-		failure = wire.Errorf(wire.ErrTooLarge, "%s", status.Convert(failure).Message())
+	switch _, isStatus := status.FromError(failure); {
+	case isStatus: // no error, or the gRPC server's own
+		return
+	case errors.Is(ctx.Err(), context.DeadlineExceeded): // the caller's, so nothing here is at fault
+		failure, *err = errGone, status.FromContextError(ctx.Err()).Err()
+	default:
+		*err = grpcStatus(failure).Err()
 	}
-	c.err.Store(&failure)
-	*err = grpcStatus(failure).Err()
+	grpcCallIn(ctx).err.Store(&failure)
+}
+
+// undecoded is for the report of a request that the gRPC server refused before the service saw it.
+func undecoded(trailer http.Header) error {
+	switch code, _ := strconv.Atoi(trailer.Get("Grpc-Status")); codes.Code(code) {
+	case codes.OK:
+		return nil
+	case codes.ResourceExhausted:
+		return wire.Errorf(wire.ErrTooLarge, "%s", trailer.Get("Grpc-Message"))
+	case codes.DeadlineExceeded, codes.Canceled:
+		return errGone
+	default:
+		return wire.Errorf(a2a.ErrParseError, "%s", trailer.Get("Grpc-Message"))
+	}
 }
 
 func grpcStatus(err error) *status.Status {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
@@ -125,6 +126,10 @@ func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) 
 	if err != nil {
 		return nil, invalidProto(err)
 	}
+	if in.GetStatus() != 0 && request.Status == a2a.TaskStateUnspecified { // the converter drops the filter
+		return nil, invalidProto(errors.New("status is not a known state"))
+	}
+	// A pageSize of 0 is taken as none, unlike in JSON, because the Go SDK's client always sets it.
 	request.HistoryLength = optionalInt(in.HistoryLength)
 	page, err := s.server.List(ctx, callIn(ctx), request)
 	if err != nil {
