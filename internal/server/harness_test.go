@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
@@ -40,27 +41,20 @@ func (e echo) Stream(ctx context.Context, request *provider.Request, onText func
 	return e.Model.Stream(ctx, request, onText)
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// everything returns a server with every route switched on, whose agent is the demo.
-func everything(t testing.TB) *Server {
+// everything returns a server with every route switched on, whose agent is the demo. Webhooks may be
+// at these hosts. With no network among them, no other name is even looked up.
+func everything(t testing.TB, webhookHosts ...string) *Server {
 	path := filepath.Join(t.TempDir(), "tenants.toml")
 	testkit.WriteFile(t, path, "[tenants.acme]\napi_keys = ['"+key+"']\nrequests_per_minute = 1000000000")
 	logger := slog.New(slog.DiscardHandler)
 	options := gateway.Options{
-		Settings: must(config.LoadSettings([]string{"--tenants", path, "--enable-grpc"}, true)),
+		Settings: testkit.Must(config.LoadSettings([]string{"--tenants", path, "--enable-grpc"}, true))(t),
 		Store:    memory.New(memory.Options{MaxBytes: 16 << 20}), Logger: logger,
 		Agents: &agent.Catalog{}, Directory: &atomic.Pointer[tenancy.Directory]{},
-		// With no network allowed, no other name is even looked up.
-		PushGuard: must(push.NewGuard([]string{"localhost"})),
+		PushGuard: testkit.Must(push.NewGuard(webhookHosts))(t),
 	}
-	options.Directory.Store(must(tenancy.New(tenancy.Options{Tenants: must(config.LoadTenants(path, os.LookupEnv))})))
-	options.Agents.Replace([]agent.Agent{llm.New(must(config.QuickAgent("demo", "", os.LookupEnv)), echo{}, nil, logger)})
+	options.Directory.Store(testkit.Must(tenancy.New(tenancy.Options{Tenants: testkit.Must(config.LoadTenants(path, os.LookupEnv))(t)}))(t))
+	options.Agents.Replace([]agent.Agent{llm.New(testkit.Must(config.QuickAgent("demo", "", os.LookupEnv))(t), echo{}, nil, logger)})
 	g := gateway.New(options)
 	t.Cleanup(func() { g.Close(context.Background()) })
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -85,7 +79,26 @@ func record(s *Server, request *http.Request) *httptest.ResponseRecorder {
 	return reply
 }
 
+// newTask sends a text with these members in its configuration, and returns the task's id.
+func newTask(t testing.TB, s *Server, text, configuration string) string {
+	body := `{"message":{"messageId":"m","role":1,"parts":[{"text":"` + text + `"}]},"configuration":{` + configuration + `}}`
+	var sent struct{ Task struct{ ID string } }
+	if err := json.Unmarshal(record(s, newRequest(http.MethodPost, "/a2a/v1/message:send", body, key)).Body.Bytes(), &sent); err != nil {
+		t.Fatal(err)
+	}
+	return sent.Task.ID
+}
+
 // filled puts values in a route's path.
 func filled(path, taskID string) string {
 	return strings.NewReplacer("{agent}", "demo", "{tenant}", "acme", "{id}", taskID, "{config}", "hook", "third_party/{file}", "third_party/eventsource-parser.js", "{file}", console.Page).Replace(path)
+}
+
+func eventData(stream string) (documents []string) {
+	for line := range strings.Lines(stream) {
+		if data, ok := strings.CutPrefix(line, "data: "); ok && data != "[DONE]\n" {
+			documents = append(documents, data)
+		}
+	}
+	return documents
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
+
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 // describedRoutes finds each operation of the description by method and whole path.
@@ -51,8 +53,8 @@ func exampleBody(route Route, webhook string) string {
 }
 
 func TestOpenAPIDescribesEveryRouteAndItsRealTraffic(t *testing.T) {
-	s := everything(t)
-	spec := must(openapi3.NewLoader().LoadFromData(record(s, newRequest(http.MethodGet, "/openapi.yaml", "", key)).Body.Bytes()))
+	s := everything(t, "localhost")
+	spec := testkit.Must(openapi3.NewLoader().LoadFromData(record(s, newRequest(http.MethodGet, "/openapi.yaml", "", key)).Body.Bytes()))(t)
 	if err := spec.Validate(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +74,7 @@ func TestOpenAPIDescribesEveryRouteAndItsRealTraffic(t *testing.T) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
-			id := newTaskWithWebhook(s, route.name == "CancelTask", webhook)
+			id := newTaskWithWebhook(t, s, route.name == "CancelTask", webhook)
 			for _, credential := range []string{key, ""} {
 				request := func() *http.Request {
 					request := newRequest(route.Method, filled(route.Path, id), exampleBody(route, webhook), credential)
@@ -93,18 +95,12 @@ func TestOpenAPIDescribesEveryRouteAndItsRealTraffic(t *testing.T) {
 }
 
 // newTaskWithWebhook returns a task that has finished, or one that runs until it is canceled.
-func newTaskWithWebhook(s *Server, running bool, webhook string) string {
+func newTaskWithWebhook(t *testing.T, s *Server, running bool, webhook string) string {
 	text := "a"
 	if running {
 		text = endless
 	}
-	body := `{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"text":"` + text + `"}]},
-		"configuration":{"historyLength":0,"returnImmediately":` + strconv.FormatBool(running) + `,"taskPushNotificationConfig":{"id":"hook","url":"` + webhook + `"}}}`
-	var sent struct{ Task struct{ ID string } }
-	if err := json.Unmarshal(record(s, newRequest(http.MethodPost, "/a2a/v1/message:send", body, key)).Body.Bytes(), &sent); err != nil {
-		panic(err)
-	}
-	return sent.Task.ID
+	return newTask(t, s, text, `"returnImmediately":`+strconv.FormatBool(running)+`,"taskPushNotificationConfig":{"id":"hook","url":"`+webhook+`"}`)
 }
 
 func validate(t *testing.T, route *routers.Route, request *http.Request, taskID string, reply *httptest.ResponseRecorder) {

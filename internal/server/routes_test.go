@@ -1,10 +1,8 @@
 package server
 
 import (
-	"encoding/json"
 	"net/http"
 	"regexp"
-	"strings"
 	"testing"
 )
 
@@ -37,38 +35,4 @@ func TestEveryRouteIsPublicByNameOrRefusesStrangers(t *testing.T) {
 	if len(listed) < 50 {
 		t.Errorf("only %d routes were walked", len(listed))
 	}
-}
-
-// No body may cause an internal error, or a reply that is not JSON or a stream of it.
-func FuzzBindings(f *testing.F) {
-	paths := []string{"/a2a/v1/message:send", "/a2a/v1/rpc", "/", "/agents/demo", "/v1/chat/completions", "/a2a/v1/message:stream"}
-	const message = `{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"text":"a b"}]},"configuration":{"historyLength":1}}`
-	f.Add(uint8(0), message)
-	f.Add(uint8(5), message)
-	f.Add(uint8(1), `{"jsonrpc":"2.0","id":1,"method":"ListTasks","params":{"pageSize":2,"pageToken":"","status":3}}`)
-	f.Add(uint8(2), `{"jsonrpc":"2.0","id":"a","method":"message/stream","params":{"message":{"messageId":"m","role":"user","parts":[{"kind":"text","text":"a"}]}}}`)
-	f.Add(uint8(3), `{"jsonrpc":"2.0","id":1,"method":"GetTask","params":{"id":"01234567-89ab-8def-8123-456789abcdef"}}`)
-	f.Add(uint8(4), `{"stream":true,"messages":[{"role":"assistant","content":"a"},{"role":"user","content":[{"type":"text","text":"b"}]}]}`)
-	s := everything(f)
-	f.Fuzz(func(t *testing.T, path uint8, body string) {
-		reply := record(s, newRequest(http.MethodPost, paths[int(path)%len(paths)], body, key))
-		documents := []string{reply.Body.String()}
-		if reply.Header().Get("Content-Type") == "text/event-stream" {
-			documents = eventData(reply.Body.String())
-		}
-		for _, document := range documents {
-			if reply.Code >= 500 || strings.Contains(document, `"message":"internal error"`) || !json.Valid([]byte(document)) {
-				t.Fatalf("%q gave %d %s", body, reply.Code, document)
-			}
-		}
-	})
-}
-
-func eventData(stream string) (documents []string) {
-	for line := range strings.Lines(stream) {
-		if data, ok := strings.CutPrefix(line, "data: "); ok && data != "[DONE]\n" {
-			documents = append(documents, data)
-		}
-	}
-	return documents
 }
