@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
 	"github.com/aura-gateway/aura/internal/testkit/a2atest"
 )
 
@@ -80,10 +82,15 @@ func TestABrokenPeerGivesOneClearFailure(t *testing.T) {
 	}
 	gateway := agents.start(t)
 
+	// All start at once, since the gateway waits ten seconds for a peer that has named its task.
+	started := map[string]*a2a.Task{}
+	for id := range faults {
+		started[id] = call(gateway, id).Start(t, a2atest.TextIn(id, "go"))
+	}
 	for id, fault := range faults {
 		t.Run(id, func(t *testing.T) {
-			c, message := call(gateway, id), a2atest.TextIn(id, "go")
-			got := c.Send(t, message)
+			c, message := call(gateway, id), started[id].History[0]
+			got := c.Await(t, started[id].ID)
 			wantFailure(t, got, fault.reason)
 			if shown, _ := json.Marshal([]any{got.Status, got.Metadata}); strings.Contains(string(shown), "127.0.0.1") || strings.Contains(string(shown), peerSecret) {
 				t.Errorf("the task tells of the peer: %s", shown)
