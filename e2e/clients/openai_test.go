@@ -58,7 +58,11 @@ func TestOpenAIClientForGo(t *testing.T) {
 		}
 	})
 	t.Run("chats", func(t *testing.T) {
-		expectAnswer(t, *testkit.Must(sdk.Chat.Completions.New(t.Context(), chat("beta", "hello there")))(t), "beta: hello there")
+		got := testkit.Must(sdk.Chat.Completions.New(t.Context(), chat("beta", "hello there")))(t)
+		expectAnswer(t, *got, "beta: hello there")
+		if choice := got.Choices[0]; choice.JSON.Logprobs.Raw() != "null" || choice.Message.JSON.Refusal.Raw() != "null" {
+			t.Errorf("the API requires logprobs and refusal, and got %s", choice.RawJSON())
+		}
 	})
 	t.Run("streams before the answer is whole", func(t *testing.T) {
 		prompt, release := g.hold(t)

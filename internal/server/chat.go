@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -76,7 +77,8 @@ func (x *exchange) chat() error {
 	return x.reply(func(w *wire.Writer) { c.writeWhole(w, settled, message.ContextID) })
 }
 
-var errNoModel = errors.Join(wire.ErrNoRoute)
+// errNoModel is classed as a missing route, and can still be told from one.
+var errNoModel = fmt.Errorf("no such model: %w", wire.ErrNoRoute)
 
 // turnError is nil if the task completed.
 func turnError(settled *a2a.Task) error {

@@ -31,7 +31,7 @@ func (c *completion) open(w *wire.Writer, object string) {
 
 func (c *completion) writeWhole(w *wire.Writer, settled *a2a.Task, session string) {
 	c.open(w, "chat.completion")
-	w.RawStr(`,"choices":[{"index":0,"message":{"role":"assistant"`)
+	w.RawStr(`,"choices":[{"index":0,"logprobs":null,"message":{"role":"assistant","refusal":null`)
 	w.RequiredText("content", task.Answer(settled))
 	w.ObjEnd()
 	w.RequiredText("finish_reason", finishReason(settled))
