@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -48,7 +49,7 @@ func TestNamesHTTPErrorsAndRetriesOnlyTransientOnes(t *testing.T) {
 				x.line.Header().Set("Location", "/elsewhere")
 				x.fail(row.status, row.message)
 			})
-			if cause := f.wantFailure(row.want, row.requests); len(cause) > 1000 || !strings.HasPrefix(cause, "status ") {
+			if cause := f.wantFailure(row.want, row.requests); len(cause) > 1000 || !strings.Contains(cause, fmt.Sprint("status ", row.status)) {
 				t.Errorf("the cause is %q", cause)
 			}
 		}

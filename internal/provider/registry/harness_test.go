@@ -80,8 +80,9 @@ func (x *exchange) answer(text string) {
 
 func (x *exchange) fail(status int, message string) {
 	x.line.Header().Set("Content-Type", "application/json")
+	body := x.errorBody(status, message)
 	x.line.WriteHeader(status)
-	_, _ = io.WriteString(x.line, encode(object{"error": object{"message": message}}))
+	_, _ = io.WriteString(x.line, encode(body))
 }
 
 func (x *exchange) awaitClientGone() { <-x.request.Context().Done() }

@@ -29,6 +29,8 @@ type speaker interface {
 	call(id, name string, fragments ...string)
 	keepAlive()
 	overloaded()
+	// errorBody is the body of an HTTP error.
+	errorBody(status int, message string) object
 	end(why ending)
 }
 
@@ -74,6 +76,10 @@ func (s openAISpeaker) overloaded() {
 	s.data(object{"error": object{"type": "server_error", "message": "Overloaded"}})
 }
 
+func (s openAISpeaker) errorBody(_ int, message string) object {
+	return object{"error": object{"message": message, "type": "invalid_request_error", "param": nil, "code": nil}}
+}
+
 func (s openAISpeaker) think(text, _ string) {
 	for _, piece := range halves(text) {
 		s.delta(object{"reasoning_content": piece})
@@ -95,6 +101,10 @@ func (s openAISpeaker) end(why ending) {
 }
 
 type openRouterSpeaker struct{ openAISpeaker }
+
+func (s openRouterSpeaker) errorBody(status int, message string) object {
+	return object{"error": object{"code": status, "message": message}}
+}
 
 func (s openRouterSpeaker) think(text, signature string) {
 	for _, piece := range halves(text) {
@@ -118,6 +128,10 @@ func (s ollamaSpeaker) message(key string, value any) {
 func (s ollamaSpeaker) text(delta string) { s.message("content", delta) }
 func (s ollamaSpeaker) keepAlive()        { s.write("application/x-ndjson", "\n") }
 func (s ollamaSpeaker) overloaded()       { s.data(object{"error": "server busy"}) }
+
+func (s ollamaSpeaker) errorBody(_ int, message string) object {
+	return object{"error": message}
+}
 
 func (s ollamaSpeaker) think(text, _ string) {
 	for _, piece := range halves(text) {
@@ -171,6 +185,10 @@ func (s anthropicSpeaker) overloaded() {
 	s.send("error", object{"error": object{"type": "overloaded_error", "message": "Overloaded"}})
 }
 
+func (s anthropicSpeaker) errorBody(_ int, message string) object {
+	return object{"type": "error", "error": object{"type": "api_error", "message": message}}
+}
+
 func (s anthropicSpeaker) think(text, signature string) {
 	s.block(object{"type": "thinking", "thinking": ""},
 		object{"type": "thinking_delta", "thinking": halves(text)[0]}, object{"type": "thinking_delta", "thinking": halves(text)[1]},
@@ -204,6 +222,10 @@ func (s *geminiSpeaker) text(delta string) { s.part(object{"text": delta}) }
 func (s *geminiSpeaker) keepAlive()        { s.event("\r\n\r\n") }
 func (s *geminiSpeaker) overloaded() {
 	s.data(object{"error": object{"code": 503, "status": "UNAVAILABLE", "message": "Overloaded"}})
+}
+
+func (s *geminiSpeaker) errorBody(status int, message string) object {
+	return object{"error": object{"code": status, "message": message, "status": "UNKNOWN"}}
 }
 
 func (s *geminiSpeaker) think(text, signature string) {
@@ -258,6 +280,11 @@ func (s bedrockSpeaker) overloaded() {
 	s.frame("exception", "serviceUnavailableException", object{"message": "Overloaded"})
 }
 
+func (s bedrockSpeaker) errorBody(_ int, message string) object {
+	s.Header().Set("X-Amzn-Errortype", "ValidationException")
+	return object{"message": message}
+}
+
 func (s bedrockSpeaker) think(text, signature string) {
 	s.block(object{"reasoningContent": object{"text": halves(text)[0]}}, object{"reasoningContent": object{"text": halves(text)[1]}},
 		object{"reasoningContent": object{"signature": signature}})
@@ -274,5 +301,5 @@ func (s bedrockSpeaker) call(id, name string, fragments ...string) {
 
 func (s bedrockSpeaker) end(why ending) {
 	s.send("messageStop", object{"stopReason": []string{"end_turn", "max_tokens", "content_filtered"}[why]})
-	s.send("metadata", object{"usage": object{"inputTokens": 6, "cacheWriteInputTokens": 2, "cacheReadInputTokens": 3, "outputTokens": 7}})
+	s.send("metadata", object{"usage": object{"inputTokens": 6, "cacheWriteInputTokens": 2, "cacheReadInputTokens": 3, "outputTokens": 7, "totalTokens": 18}})
 }

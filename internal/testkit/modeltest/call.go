@@ -11,6 +11,9 @@ import (
 
 type object = map[string]any
 
+// created is the Unix time on every chunk.
+const created = 1_700_000_000
+
 // Call is one request and the means to answer it. Each write is flushed at once.
 type Call struct {
 	Request
@@ -114,6 +117,7 @@ func (c *Call) delta(delta object) {
 
 func (c *Call) chunk(chunk object) {
 	chunk["id"], chunk["object"], chunk["model"] = fmt.Sprint("chatcmpl-", c.Number), "chat.completion.chunk", c.Model
+	chunk["created"] = created
 	data, _ := json.Marshal(chunk) // only strings and numbers
 	c.writer.Header().Set("Content-Type", "text/event-stream")
 	fmt.Fprintf(c.writer, "data: %s\n\n", data)
