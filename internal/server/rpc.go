@@ -13,37 +13,46 @@ import (
 
 var versionOf = [...]string{wire.V1: "1.0", wire.V03: "0.3"}
 
-// rpcIn serves JSON-RPC in these dialects. Their method names differ, so the method tells which it is.
+// rpcIn serves JSON-RPC in these dialects.
 func rpcIn(dialects ...wire.Dialect) func(*exchange) error {
 	return func(x *exchange) error {
 		method, params, err := x.readEnvelope()
 		if err != nil {
 			return err
 		}
-		op, dialect := findMethod(method)
-		if slices.Contains(dialects, dialect) {
-			if x.dialect = dialect; dialect == wire.V03 {
-				x.binding = bindingLegacy
-			}
-			if op != nil {
-				x.method = op.names[wire.V1]
-			}
+		op, err := x.chooseOperation(method, dialects)
+		if err != nil {
+			return err
 		}
-		x.call.Dialect = x.dialect
-		if x.dialect == wire.V1 || x.server.Settings.StrictSpec {
-			if err := x.checkVersion(); err != nil {
-				return err
-			}
-		}
-		switch {
-		case op == nil, op.push && dialect == wire.V03 && !x.server.PushEnabled():
-			return wire.Errorf(a2a.ErrMethodNotFound, "method not found: %.64s", method)
-		case dialect != x.dialect:
-			home := [...]string{wire.V1: "/a2a/v1/rpc", wire.V03: "POST /"}[dialect]
-			return wire.Errorf(a2a.ErrMethodNotFound, "method not found: %s is an A2A %s method, served at %s", method, versionOf[dialect], home)
-		}
-		return op.run(x, wire.NewReader(dialect, params))
+		return op.run(x, wire.NewReader(x.dialect, params))
 	}
+}
+
+// chooseOperation also settles the dialect, which the method tells since their names differ.
+func (x *exchange) chooseOperation(method string, dialects []wire.Dialect) (*operation, error) {
+	op, dialect := findMethod(method)
+	if slices.Contains(dialects, dialect) {
+		if x.dialect = dialect; dialect == wire.V03 {
+			x.binding = bindingLegacy
+		}
+		if op != nil {
+			x.method = op.names[wire.V1]
+		}
+	}
+	x.call.Dialect = x.dialect
+	if x.dialect == wire.V1 || x.server.Settings.StrictSpec {
+		if err := x.checkVersion(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case op == nil, op.push && dialect == wire.V03 && !x.server.PushEnabled():
+		return nil, wire.Errorf(a2a.ErrMethodNotFound, "method not found: %.64s", method)
+	case dialect != x.dialect:
+		home := [...]string{wire.V1: "/a2a/v1/rpc", wire.V03: "POST /"}[dialect]
+		return nil, wire.Errorf(a2a.ErrMethodNotFound, "method not found: %s is an A2A %s method, served at %s", method, versionOf[dialect], home)
+	}
+	return op, nil
 }
 
 // findMethod tells the dialect even of a method that it does not find: only 0.3's names hold a slash.

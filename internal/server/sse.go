@@ -23,6 +23,9 @@ var streamHeaders = http.Header{
 
 // pump sends a stream as server-sent events, each batch in one write, and closes it. The reply begins
 // with the first frame that encode writes, so until then an error is still a plain reply.
+//
+// Its callers keep their frames small. net/http writes the headers deep in the stack, and a few
+// hundred bytes more would double each open stream's stack to 16 KiB.
 func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, events []turn.Event, last bool) error) error {
 	defer stream.Close()
 	quiet := time.NewTicker(x.server.Settings.KeepAlive)
@@ -51,16 +54,20 @@ func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, even
 // sendFrames need not flush the last ones, which then share a packet with the end of the reply.
 func (x *exchange) sendFrames(frames []byte, flush bool) error {
 	if !x.streaming {
-		x.streaming = true
-		x.server.countStream(x.binding, 1)
-		maps.Copy(x.Writer.Header(), streamHeaders)
-		x.begin(http.StatusOK)
+		x.beginStream()
 	}
 	if err := x.write(frames); err != nil || !flush {
 		return err
 	}
 	x.flush()
 	return nil
+}
+
+func (x *exchange) beginStream() {
+	x.streaming = true
+	x.server.countStream(x.binding, 1)
+	maps.Copy(x.Writer.Header(), streamHeaders)
+	x.begin(http.StatusOK)
 }
 
 // forKagent reports whether the reply may be read by kagent's chat.
