@@ -21,11 +21,7 @@ type abuse struct {
 
 func abuseEntries() []entry {
 	plain := func(*bench) trial { return model(nil) }
-	small := func(*bench) trial {
-		t := modelThat(mock.Behaviour{Pace: overloadTurn / overloadWords}, nil)
-		t.Args = []string{"--max-running-turns", strconv.Itoa(overloadLimit)}
-		return t
-	}
+	slow := func(*bench) trial { return modelThat(mock.Behaviour{Pace: overloadTurn / overloadWords}, nil) }
 	capped := func(*bench) trial {
 		return trial{Setup: rig.Setup{
 			Env:  []string{"GOMEMLIMIT=" + strconv.Itoa(memoryCap*9/10)},
@@ -41,8 +37,8 @@ func abuseEntries() []entry {
 		{"5,000 open model streams, Redis", onRedis(plain), manyStreams},
 		{"Soak at half of saturation, memory", soakTrial, soak},
 		{"Soak at half of saturation, Redis", onRedis(soakTrial), soak},
-		{"Five times capacity, memory", small, overload},
-		{"Five times capacity, Redis", onRedis(small), overload},
+		{"Five times capacity, memory", slow, overload},
+		{"Five times capacity, Redis", onRedis(slow), overload},
 		{"Slow senders", capped, underCap(slowSenders)},
 		{"Readers that never read", capped, underCap(deafReaders)},
 		{"Bodies at and past each limit", capped, underCap(bodyLimits)},

@@ -11,21 +11,26 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/bench/load"
+	"github.com/aura-gateway/aura/internal/config"
 )
 
-// The server under overload may run this many turns at once, each of this length.
+// Under overload each turn takes this long.
 const (
-	overloadLimit = 100
-	overloadTurn  = 500 * time.Millisecond
+	overloadTurn  = 10 * time.Second
 	overloadWords = 10
 )
 
 func overload(s *session) (string, error) {
-	capacity := overloadLimit / overloadTurn.Seconds()
+	defaults, err := config.LoadSettings(nil, true)
+	if err != nil {
+		return "", err
+	}
+	limit := defaults.Limits.RunningTurns
+	capacity := float64(limit) / overloadTurn.Seconds()
 	prompt := words(overloadWords)
 	accepted := make([][]string, len(s.pool))
 	var refused atomic.Int64
-	offered, err := s.pool.AtRate(5*capacity, 3*s.length, func(i int, client load.Client) error {
+	offered, err := s.pool.AtRate(5*capacity, 3*overloadTurn, func(i int, client load.Client) error {
 		reply, err := client.Do(load.Call{Op: load.Start, Prompt: prompt})
 		if refusal, ok := errors.AsType[*load.Refusal](err); ok && refusal.Status == http.StatusTooManyRequests {
 			refused.Add(1)
@@ -67,9 +72,9 @@ func overload(s *session) (string, error) {
 		return "", fmt.Errorf("%d sends were accepted, but there are %d tasks", len(tasks), page.Total)
 	}
 
-	full, err := s.dial(overloadLimit)
+	full, err := s.dial(limit)
 	if err == nil {
 		err = full.Once(checked(load.Call{Op: load.Send, Prompt: prompt}))
 	}
-	return fmt.Sprintf("%d offered, %d refused with 429, all %d accepted were completed; then %d at once succeeded", offered, refused.Load(), len(tasks), overloadLimit), err
+	return fmt.Sprintf("%d offered, %d refused with 429, all %d accepted were completed; then %d at once succeeded", offered, refused.Load(), len(tasks), limit), err
 }

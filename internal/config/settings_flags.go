@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -84,10 +83,6 @@ func defineFlags(s *Settings, tokenVariable *string) *pflag.FlagSet {
 	secs(&s.Store.Timeout, "session-store-connect-timeout-secs", 5, "limit for connecting and for each command")
 	secs(&s.Store.TaskTTL, "session-store-task-ttl-secs", 86400, "how long Redis keeps an idle conversation; 0 is forever")
 
-	// A quarter of a memory limit goes to stored tasks and a quarter to turns, which leaves the
-	// collector room to work.
-	const bytesPerTurn = 64 << 10
-	quarter := int(min(debug.SetMemoryLimit(-1)/4, math.MaxInt32))
 	limit(&s.Limits.BodyBytes, "max-body-bytes", 4<<20, "largest request body")
 	limit(&s.Limits.JSONDepth, "max-json-depth", 128, "deepest JSON in a request")
 	limit(&s.Limits.JSONValues, "max-json-values", 100_000, "most JSON values in a request")
@@ -95,9 +90,9 @@ func defineFlags(s *Settings, tokenVariable *string) *pflag.FlagSet {
 	limit(&s.Limits.ReplyBytes, "max-reply-bytes", 8<<20, "largest reply from a peer or tool")
 	limit(&s.Limits.OutputBytes, "max-output-bytes", 16<<20, "largest output of a task")
 	limit(&s.Limits.QueuedTurns, "max-queued-turns", 100, "most turns waiting in one conversation")
-	limit(&s.Limits.RunningTurns, "max-running-turns", max(1, min(10_000, quarter/bytesPerTurn)), "most turns on this replica")
+	limit(&s.Limits.RunningTurns, "max-running-turns", defaultRunningTurns(), "most turns on this replica")
 	limit(&s.Limits.Hops, "max-hops", 8, "most delegations in a chain")
-	limit(&s.Limits.MemoryStoreBytes, "memory-store-bytes", min(1<<30, quarter), "size of the memory store")
+	limit(&s.Limits.MemoryStoreBytes, "memory-store-bytes", defaultStoreBytes(), "size of the memory store")
 	limit(&s.Limits.MCPSessions, "mcp-max-sessions", 256, "most MCP sessions kept open")
 	secs(&s.Limits.MCPIdle, "mcp-idle-secs", 300, "time after which an unused MCP session is closed")
 

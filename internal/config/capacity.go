@@ -1,0 +1,26 @@
+package config
+
+import (
+	"math"
+	"runtime/debug"
+	"syscall"
+)
+
+// Defaults shrink to fit the process's limits, so that it refuses work before it runs out.
+
+const (
+	bytesPerTurn = 64 << 10
+	// A turn holds its caller's connection and its model's. The third is for readers and tools.
+	filesPerTurn = 3
+)
+
+// memoryQuarter is what stored tasks and turns each get, which leaves the collector room to work.
+func memoryQuarter() int { return int(min(debug.SetMemoryLimit(-1)/4, math.MaxInt32)) }
+
+func defaultStoreBytes() int { return min(1<<30, memoryQuarter()) }
+
+func defaultRunningTurns() int {
+	var files syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // it fails only for a bad argument
+	return max(1, min(int(min(10_000, files.Cur/filesPerTurn)), memoryQuarter()/bytesPerTurn))
+}
