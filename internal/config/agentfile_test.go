@@ -278,6 +278,9 @@ var beyondTheSchema = []badFile{
 	{openAIStem + "api_key = '{{ env.B }}{{ env.A }}'\nbase_url = '{{ env.B }}'", "Missing environment variable(s): A, B"},
 	{openAIStem + "api_key = 'k'\ntemperature = nan", "agent.llm.temperature"},
 	{openAIStem + "api_key = 'k'\nadditional_params = { x = inf }", "agent.llm.additional_params"},
+	{demoStem + "[hitl]\nrequire_approval = ['delete_*\u00a0']", "pattern 1 would guard nothing"},
+	{demoStem + "[hitl]\nrequire_approval = ['\u200bdelete_*']", "pattern 1 would guard nothing"},
+	{demoStem + "[hitl]\nrequire_approval = ['delete_*\t']", "pattern 1 would guard nothing"},
 	{httpStem + "headers = { x-a = '1', X-A = '2' }", "is given twice"},
 	{peersStem + "p = 'http://127.0.0.1:99999/'", "has a port above 65535"},
 }

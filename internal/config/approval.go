@@ -7,14 +7,15 @@ import (
 
 const defaultApprovalTimeout = 24 * time.Hour
 
-// notAToolPattern finds the marks of a regular expression, a list or a stray space, which would match no tool.
-var notAToolPattern = regexp.MustCompile(`^$|^ | $|_\.\*|[\[\]{}()|^$+,\\]`)
+// notAToolPattern finds the marks of a regular expression, a list, a stray space or an invisible character,
+// which would match no tool.
+var notAToolPattern = regexp.MustCompile(`^$|^\pZ|\pZ$|[\p{Cc}\p{Cf}]|_\.\*|[\[\]{}()|^$+,\\]`)
 
 func readApproval(t *table, a *Agent) {
 	a.RequireApproval = t.texts("require_approval")
 	for i, pattern := range a.RequireApproval {
 		if notAToolPattern.MatchString(pattern) {
-			t.fail("require_approval", "pattern %d would guard nothing: give one name to a pattern, with only * and ? as wildcards", i+1)
+			t.fail("require_approval", "pattern %d would guard nothing: give one name to a pattern, with no stray space and only * and ? as wildcards", i+1)
 		}
 	}
 	if t.present() && len(a.RequireApproval) == 0 {

@@ -14,7 +14,7 @@ type Env func(name string) (string, bool)
 var (
 	placeholder = regexp.MustCompile(`\{\{\s*env\.([A-Z_][A-Z0-9_]*)\s*(\|\s*default:\s*'([^']*)'\s*)?\}\}`)
 	// nearPlaceholder finds what was meant as one. Left as it is, it would be a guessable key.
-	nearPlaceholder = regexp.MustCompile(`(?i)\{\{[\s.-]*env\b`)
+	nearPlaceholder = regexp.MustCompile(`(?i)\{\{[^\pL\pN]*env\b`)
 )
 
 const placeholderForms = "{{ env.NAME }} or {{ env.NAME | default: 'text' }}, with NAME in capitals"

@@ -23,7 +23,7 @@ func TestTemplates(t *testing.T) {
 			t.Errorf("%s gave %q, missing %q, malformed %t", text, got, missing, malformed)
 		}
 	}
-	for _, text := range []string{"{{ env.a }}", "{{ ENV.A }}", "{{ .Env.A }}", "{{ env.A }", `{{ env.A | default: "x" }}`} {
+	for _, text := range []string{"{{ env.a }}", "{{ ENV.A }}", "{{ .Env.A }}", "{{ env.A }", `{{ env.A | default: "x" }}`, "{{\u00a0env.A\u00a0}}", "{{ $env.A }}"} {
 		if _, _, malformed := expand(text, env); !malformed {
 			t.Errorf("%s passed for plain text", text)
 		}

@@ -3,6 +3,7 @@ package config
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -112,6 +113,9 @@ func readTenant(name string, t *table) Tenant {
 	return tenant
 }
 
+// foreignPlaceholder is a variable as a shell or another template language spells it.
+var foreignPlaceholder = regexp.MustCompile(`^(\$?\{.*\}|\$[A-Z0-9_]+|%[A-Z0-9_]+%)$`)
+
 func readKeys(t *table) (hashes [][sha256.Size]byte) {
 	for i, key := range t.texts("api_keys") {
 		key = strings.TrimSpace(key)
@@ -122,6 +126,10 @@ func readKeys(t *table) (hashes [][sha256.Size]byte) {
 			} else {
 				t.fail("api_keys", "entry %d must have 64 hex digits after %s", i+1, KeyHashPrefix)
 			}
+			continue
+		}
+		if foreignPlaceholder.MatchString(key) {
+			t.fail("api_keys", "entry %d names a variable in a form that is not filled in, so anyone could guess it; write %s", i+1, placeholderForms)
 			continue
 		}
 		if utf8.RuneCountInString(key) < MinKeyLength || !httpguts.ValidHeaderFieldValue(key) {
