@@ -15,8 +15,9 @@ type Agent struct {
 	Description  string
 	SystemPrompt string
 	ModelOwner   string
-	CreatedAt    time.Time
-	Hidden       bool
+	// CreatedAt is zero when unset.
+	CreatedAt time.Time
+	Hidden    bool
 	// TurnDepth allows this many model calls in a turn, plus two.
 	TurnDepth int
 	// MCPFilter selects tools by name. Nil selects all of them, and empty selects none.

@@ -65,7 +65,12 @@ func readIdentity(t *table, a *Agent) {
 	a.Description = t.text("description")
 	a.ModelOwner = t.text("model_owner")
 	a.Hidden = t.flag("hidden", false)
-	a.CreatedAt = time.UnixMilli(t.integer("created_at", time.Now().UnixMilli(), 0, maxExactInteger))
+	if t.has("created_at") {
+		a.CreatedAt = time.UnixMilli(t.integer("created_at", 0, 0, maxExactInteger))
+		if a.CreatedAt.UTC().Year() == 1970 {
+			t.warn("created_at", "is read as a day in 1970; it counts milliseconds, not seconds")
+		}
+	}
 }
 
 // usableAsID refuses dot segments because proxies and clients rewrite them even when escaped.

@@ -147,10 +147,9 @@ func TestAgentDefaults(t *testing.T) {
 		}),
 		remoteStem: {ID: "a", Name: "a", Remote: &Peer{URL: "http://127.0.0.1:7437/", Protocol: "1.0"}},
 	} {
-		before := time.Now().Truncate(time.Millisecond)
 		got, _ := mustLoadAgent(t, content)
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Agent{}, "File", "CreatedAt")); diff != "" || got.CreatedAt.Before(before) {
-			t.Errorf("%s\ncreated %v\n%s", content, got.CreatedAt, diff)
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Agent{}, "File")); diff != "" {
+			t.Errorf("%s\n%s", content, diff)
 		}
 	}
 }
@@ -165,6 +164,7 @@ func TestFeaturesThatAreSwitchedOffLoadQuietly(t *testing.T) {
 var warnedAgentFiles = map[string]string{
 	"agent.nudge_last_turn":       demoStem + "nudge_last_turn = 'true'",
 	"agent.nudge_turns_remaining": demoStem + "nudge_turns_remaining = 2.0",
+	"agent.created_at":            demoStem + "created_at = 1700000000",
 	"agent.context":               demoStem + "context = ['x']",
 	"tools.custom_tools":          demoStem + "[tools]\ncustom_tools = ['x']",
 	"hitl.require_approval":       demoStem + "[hitl]",

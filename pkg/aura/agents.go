@@ -31,7 +31,7 @@ func (s *Server) loadAgents() error {
 	for _, cfg := range configs {
 		// An agent whose file is the same keeps its connections and its tool sessions.
 		entry, known := s.built[cfg.ID]
-		if !known || !sameAgent(*entry.config, *cfg) {
+		if !known || !reflect.DeepEqual(entry.config, cfg) {
 			entry = &builtAgent{config: cfg}
 			if err = s.build(entry); err != nil {
 				return fmt.Errorf("agent %q: %w", cfg.ID, err)
@@ -97,7 +97,12 @@ func (s *Server) readAgentConfigs() ([]*config.Agent, error) {
 }
 
 func (s *Server) build(entry *builtAgent) (err error) {
-	cfg, peerOptions := entry.config, peer.Options{Client: s.client, MaxReplyBytes: s.settings.Limits.ReplyBytes, Logger: s.logger}
+	// A copy, since the entry's own is compared with the file at each reload.
+	cfg := new(*entry.config)
+	if cfg.CreatedAt.IsZero() {
+		cfg.CreatedAt = time.Now()
+	}
+	peerOptions := peer.Options{Client: s.client, MaxReplyBytes: s.settings.Limits.ReplyBytes, Logger: s.logger}
 	if cfg.Remote != nil {
 		if entry.agent, err = remote.New(cfg, peerOptions); err == nil {
 			entry.agent = s.telemetry.Remote(entry.agent)
@@ -125,10 +130,4 @@ func (s *Server) build(entry *builtAgent) (err error) {
 	}
 	entry.agent = llm.New(cfg, s.telemetry.Model(cfg, model), sources, s.logger)
 	return nil
-}
-
-// sameAgent passes over the creation time, which is the time of loading unless the file gives one.
-func sameAgent(a, b config.Agent) bool {
-	a.CreatedAt = b.CreatedAt
-	return reflect.DeepEqual(a, b)
 }

@@ -74,16 +74,14 @@ func (x *executor) Cleanup(_ context.Context, call *a2asrv.ExecutorContext, resu
 // serve mounts the executor as the agent "coded", until stop is called or the test ends.
 func serve(t *testing.T, x a2asrv.AgentExecutor, args ...string) (client a2atest.Client, stop func()) {
 	t.Helper()
-	server, err := aura.New(aura.Options{
+	return listen(t, testkit.Must(aura.New(aura.Options{
 		Args: append([]string{"--enable-grpc"}, args...), Agents: []aura.Agent{{ID: "coded", Executor: x}}, Logger: slog.New(slog.DiscardHandler),
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	}))(t))
+}
+
+func listen(t *testing.T, server *aura.Server) (client a2atest.Client, stop func()) {
+	t.Helper()
+	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ctx, listener) }()
