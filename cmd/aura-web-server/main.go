@@ -56,32 +56,46 @@ func run(args []string) error {
 		fmt.Printf("key:  %s\nhash: %s\n", key, hash)
 		return nil
 	}
-	if err := gotenv.Load(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		// The library's error quotes the line, which may hold a secret.
-		return errors.New(".env could not be read: each line must be NAME=value or a # comment")
+	if err := loadDotEnv(); err != nil {
+		return err
 	}
 	// Before the settings are read, since their defaults shrink to fit. Without a container limit it fails.
 	_, _ = memlimit.Set()
 
-	command := ""
-	if len(args) > 0 && (args[0] == "check" || args[0] == "probe") {
-		command, args = args[0], args[1:]
+	switch {
+	case len(args) > 0 && args[0] == "probe":
+		return probe(args[1:])
+	case len(args) > 0 && args[0] == "check":
+		return check(args[1:])
 	}
-	if command == "probe" {
-		return probe(args)
+	return serve(args)
+}
+
+func loadDotEnv() error {
+	err := gotenv.Load()
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return err
+	}
+	// The library's error quotes the line, which may hold a secret.
+	return errors.New(".env could not be read: each line must be NAME=value or a # comment")
+}
+
+func check(args []string) error {
+	server, err := aura.New(aura.Options{Args: args})
+	if err == nil {
+		fmt.Println("ok:", strings.Join(server.Agents(), ", "))
+	}
+	return err
+}
+
+func serve(args []string) error {
 	server, err := aura.New(aura.Options{Args: args})
 	if err != nil {
 		return err
 	}
-	if command == "check" {
-		fmt.Println("ok:", strings.Join(server.Agents(), ", "))
-		return nil
-	}
-	return serve(server)
-}
-
-func serve(server *aura.Server) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -16,15 +16,22 @@ func probe(args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := getHealth(settings.ListenURL(settings.Port) + "/health"); err != nil {
+		return fmt.Errorf("%w; a probe does not see the server's flags, so give its port and TLS by PORT, AURA_TLS_CERT and AURA_TLS_KEY", err)
+	}
+	return nil
+}
+
+func getHealth(url string) error {
 	// The certificate names the public host and not this address, and the probe sends nothing secret.
 	client := http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
-	response, err := client.Get(settings.ListenURL(settings.Port) + "/health")
+	response, err := client.Get(url)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("/health answered %s", response.Status)
+		return fmt.Errorf("%s answered %s", url, response.Status)
 	}
 	return nil
 }
