@@ -46,7 +46,7 @@ func encodeMessages(messages []provider.Message, finishReason string, limit int)
 	return string(encoded)
 }
 
-// cut leaves valid UTF-8, without which a whole batch of spans fails to encode.
+// cut drops a character that the limit would split.
 func cut(text string, maxBytes int) string {
 	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "")
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -12,6 +13,7 @@ import (
 const (
 	protocolGRPC = "grpc"
 	protocolHTTP = "http/protobuf"
+	protocolJSON = "http/json"
 
 	defaultContentBytes = 1000
 )
@@ -28,7 +30,7 @@ type traceSettings struct {
 // variables for every program that it runs.
 func readTraceSettings(logger *slog.Logger) (settings traceSettings) {
 	endpoint := otlpVariable("ENDPOINT")
-	if endpoint == "" || switchedOn("OTEL_SDK_DISABLED") || strings.EqualFold(variable("OTEL_TRACES_EXPORTER"), "none") {
+	if endpoint == "" || strings.EqualFold(variable("OTEL_SDK_DISABLED"), "true") || strings.EqualFold(variable("OTEL_TRACES_EXPORTER"), "none") {
 		return settings
 	}
 	// Given one that they cannot use, the exporters would send to localhost.
@@ -37,11 +39,11 @@ func readTraceSettings(logger *slog.Logger) (settings traceSettings) {
 		return settings
 	}
 	settings.protocol = cmp.Or(strings.ToLower(otlpVariable("PROTOCOL")), protocolGRPC)
-	if settings.protocol != protocolGRPC && settings.protocol != protocolHTTP {
-		logger.Warn("OTEL_EXPORTER_OTLP_PROTOCOL is neither grpc nor http/protobuf; using grpc", "value", settings.protocol)
+	if !slices.Contains([]string{protocolGRPC, protocolHTTP, protocolJSON}, settings.protocol) {
+		logger.Warn("OTEL_EXPORTER_OTLP_PROTOCOL is not grpc, http/protobuf or http/json; using grpc", "value", settings.protocol)
 		settings.protocol = protocolGRPC
 	}
-	if switchedOn("OTEL_RECORD_CONTENT") {
+	if on, _ := strconv.ParseBool(strings.ToLower(variable("OTEL_RECORD_CONTENT"))); on { // anything else is off
 		settings.contentBytes = readContentBytes(logger)
 	}
 	return settings
@@ -61,9 +63,4 @@ func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 func otlpVariable(suffix string) string {
 	return cmp.Or(variable("OTEL_EXPORTER_OTLP_TRACES_"+suffix), variable("OTEL_EXPORTER_OTLP_"+suffix))
-}
-
-func switchedOn(name string) bool {
-	on, _ := strconv.ParseBool(strings.ToLower(variable(name))) // anything else is off
-	return on
 }

@@ -28,8 +28,8 @@ func (t *Telemetry) StartTracing(ctx context.Context) (stop func(), err error) {
 	switch t.traces.protocol {
 	case protocolGRPC:
 		client = otlptracegrpc.NewClient()
-	case protocolHTTP:
-		client = otlptracehttp.NewClient()
+	case protocolHTTP, protocolJSON:
+		client = otlptracehttp.NewClient() // it reads the encoding from the same variables
 	default:
 		return func() {}, nil
 	}

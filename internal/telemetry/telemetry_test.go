@@ -163,6 +163,7 @@ func TestTraceSettings(t *testing.T) {
 		"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=https://127.0.0.1/v1/traces":                               {traceSettings: traceSettings{protocolGRPC, 0}},
 		"OTEL_EXPORTER_OTLP_ENDPOINT=localhost:4317":                                                   {warning: "tracing is off"},
 		endpoint + "OTEL_SDK_DISABLED=TRUE":                                                            {},
+		endpoint + "OTEL_SDK_DISABLED=1":                                                               {traceSettings: traceSettings{protocolGRPC, 0}},
 		endpoint + "OTEL_TRACES_EXPORTER=none":                                                         {},
 		endpoint + "OTEL_EXPORTER_OTLP_PROTOCOL=grpc OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf": {traceSettings: traceSettings{protocolHTTP, 0}},
 		endpoint + "OTEL_EXPORTER_OTLP_PROTOCOL=pigeon":                                                {traceSettings{protocolGRPC, 0}, "using grpc"},
