@@ -19,21 +19,6 @@ import (
 
 const version = "9.8.7"
 
-// building keeps the environment, for Go's caches.
-func building(t *testing.T, script string, env ...string) *exec.Cmd {
-	t.Helper()
-	cmd := command(t, "sh", "-ec", script)
-	cmd.Env = slices.Concat(os.Environ(), env, []string{"VERSION=" + version})
-	return cmd
-}
-
-func wantVersion(t *testing.T, binary string) {
-	t.Helper()
-	if got := run(t, command(t, binary, "--version"), ""); got != "aura-web-server "+version+"\n" {
-		t.Errorf("the version is %q", got)
-	}
-}
-
 func instruction(t *testing.T, pattern string) string {
 	t.Helper()
 	match := regexp.MustCompile(`(?m)^` + pattern + `$`).FindStringSubmatch(strings.ReplaceAll(readFile(t, "Dockerfile"), "\\\n", ""))
@@ -50,11 +35,14 @@ func TestTheDockerfilesCommandBuildsAStaticBinaryThatPassesItsHealthCheck(t *tes
 			run(t, command(t, "cp", "-R", kept, context), "")
 		}
 	}
-	build := building(t, instruction(t, `RUN (.* go build .*)`), "TARGETOS=linux", "TARGETARCH="+runtime.GOARCH)
-	build.Dir = context
+	build := command(t, "sh", "-ec", instruction(t, `RUN (.* go build .*)`))
+	// The whole environment is kept, for Go's caches.
+	build.Dir, build.Env = context, append(os.Environ(), "TARGETOS=linux", "TARGETARCH="+runtime.GOARCH, "VERSION="+version)
 	run(t, build, "")
 	binary := filepath.Join(context, instruction(t, `COPY --from=build /src/(\S+) /app/aura-web-server`))
-	wantVersion(t, binary)
+	if got := run(t, command(t, binary, "--version"), ""); got != "aura-web-server "+version+"\n" {
+		t.Errorf("the version is %q", got)
+	}
 	executable, err := elf.Open(binary)
 	if err != nil {
 		t.Fatal(err)
@@ -80,16 +68,4 @@ func TestTheDockerfilesCommandBuildsAStaticBinaryThatPassesItsHealthCheck(t *tes
 	}
 	daemon(t, inImage("--provider", "demo"))
 	testkit.Eventually(t, "the health check passes", healthy)
-}
-
-func TestDistBuildsAnArchiveWithItsChecksum(t *testing.T) {
-	out := t.TempDir()
-	run(t, building(t, "scripts/dist.sh", "DIST_DIR="+out, "DIST_TARGETS="+runtime.GOOS+"/"+runtime.GOARCH), "")
-	name := strings.Join([]string{"aura-web-server", version, runtime.GOOS, runtime.GOARCH}, "_")
-	unpack := command(t, "sh", "-ec", "shasum -c SHA256SUMS; tar -xzf "+name+".tar.gz; test -f "+name+"/configs/demo.toml")
-	unpack.Dir = out
-	if got := run(t, unpack, ""); got != name+".tar.gz: OK\n" {
-		t.Errorf("checking the sums gave %q", got)
-	}
-	wantVersion(t, filepath.Join(out, name, "aura-web-server"))
 }

@@ -91,7 +91,9 @@ func TestReleaseArchive(t *testing.T) {
 	run(t, dir, nil, "shasum", "-a", "256", "--check", "SHA256SUMS")
 	name := strings.Join([]string{"aura-web-server", release, runtime.GOOS, runtime.GOARCH}, "_")
 	run(t, dir, nil, "tar", "-xzf", name+".tar.gz")
-	wantDemo(t, filepath.Join(dir, name, "aura-web-server"))
+	binary := filepath.Join(dir, name, "aura-web-server")
+	wantDemo(t, binary)
+	run(t, filepath.Dir(binary), nil, binary, "check", "--config", "configs/demo.toml")
 }
 
 func TestFromAGitURL(t *testing.T) {
