@@ -20,7 +20,6 @@ const (
 
 // Tenants is the tenants file, checked.
 type Tenants struct {
-	File string
 	// List is sorted by name and never empty.
 	List []Tenant
 	// OIDC is nil when the file has no [oidc] table.
@@ -63,7 +62,7 @@ func LoadTenants(path string, env Env) (*Tenants, error) {
 }
 
 func readTenants(doc *document) (*Tenants, error) {
-	tenants := &Tenants{File: doc.file, OIDC: readOIDC(doc.root.table("oidc"))}
+	tenants := &Tenants{OIDC: readOIDC(doc.root.table("oidc"))}
 	all := doc.root.table("tenants")
 	if len(all.values) == 0 {
 		doc.root.fail("tenants", "needs at least one [tenants.<name>] table")

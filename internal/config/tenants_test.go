@@ -34,13 +34,11 @@ tenant_claim = "org"
 
 func TestEveryKeyReachesTheTenants(t *testing.T) {
 	t.Parallel()
-	path := fileWith(t, fullTenantsFile)
-	got, err := LoadTenants(path, sampleEnv)
+	got, err := LoadTenants(fileWith(t, fullTenantsFile), sampleEnv)
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := &Tenants{
-		File: path,
 		OIDC: &OIDC{Issuer: "https://login.example.com/", Audience: "aura", TenantClaim: "org"},
 		List: []Tenant{
 			{Name: "Example.com"},

@@ -98,9 +98,6 @@ func Start(t testing.TB, options Options) *Server {
 	return s
 }
 
-// PID is the server's process id.
-func (s *Server) PID() int { return s.cmd.Process.Pid }
-
 // Signal signals the server, if it is still running.
 func (s *Server) Signal(signal os.Signal) { _ = s.cmd.Process.Signal(signal) }
 
