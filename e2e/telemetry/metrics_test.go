@@ -186,20 +186,16 @@ func TestHandoversAndStoreOutagesAreCounted(t *testing.T) {
 		Env: []string{"AURA_SESSION_STORE=redis", "AURA_SESSION_STORE_URL=" + redis.URL},
 	}
 	staying, leaving := start(t, options), start(t, options)
-	leaving.client.Start(t, a2atest.Text("hold")) // so that it is still draining when it is scraped
+	// A replica offers its agents before it looks for due tasks.
+	awaitSamples(t, staying.operator(t), `aura_store_operation_duration_seconds_count{operation="due"} +`)
+	// A turn cannot move in the middle of a model call, so this one keeps the replica draining while it is scraped.
+	leaving.client.Start(t, a2atest.Text("hold"))
+	model.Await(t, 1)
 	moved := leaving.client.Start(t, a2atest.Text("use slow_read"))
 	testkit.Eventually(t, "the tool runs", func() bool { return len(tools.Runs("slow_read")) == 1 })
 	leaving.Signal(syscall.SIGTERM)
-	testkit.Eventually(t, "new turns are refused", func() bool {
-		_, refusal := leaving.client.TrySend(t, a2atest.Waiting(a2atest.Text("hello")))
-		return refusal != nil
-	})
-	// A turn is told to leave at a beat, and the second from now certainly follows the drain's start.
-	beats := regexp.MustCompile(`duration_seconds_count\{operation="due"\} \d+`)
-	for range 2 {
-		before := beats.FindString(scrape(t, leaving.operator(t)))
-		testkit.Eventually(t, "a beat", func() bool { return beats.FindString(scrape(t, leaving.operator(t))) != before })
-	}
+	leaving.AwaitLog(t, regexp.MustCompile("no longer admitting"))
+	_ = a2atest.Refused(leaving.client.TrySend(t, a2atest.Waiting(a2atest.Text("hello"))))(t, -32603)
 	tools.Release()
 	a2atest.WantAnswer(t, staying.client.Await(t, moved.ID), "read tool-words")
 	awaitSamples(t, leaving.operator(t), `aura_handovers_total{event="released"} +`, `aura_refusals_total{reason="UNAVAILABLE",tenant="default"} 1`)

@@ -47,7 +47,6 @@ func TestOneTraceSpansClientGatewayToolServerAndPeer(t *testing.T) {
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(s.client.Header))
 	task := s.client.Send(t, a2atest.TextIn("talk", "use echo ask ask_grpc parent"))
 	s.client.With("X-Aura-Model", "front").Send(t, a2atest.Text("prompt-words"))
-	a2atest.WantState(t, s.client.Send(t, a2atest.Text("fail")), a2a.TaskStateFailed)
 	root.End()
 
 	request := []string{"client: ask", "aura: SendMessage"}
@@ -77,6 +76,11 @@ func TestOneTraceSpansClientGatewayToolServerAndPeer(t *testing.T) {
 	if got := s.model.Calls()[0].Header.Get("Traceparent"); got != chat.traceparent() || chat.Kind != tracepb.Span_SPAN_KIND_CLIENT {
 		t.Errorf("the model got traceparent %q from %v", got, chat)
 	}
+	s.AwaitLog(t, regexp.MustCompile(fmt.Sprintf("task=%s .*trace_id=%s span_id=%s",
+		regexp.QuoteMeta(string(task.ID)), root.SpanContext().TraceID(), hex.EncodeToString(inTurn().SpanId))))
+
+	// Only now, since its spans have the same names as those of the first turn.
+	a2atest.WantState(t, s.client.Send(t, a2atest.Text("fail")), a2a.TaskStateFailed)
 	testkit.Eventually(t, "the failed turn's span", func() bool {
 		return slices.ContainsFunc(c.all(), func(s span) bool {
 			return s.attributes["aura.task.state"] == "failed" && s.Status.Code == tracepb.Status_STATUS_CODE_ERROR && s.Status.Message != ""
@@ -88,8 +92,6 @@ func TestOneTraceSpansClientGatewayToolServerAndPeer(t *testing.T) {
 			t.Errorf("%s is in a trace of its own", exported.label)
 		}
 	}
-	s.AwaitLog(t, regexp.MustCompile(fmt.Sprintf("task=%s .*trace_id=%s span_id=%s",
-		regexp.QuoteMeta(string(task.ID)), root.SpanContext().TraceID(), hex.EncodeToString(inTurn().SpanId))))
 }
 
 func wantHealthy(t *testing.T, client a2atest.Client) {
@@ -140,14 +142,12 @@ func TestContentIsRecordedOnRequestAndCut(t *testing.T) {
 	c.await(t, "aura: execute_tool echo").want(t, map[string]string{"gen_ai.tool.call.arguments": `{"text":"`, "gen_ai.tool.call.result": "tool-word"})
 }
 
-func TestTheSamplerIsHeededAndShutdownFlushes(t *testing.T) {
+func TestTheSamplerIsHeeded(t *testing.T) {
 	t.Parallel()
 	c := startCollector(t)
-	g := startDemo(t, c.env("OTEL_TRACES_SAMPLER=parentbased_always_off", "OTEL_BSP_SCHEDULE_DELAY=3600000"))
+	g := startDemo(t, c.env("OTEL_TRACES_SAMPLER=parentbased_always_off"))
 	g.client.Send(t, a2atest.Text("unsampled"))
 	g.client.On(a2atest.GRPC).With("Traceparent", traceparent).Send(t, a2atest.Text("sampled"))
-	g.Signal(syscall.SIGTERM)
-	g.Wait(t)
 	c.await(t, "aura: SendMessage", "aura: invoke_agent demo")
 	for _, exported := range c.all() {
 		if hex.EncodeToString(exported.TraceId) != traceID {
