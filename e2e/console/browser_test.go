@@ -54,7 +54,7 @@ func startBrowser() (context.Context, error) {
 	}
 	// The defaults already turn off background networking and sync.
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.ExecPath(path), chromedp.WSURLReadTimeout(testkit.Patience), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("lang", "en-US"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	browser, _ := chromedp.NewContext(allocator)
@@ -191,24 +191,35 @@ func (b *tab) seeCount(selector string, count int) {
 	b.until(visible+`.length === %s`, selector, count)
 }
 
-// click presses the mouse on the last visible element that matches and holds the text, once that
-// element has stopped moving.
+// aim returns the middle of an element. Until a click lands on that element, window.aimedAt holds it
+// and any other click is swallowed.
+const aim = `(found => {
+	if (!found) return null;
+	window.aimedAt = found;
+	addEventListener("click", window.swallowMiss ??= event => {
+		if (aimedAt?.contains(event.target)) aimedAt = null;
+		if (aimedAt) { event.preventDefault(); event.stopPropagation(); }
+	}, true);
+	found.scrollIntoView({block: "nearest"});
+	const box = found.getBoundingClientRect();
+	return [box.x + box.width / 2, box.y + box.height / 2];
+})`
+
+// click presses the mouse on the last visible element that matches and holds the text. It tries again
+// if a redraw moved or replaced the element first.
 func (b *tab) click(selector, text string) {
 	b.t.Helper()
 	const target = visible + `.findLast(e => !e.disabled && e.textContent.includes(%s))`
-	var point, before [2]float64
-	testkit.Eventually(b.t, selector+" keeps still", func() bool {
+	testkit.Eventually(b.t, "a click lands on "+selector, func() bool {
 		b.until(target, selector, text)
-		before, point = point, evaluate[[2]float64](b, `new Promise(done => setTimeout(done, 40)).then(() => {
-			const found = `+target+`;
-			if (!found) return [0, 0];
-			found.scrollIntoView({block: "nearest"});
-			const box = found.getBoundingClientRect();
-			return [box.x + box.width / 2, box.y + box.height / 2];
-		})`, selector, text)
-		return point == before && point != [2]float64{}
+		point := evaluate[[]float64](b, aim+"("+target+") ?? []", selector, text)
+		if len(point) == 0 {
+			return false
+		}
+		run(b, chromedp.MouseClickXY(point[0], point[1]))
+		missed, _ := attempt(b, chromedp.Evaluate[bool]("Boolean(window.aimedAt)")) // it fails if the click left the page
+		return !missed
 	})
-	run(b, chromedp.MouseClickXY(point[0], point[1]))
 }
 
 // press sends a key's text with its keydown, as a keyboard does. chromedp.KeyEvent sends the text

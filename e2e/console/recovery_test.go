@@ -1,6 +1,9 @@
 package console_test
 
 import (
+	"bytes"
+	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -23,6 +26,8 @@ type proxy struct {
 	down, mute atomic.Bool
 	// resumedFrom is the Last-Event-ID of the latest subscription that was passed on.
 	resumedFrom atomic.Value
+	// beforeListing, if it is set, is called between the gateway's making a list of tasks and its delivery.
+	beforeListing atomic.Pointer[func()]
 }
 
 func (p *proxy) aimAt(t *testing.T, origin string) {
@@ -39,11 +44,16 @@ func startProxy(t *testing.T, origin string) *proxy {
 	p := &proxy{}
 	p.aimAt(t, origin)
 	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(p.target.Load()) }}
+	forward.ModifyResponse = func(response *http.Response) error {
+		if hold := p.beforeListing.Load(); hold != nil && response.Request.URL.Path == "/a2a/v1/tasks" {
+			(*hold)()
+		}
+		return nil
+	}
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Otherwise an early answer closes the request's body while the proxy still reads it, which cuts the stream.
-		if err := http.NewResponseController(w).EnableFullDuplex(); err != nil {
-			t.Error(err)
-		}
+		body, _ := io.ReadAll(r.Body) // it fails only if the browser has gone
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		switch {
 		case p.down.Load():
 			http.Error(w, "<h1>No upstream</h1>", http.StatusServiceUnavailable)
@@ -93,7 +103,7 @@ func TestDroppedStreamResumes(t *testing.T) {
 	outage := func(meanwhile string) {
 		p.down.Store(true)
 		p.CloseClientConnections()
-		b.see(".notice", "Reconnecting")
+		b.see(".turn .notice", "Reconnecting")
 		g.next <- meanwhile
 	}
 	b.say("dictate")
@@ -103,7 +113,7 @@ func TestDroppedStreamResumes(t *testing.T) {
 	outage("two ")
 	p.down.Store(false)
 	b.seeExactly(".answer", "one two")
-	b.seeCount(".notice", 0)
+	b.seeCount(".turn .notice", 0)
 	if id, _ := p.resumedFrom.Load().(string); id == "" {
 		t.Error("the console resumed without Last-Event-ID")
 	}
@@ -115,8 +125,27 @@ func TestDroppedStreamResumes(t *testing.T) {
 	p.down.Store(false)
 	b.seeStates("Completed")
 	b.seeExactly(".answer", "one two three")
-	b.seeCount(".notice", 0)
+	b.seeCount(".turn .notice", 0)
 	g.wantOneModelCall(t)
+}
+
+func TestALateListKeepsNewerTasks(t *testing.T) {
+	t.Parallel()
+	g := startGateway(t, testkit.Options{})
+	g.Send(t, a2atest.Text("earlier"))
+	p, listed := startProxy(t, g.URL), make(chan struct{}, 1)
+	held, deliver := context.WithCancel(t.Context())
+	defer deliver()
+	p.beforeListing.Store(new(func() {
+		listed <- struct{}{}
+		<-held.Done()
+	}))
+	b := openHelper(t, p.URL)
+	testkit.Receive(t, listed)
+	b.say("meanwhile")
+	b.seeStates("Completed")
+	deliver()
+	b.seeExactly("#task-list .title", "meanwhile", "earlier")
 }
 
 func TestForgottenTaskFreesTheComposer(t *testing.T) {
@@ -165,5 +194,5 @@ func TestBusyGatewayLosesNoMessage(t *testing.T) {
 	g.Await(t, occupant.ID)
 	b.click(".turn .retry", "")
 	b.seeExactly(".answer", "my turn")
-	b.seeCount(".notice", 0)
+	b.seeCount(".turn .notice", 0)
 }

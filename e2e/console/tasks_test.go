@@ -32,10 +32,10 @@ func TestBrowseAndFilterTasks(t *testing.T) {
 	b.see("#no-tasks", "No task matches")
 	b.choose("#task-state", "Any state")
 	b.choose("#task-age", "Last hour")
+	testkit.Eventually(t, "the age filter reaches the gateway", func() bool {
+		return slices.ContainsFunc(b.requested(), func(url string) bool { return strings.Contains(url, "statusTimestampAfter=") })
+	})
 	b.seeCount("#task-list a", 30)
-	if !slices.ContainsFunc(b.requested(), func(url string) bool { return strings.Contains(url, "statusTimestampAfter=") }) {
-		t.Error("the age filter did not reach the gateway")
-	}
 
 	b.fill("#task-search", "NOTE 32")
 	b.seeExactly("#task-list .title", "note 32")

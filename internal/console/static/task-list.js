@@ -19,6 +19,8 @@ const problem = byId("task-problem", HTMLElement);
 
 /** @type {Map<string, Row>} By task id, newest first. */
 let rows = new Map();
+/** @type {Map<string, Row>} Noted since the last page was asked for, so that page may lack them. */
+const noted = new Map();
 let nextPage = "";
 let openContext = "";
 let loading = new AbortController();
@@ -58,9 +60,19 @@ function draw() {
   more.hidden = !nextPage;
 }
 
+/**
+ * @param {Row} row
+ * @param {string} id
+ */
+function putFirst(row, id) {
+  rows.delete(id);
+  rows = new Map([[id, row], ...rows]);
+}
+
 /** @param {string} [pageToken] */
 export async function loadTasks(pageToken = "") {
   loading.abort();
+  noted.clear();
   const { signal } = (loading = new AbortController());
   const statusTimestampAfter = ageFilter.value && new Date(Date.now() - Number(ageFilter.value) * hourMs).toISOString();
   problem.replaceChildren();
@@ -68,6 +80,7 @@ export async function loadTasks(pageToken = "") {
     const page = await listTasks({ status: stateFilter.value, statusTimestampAfter, pageSize: tasksPerPage, pageToken }, signal);
     if (!pageToken) rows = new Map();
     for (const task of page.tasks) rows.set(task.id, rowOf(task));
+    noted.forEach(putFirst);
     nextPage = page.nextPageToken;
     draw();
   } catch (thrown) {
@@ -80,8 +93,9 @@ export async function loadTasks(pageToken = "") {
  * @param {Task} task
  */
 export function noteTask(task) {
-  rows.delete(task.id);
-  rows = new Map([[task.id, rowOf(task)], ...rows]);
+  const row = rowOf(task);
+  noted.set(task.id, row);
+  putFirst(row, task.id);
   draw();
 }
 
