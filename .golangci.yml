@@ -11,35 +11,144 @@ linters:
     paths: [node_modules]
   settings:
     depguard:
-      # Imports point down the picture in docs/architecture.md and never back.
+      # Imports point down the picture in docs/architecture.md and never back. Each layer lists all of ours
+      # that it may import. A final $ allows a contract and not the packages that implement it.
       rules:
-        below-the-library:
-          files: ["**/internal/**", "!$test"]
+        command:
+          files: ["**/cmd/aura-web-server/**", "!$test"]
+          list-mode: lax
+          deny: &ours [{pkg: github.com/aura-gateway/aura, desc: see the picture in docs/architecture.md}]
+          allow:
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/tenancy
+            - github.com/aura-gateway/aura/pkg/aura
+        bindings:
+          files: ["**/internal/server/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/api
+            - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/card
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/console
+            - github.com/aura-gateway/aura/internal/gateway
+            - github.com/aura-gateway/aura/internal/kagent
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/tenancy
+            - github.com/aura-gateway/aura/internal/turn
+            - github.com/aura-gateway/aura/internal/wire
+        gateway:
+          files: ["**/internal/gateway/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/push
+            - github.com/aura-gateway/aura/internal/store$
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/tenancy
+            - github.com/aura-gateway/aura/internal/turn
+            - github.com/aura-gateway/aura/internal/wire
+        observers:
+          files: ["**/internal/{kagent,push,telemetry}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/outbound
+            - github.com/aura-gateway/aura/internal/provider$
+            - github.com/aura-gateway/aura/internal/store$
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/tools$
+            - github.com/aura-gateway/aura/internal/turn
+            - github.com/aura-gateway/aura/internal/wire
+        turn:
+          files: ["**/internal/turn/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/store$
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/wire
+        stores:
+          files: ["**/internal/store/**", "!**/internal/store/storetest/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/store$
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/wire
+        agents:
+          files: ["**/internal/agent/{executor,llm,remote}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/peer
+            - github.com/aura-gateway/aura/internal/provider$
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/tools$
+            - github.com/aura-gateway/aura/internal/wire
+        providers:
+          files: ["**/internal/provider/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/outbound
+            - github.com/aura-gateway/aura/internal/provider
+            - github.com/aura-gateway/aura/internal/sse
+        tools-and-peers:
+          files: ["**/internal/{peer,tools}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/outbound
+            - github.com/aura-gateway/aura/internal/peer
+            - github.com/aura-gateway/aura/internal/sse
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/tools$
+            - github.com/aura-gateway/aura/internal/wire
+        cards-and-identity:
+          files: ["**/internal/{card,tenancy}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/outbound
+            - github.com/aura-gateway/aura/internal/task
+        agent-contract-and-task:
+          files: ["**/internal/agent/*.go", "**/internal/task/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/wire
+        # Any other package, a new one included, imports nothing of ours.
+        leaves:
+          files: ["**/internal/**", "!**/internal/{agent,card,gateway,kagent,peer,provider,push,server,store,task,telemetry,tenancy,testkit,tools,turn}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+        test-code-stays-in-tests:
+          files: ["**/pkg/aura/**", "!$test"]
           deny:
-            - pkg: github.com/aura-gateway/aura/pkg
-        below-the-bindings:
-          files: ["**/internal/**", "!**/internal/server/**", "!$test"]
+            - pkg: github.com/aura-gateway/aura/internal/store/storetest
+            - pkg: github.com/aura-gateway/aura/internal/testkit
+        gin-in-one-place:
+          files: ["**/{cmd,internal,pkg}/**", "!**/internal/server/**", "!$test"]
           deny:
-            - pkg: github.com/aura-gateway/aura/internal/server
             - pkg: github.com/gin-gonic/gin
-        below-the-gateway:
-          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/gateway/**", "!$test"]
-          deny:
-            - pkg: github.com/aura-gateway/aura/internal/gateway
-        below-the-turn:
-          files: ["**/internal/**", "!**/internal/{server,gateway,push,kagent,telemetry}/**", "!$test"]
-          deny:
-            - pkg: github.com/aura-gateway/aura/internal/turn
-        agents-know-no-store:
-          files: ["**/internal/agent/**", "**/internal/provider/**", "**/internal/tools/**", "**/internal/task/**", "**/internal/wire/**", "!$test"]
-          deny:
-            - pkg: github.com/aura-gateway/aura/internal/store
-        stores-know-no-agent:
-          files: ["**/internal/store/**", "**/internal/task/**", "**/internal/wire/**", "!$test"]
-          deny:
-            - pkg: github.com/aura-gateway/aura/internal/agent
         redis-in-one-place:
-          files: ["**/internal/**", "!**/internal/store/redis/**", "!**/internal/testkit/**", "!$test"]
+          files: ["**/{cmd,internal,pkg}/**", "!**/internal/store/redis/**", "!**/internal/testkit/**", "!$test"]
           deny:
             - pkg: github.com/redis/go-redis
 formatters:
