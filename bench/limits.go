@@ -2,11 +2,17 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/aura-gateway/aura/bench/load"
 )
@@ -47,32 +53,51 @@ var limits = []struct {
 }
 
 func bodyLimits(s *session) (string, error) {
-	const atOnce, each = 8, 64
+	const atOnce = 200
 	client := &http.Client{Transport: &http.Transport{}, Timeout: load.Patience}
 	defer client.CloseIdleConnections()
-	post := func(body string, status int) load.Work {
-		return func(int, load.Client) error {
+	var shed atomic.Int64
+	post := func(body string, status int) error {
+		for start := time.Now(); time.Since(start) < load.Patience; time.Sleep(rand.N(2 * time.Second)) {
 			response, err := client.Post("http://"+s.Address+"/a2a/v1/message:send", "application/json", strings.NewReader(body))
 			if err != nil {
 				return err
 			}
-			defer response.Body.Close()
-			reply, err := io.ReadAll(response.Body)
-			completed := bytes.Contains(reply, []byte(`"TASK_STATE_COMPLETED"`))
-			if err == nil && (response.StatusCode != status || completed != (status == http.StatusOK)) {
-				err = fmt.Errorf("wanted %d, got %s: %.200s", status, response.Status, reply)
+			if refused, err := checkStatus(response, status); !refused {
+				return err
 			}
-			return err
+			shed.Add(1)
 		}
+		return errors.New("every retry got 429")
 	}
 	var names []string
 	for _, l := range limits {
 		for size, status := range map[int]int{l.limit: http.StatusOK, l.limit + 1: l.refusal} {
-			if err := s.pool[:atOnce].Times(each, post(l.body(size), status)); err != nil {
+			var senders errgroup.Group
+			body := l.body(size)
+			for range atOnce {
+				senders.Go(func() error { return post(body, status) })
+			}
+			if err := senders.Wait(); err != nil {
 				return "", fmt.Errorf("%d %s: %w", size, l.name, err)
 			}
 		}
 		names = append(names, fmt.Sprintf("%d %s", l.limit, l.name))
 	}
-	return fmt.Sprintf("%s: answered at the limit and refused one past it, %d times each, %d at once", strings.Join(names, ", "), each, atOnce), nil
+	return fmt.Sprintf("%s: %d at once were answered at the limit and refused one past it, after %d retries on 429",
+		strings.Join(names, ", "), atOnce, shed.Load()), nil
+}
+
+// checkStatus reads a reply, which must have that status unless the request was shed.
+func checkStatus(response *http.Response, status int) (shed bool, err error) {
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode == http.StatusTooManyRequests {
+		return err == nil, err
+	}
+	completed := bytes.Contains(reply, []byte(`"TASK_STATE_COMPLETED"`))
+	if response.StatusCode != status || completed != (status == http.StatusOK) {
+		return false, fmt.Errorf("wanted %d, got %s: %.200s", status, response.Status, reply)
+	}
+	return false, nil
 }

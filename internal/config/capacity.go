@@ -19,6 +19,10 @@ func memoryQuarter() int { return int(min(debug.SetMemoryLimit(-1)/4, math.MaxIn
 
 func defaultStoreBytes() int { return min(1<<30, memoryQuarter()) }
 
+// defaultPendingBytes allows for a prompt being held several times over: read, decoded, stored, sent on
+// and shown in the reply.
+func defaultPendingBytes() int { return memoryQuarter() / 4 }
+
 func defaultRunningTurns() int {
 	var files syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // it fails only for a bad argument

@@ -63,7 +63,7 @@ type Limits struct {
 	JSONDepth, JSONValues           int
 	ReplyBytes, OutputBytes         int
 	QueuedTurns, RunningTurns, Hops int
-	MemoryStoreBytes                int
+	PendingBytes, MemoryStoreBytes  int
 	MCPSessions                     int
 	MCPIdle                         time.Duration
 }

@@ -91,6 +91,7 @@ func defineFlags(s *Settings, tokenVariable *string) *pflag.FlagSet {
 	limit(&s.Limits.OutputBytes, "max-output-bytes", 16<<20, "largest output of a task")
 	limit(&s.Limits.QueuedTurns, "max-queued-turns", 100, "most turns waiting in one conversation")
 	limit(&s.Limits.RunningTurns, "max-running-turns", defaultRunningTurns(), "most turns on this replica")
+	limit(&s.Limits.PendingBytes, "max-pending-bytes", defaultPendingBytes(), "most bytes of large requests being worked on")
 	limit(&s.Limits.Hops, "max-hops", 8, "most delegations in a chain")
 	limit(&s.Limits.MemoryStoreBytes, "memory-store-bytes", defaultStoreBytes(), "size of the memory store")
 	limit(&s.Limits.MCPSessions, "mcp-max-sessions", 256, "most MCP sessions kept open")

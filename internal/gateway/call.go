@@ -28,6 +28,9 @@ type Call struct {
 	LastEventID string
 	Hops        int
 	Unattended  bool
+	// weight is how much of the request has been weighed.
+	weight int
+	claim  *claim
 }
 
 // SetHeader gives the call the request's headers, and the directory that read its credential from them.

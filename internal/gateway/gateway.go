@@ -34,6 +34,8 @@ type Gateway struct {
 	// quotas is nil without a tenants file, and push without a guard.
 	quotas *quotas
 	push   *push.Service
+	// pending sums the claims of large requests.
+	pending atomic.Int64
 }
 
 // New starts a gateway, which works until Close.

@@ -97,8 +97,13 @@ func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec) (*turn
 	if err != nil {
 		return nil, false, err
 	}
+	if call.claim != nil {
+		call.claim.hold()
+		spec.Ended = call.claim.release
+	}
 	follower, retry, err := g.Runner.Admit(ctx, *spec)
 	if retry || err != nil {
+		call.claim.release()
 		g.quotas.refund(ctx, charged)
 	}
 	return follower, retry, err

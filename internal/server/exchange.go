@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"runtime/debug"
-	"sync"
 	"time"
 
-	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/gin-gonic/gin"
 
 	"github.com/aura-gateway/aura/internal/gateway"
@@ -30,6 +27,8 @@ type exchange struct {
 	// rpcID is a JSON-RPC request's id, byte for byte.
 	rpcID []byte
 	body  *bytes.Buffer
+	// bodyRoom is how much more of the body may be read.
+	bodyRoom int
 	// streaming says that the reply has begun as an event stream.
 	streaming bool
 	// answered says that another handler has sent the reply, error and all.
@@ -49,6 +48,7 @@ func (s *Server) serve(c *gin.Context, route *Route) {
 	}
 	err := x.handle(route)
 	x.releaseBody()
+	x.call.Release()
 	if x.streaming {
 		s.countStream(x.binding, -1)
 	}
@@ -117,40 +117,5 @@ func (s *Server) report(ctx context.Context, b binding, method string, call *gat
 	}
 	if s.options.Monitor != nil {
 		s.options.Monitor.RequestEnded(ctx, string(b), method, outcome, call.Caller, time.Since(began))
-	}
-}
-
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-// readJSON returns the request's body, checked, or "{}" if it is empty and may be. The result is valid
-// until releaseBody.
-func (x *exchange) readJSON(mayBeEmpty bool) ([]byte, error) {
-	limits := &x.server.Settings.Limits
-	var err error
-	if x.Request.ContentLength <= int64(limits.BodyBytes) {
-		x.body = bodies.Get().(*bytes.Buffer)
-		_, err = x.body.ReadFrom(http.MaxBytesReader(x.Writer, x.Request.Body, int64(limits.BodyBytes)))
-	}
-	switch _, overran := errors.AsType[*http.MaxBytesError](err); {
-	case x.body == nil || overran:
-		return nil, wire.Errorf(wire.ErrTooLarge, "the body is larger than %d bytes", limits.BodyBytes)
-	case err != nil:
-		return nil, wire.Errorf(a2a.ErrParseError, "the body was cut short or came too slowly")
-	case mayBeEmpty && x.body.Len() == 0:
-		return []byte("{}"), nil
-	}
-	return x.server.jsonBounds().Accept(x.body.Bytes())
-}
-
-func (s *Server) jsonBounds() wire.Bounds {
-	return wire.Bounds{Depth: s.Settings.Limits.JSONDepth, Values: s.Settings.Limits.JSONValues}
-}
-
-// releaseBody lets a long wait or stream not hold on to its request.
-func (x *exchange) releaseBody() {
-	if x.body != nil {
-		x.body.Reset()
-		bodies.Put(x.body)
-		x.body = nil
 	}
 }

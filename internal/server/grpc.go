@@ -1,10 +1,12 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"runtime/debug"
@@ -26,6 +28,9 @@ import (
 	"github.com/aura-gateway/aura/internal/gateway"
 	"github.com/aura-gateway/aura/internal/wire"
 )
+
+// grpcPrefixBytes come before each message: a flag and a length.
+const grpcPrefixBytes = 5
 
 // grpcCall links the gRPC server's goroutine to the exchange that let its request in. That goroutine
 // can outlive the exchange, so it gets only these.
@@ -61,6 +66,12 @@ func (s *Server) grpcRoutes() (routes []Route) {
 		if !x.speaksGRPC() {
 			return wire.Errorf(a2a.ErrInvalidRequest, "this route takes gRPC over HTTP/2")
 		}
+		// Every method takes one message, so the whole request can be weighed before it is decoded.
+		var body bytes.Buffer
+		if err := x.readBody(&body, grpcPrefixBytes); err != nil {
+			return err
+		}
+		x.Request.Body = io.NopCloser(&body)
 		call := &grpcCall{Call: x.call}
 		x.answered = true
 		service.ServeHTTP(pacedWriter{x.Writer, x}, x.Request.WithContext(context.WithValue(x.ctx, grpcCallKey{}, call)))

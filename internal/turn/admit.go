@@ -31,6 +31,8 @@ type Spec struct {
 	Log    *task.Log
 	// Refusal, if it is set, is the answer unless the message turns out to be a retry.
 	Refusal error
+	// Ended, if it is set, is called when this replica is done with the turn, if one starts.
+	Ended func()
 }
 
 // Admit starts a turn for a message and returns a follower of its task, which the caller must close. If the
@@ -141,7 +143,7 @@ func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) *
 	log.AddLease(j.lease.Token)
 	log.AddPrompt(prompt)
 	t := r.newTurn(ctx, spec.Agent, prompt.Agent, log, j)
-	t.request.Header = spec.Header
+	t.request.Header, t.ended = spec.Header, spec.Ended
 	return t
 }
 

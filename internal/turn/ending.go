@@ -95,6 +95,9 @@ func (t *Turn) end(e ending) bool {
 		observer.TurnEnded(t.base, &t.report)
 	}
 	t.runner.release(t)
+	if t.ended != nil {
+		t.ended()
+	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()

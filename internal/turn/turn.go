@@ -27,6 +27,7 @@ type Turn struct {
 	ordinal int
 	earlier []agent.Exchange
 	pinned  bool
+	ended   func()
 
 	// base carries values and never ends. working ends at the turn timeout, and settling after it.
 	base, working, settling   context.Context

@@ -1,0 +1,62 @@
+package gateway_test
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/aura-gateway/aura/internal/testkit/a2atest"
+)
+
+func TestLargeRequestsShareABudget(t *testing.T) {
+	t.Parallel()
+	f := startModel(t, "--max-pending-bytes", "100000")
+	filler := strings.Repeat("x", 200_000)
+	// It is past the budget, but alone. Its turn keeps the room after the request has ended.
+	running := f.Start(t, a2atest.Text("hold "+filler))
+	for _, binding := range a2atest.All {
+		_, refusal := f.On(binding).TrySend(t, a2atest.Waiting(a2atest.Text(filler)))
+		wantContains(t, fmt.Sprint(refusal), "as many large requests")
+		f.On(binding).Send(t, a2atest.Text("a small request"))
+	}
+	wantStatus(t, f.Client, "POST", "/v1/chat/completions", chat(filler, ""), 429)
+	manyObjects := strings.Replace(hello, `"parts"`, `"metadata":{"a":[{}`+strings.Repeat(",{}", 5000)+`]},"parts"`, 1)
+	wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", manyObjects, 429)
+
+	// No ending keeps any room: a cancel, an answer, a retry or a bad request. One connection orders them.
+	f.Cancel(t, running.ID)
+	message := a2atest.TextIn("c", filler)
+	wantEqual(t, "a retry's task", f.Send(t, message).ID, f.Send(t, message).ID)
+	wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", filler, 400)
+	wantStatus(t, f.Client, "POST", "/v1/chat/completions", chat(filler, ""), 200)
+	wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", manyObjects, 200)
+}
+
+func TestAClientThatSendsItsWholeBodyBeforeReadingGetsTheRefusal(t *testing.T) {
+	t.Parallel()
+	f := startDemo(t)
+	const size = 15 << 20 // more than the sockets' buffers hold
+	for name, request := range map[string]string{
+		"announced":     fmt.Sprintf("Content-Length: %d\r\n\r\n%s", size, strings.Repeat(" ", size)),
+		"chunked":       fmt.Sprintf("Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", size, strings.Repeat(" ", size)),
+		"asking first":  fmt.Sprintf("Content-Length: %d\r\nExpect: 100-continue\r\n\r\n", size),
+		"far too large": "Content-Length: 1000000000\r\n\r\n",
+	} {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(f.URL, "http://"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		if _, err := fmt.Fprint(conn, "POST /a2a/v1/message:send HTTP/1.1\r\nHost: localhost\r\n", request); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		wantEqual(t, name, response.StatusCode, 413)
+	}
+}
