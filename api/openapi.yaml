@@ -374,8 +374,8 @@ components:
               error:
                 type: object
                 additionalProperties: false
-                required: [message, type, code]
-                properties: {message: {type: string}, type: {type: string}, code: {type: string}, param: {type: string}}
+                required: [message, type, code, param]
+                properties: {message: {type: string}, type: {type: string}, code: {type: string}, param: {type: string, nullable: true}}
   schemas:
     Metadata: {type: object, additionalProperties: true}
     Strings: {type: array, items: {type: string}}

@@ -96,11 +96,10 @@ func turnError(settled *a2a.Task) error {
 func writeChatError(w *wire.Writer, err error, header http.Header) int {
 	fault, message := wire.Classify(err)
 	kind, code := "invalid_request_error", strings.ToLower(fault.Reason)
-	w.RawStr(`{"error":{`)
+	var param any
 	switch {
 	case errors.Is(err, errNoModel):
-		fault.Status, code = http.StatusNotFound, "model_not_found"
-		w.RequiredText("param", "model")
+		fault.Status, code, param = http.StatusNotFound, "model_not_found", "model"
 	case fault.Status == http.StatusTooManyRequests:
 		kind = "rate_limit_error"
 	case fault.Status >= http.StatusInternalServerError:
@@ -109,6 +108,8 @@ func writeChatError(w *wire.Writer, err error, header http.Header) int {
 	if errors.Is(err, wire.ErrTurnFailed) || errors.Is(err, wire.ErrTurnTimedOut) {
 		header.Set("X-Should-Retry", "false") // OpenAI's clients would run the turn again, tools and all
 	}
+	w.RawStr(`{"error":{"param":`)
+	w.Any(param)
 	w.RequiredText("message", message)
 	w.RequiredText("type", kind)
 	w.RequiredText("code", code)

@@ -4,11 +4,13 @@ package registry
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/anthropic"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/argnames"
 	"github.com/aura-gateway/aura/internal/provider/bedrock"
 	"github.com/aura-gateway/aura/internal/provider/demo"
 	"github.com/aura-gateway/aura/internal/provider/gemini"
@@ -49,6 +51,10 @@ func New(ctx context.Context, cfg *config.LLM, options Options) (provider.Model,
 		return nil, fmt.Errorf("provider %s: %w", cfg.Provider, err)
 	}
 	model := apicall.NewModel(api, cfg, options)
+	// Claude is also reached through routers, and on Bedrock under an ARN that does not name it.
+	if cfg.Provider == "anthropic" || cfg.Provider == "bedrock" || strings.Contains(strings.ToLower(cfg.Model), "claude") {
+		model = argnames.Model{Model: model}
+	}
 	if cfg.FallbackToolParsing {
 		return textcalls.Model{Model: model}, nil
 	}

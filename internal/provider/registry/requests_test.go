@@ -43,6 +43,31 @@ func TestSendsAWholeTurn(t *testing.T) {
 	})
 }
 
+func TestGivesClaudeAliasesForArgumentNamesThatItRefuses(t *testing.T) {
+	const alias = "filter_id__c4babcd2"
+	eachProvider(t, func(t *testing.T, name string) {
+		f := serve(t, name, func(x *exchange) {
+			x.call("a", "find", `{"`+alias+`":7,"page.size":{"$top":1}}`)
+			x.end(complete)
+		})
+		if name == "openrouter" {
+			f.cfg.Model = "anthropic/claude-sonnet-4.5"
+		}
+		long := strings.Repeat("n", 65)
+		f.request.Tools = []provider.Tool{addTool, {Name: "find", Schema: json.RawMessage(
+			`{"type":"object","properties":{"filter[id]":{},"page.size":{},"` + long + `":{}},"required":["filter[id]","page.size"]}`)}}
+		reply := f.reply()
+		wantCalls(t, reply, `a find {"filter[id]":7,"page.size":{"$top":1}}`)
+		f.answerCalls(reply, provider.Result{Text: "found"})
+		f.reply()
+		// The alias stands in the properties, among the required, and in the call that is sent back.
+		if sent := string(f.seen()[1].body); strings.Count(sent, alias) != 3 || strings.Contains(sent, "filter[id]") || strings.Contains(sent, long) {
+			t.Errorf("sent %s", sent)
+		}
+		wantCalls(t, &provider.Reply{Message: f.request.Messages[1]}, describe(reply.Message.Calls)...)
+	}, "openai", "ollama", "gemini")
+}
+
 func TestAddressesAndAuthenticates(t *testing.T) {
 	want := map[string]struct{ uri, header, prefix string }{
 		"openai":     {"/base/chat/completions", "Authorization", "Bearer " + apiKey},
