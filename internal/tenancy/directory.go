@@ -24,6 +24,9 @@ type Options struct {
 	UserHeader string
 	// Client reaches the OIDC issuer. Nil means a client of the directory's own.
 	Client *http.Client
+	// Previous is the directory that this one replaces, if any. Its issuer's keys are kept, so that a
+	// reload during the issuer's outage locks nobody out.
+	Previous *Directory
 }
 
 // Directory knows the tenants and their credentials. It is safe for concurrent use. To change
@@ -63,7 +66,10 @@ func New(options Options) (*Directory, error) {
 		return nil, fmt.Errorf("the user header must be a header name, and not one that carries a credential: %q", options.UserHeader)
 	}
 	if options.Tenants != nil {
-		d.addTenants(options.Tenants, options.Client)
+		d.addTenants(options.Tenants)
+		if settings := options.Tenants.OIDC; settings != nil {
+			d.issuer = newIssuer(*settings, d.byName, options.keysOf(settings.Issuer))
+		}
 	}
 	if options.Token != "" {
 		if err := d.addToken(options.Token); err != nil {
@@ -73,7 +79,14 @@ func New(options Options) (*Directory, error) {
 	return d, nil
 }
 
-func (d *Directory) addTenants(file *config.Tenants, client *http.Client) {
+func (o *Options) keysOf(issuer string) *keyRing {
+	if before := o.Previous; before != nil && before.issuer != nil && before.issuer.Issuer == issuer {
+		return before.issuer.keys
+	}
+	return newKeyRing(issuer, o.Client)
+}
+
+func (d *Directory) addTenants(file *config.Tenants) {
 	d.listed = make([]*Tenant, 0, len(file.List))
 	for _, entry := range file.List {
 		tenant := newTenant(entry)
@@ -81,9 +94,6 @@ func (d *Directory) addTenants(file *config.Tenants, client *http.Client) {
 		for _, hash := range entry.KeyHashes {
 			d.byKey[hash] = tenant
 		}
-	}
-	if file.OIDC != nil {
-		d.issuer = newIssuer(*file.OIDC, d.byName, client)
 	}
 }
 

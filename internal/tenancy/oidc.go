@@ -3,7 +3,6 @@ package tenancy
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -35,8 +34,8 @@ type verifiedToken struct {
 	until    time.Time
 }
 
-func newIssuer(settings config.OIDC, tenants map[string]*Tenant, client *http.Client) *issuer {
-	i := &issuer{OIDC: settings, tenants: tenants, keys: newKeyRing(settings.Issuer, client)}
+func newIssuer(settings config.OIDC, tenants map[string]*Tenant, keys *keyRing) *issuer {
+	i := &issuer{OIDC: settings, tenants: tenants, keys: keys}
 	i.verified, _ = lru.New[digest, verifiedToken](rememberedTokens) // fails only for a size below 1
 	return i
 }

@@ -173,6 +173,8 @@ func TestIssuerOutage(t *testing.T) {
 		issuer.SetDown(true)
 		time.Sleep(20 * time.Minute)
 		wantVerdict(t, directory, bearer(issuer.Token("acme", "bob", nil)), "acme/oidc:bob")
+		reloaded := directoryOf(t, tenancy.Options{Tenants: tenantsOf(t, twoTenants+issuer.Table()), Previous: directory})
+		wantVerdict(t, reloaded, bearer(issuer.Token("acme", "dan", nil)), "acme/oidc:dan")
 		issuer.Rotate()
 		wantVerdict(t, directory, bearer(issuer.Token("acme", "cat", nil)), "503")
 	})

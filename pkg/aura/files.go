@@ -25,7 +25,9 @@ func (s *Server) loadFiles() error {
 	s.files = []*watchedFiles{
 		{"agents", reload.NewWatcher(s.settings.ConfigPaths...), s.loadAgents},
 		{"tenants", reload.NewWatcher(s.settings.TenantsPath), s.loadTenants},
-		{"certificate", reload.NewWatcher(s.settings.TLSCert, s.settings.TLSKey), s.loadCertificate},
+	}
+	if s.settings.TLSCert != "" {
+		s.files = append(s.files, &watchedFiles{"certificate", reload.NewWatcher(s.settings.TLSCert, s.settings.TLSKey), s.loadCertificate})
 	}
 	var errs []error
 	for _, files := range s.files {
@@ -82,7 +84,7 @@ func (s *Server) watchFiles(ctx context.Context) {
 }
 
 func (s *Server) loadTenants() (err error) {
-	options := tenancy.Options{Token: s.settings.Token, UserHeader: s.settings.UserHeader, Client: s.client}
+	options := tenancy.Options{Token: s.settings.Token, UserHeader: s.settings.UserHeader, Client: s.client, Previous: s.directory.Load()}
 	if path := s.settings.TenantsPath; path != "" {
 		if options.Tenants, err = config.LoadTenants(path, os.LookupEnv); err != nil {
 			return err
@@ -96,9 +98,6 @@ func (s *Server) loadTenants() (err error) {
 }
 
 func (s *Server) loadCertificate() error {
-	if s.settings.TLSCert == "" {
-		return nil
-	}
 	certificate, err := tls.LoadX509KeyPair(s.settings.TLSCert, s.settings.TLSKey)
 	if err != nil {
 		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
