@@ -77,17 +77,11 @@ func TestTurnsOutlastAFailover(t *testing.T) {
 	for name, start := range map[string]func(*testing.T) (url string, failover func()){
 		"Sentinel": func(t *testing.T) (string, func()) {
 			sentinel := redistest.StartSentinel(t)
-			return sentinel.URL, func() { sentinel.Failover(t) }
+			return sentinel.URL, func() { sentinel.Failover(t, (*redistest.Server).Kill) }
 		},
 		"Cluster": func(t *testing.T) (string, func()) {
 			cluster := redistest.StartCluster(t)
-			return cluster.URL, func() {
-				for i, master := range cluster.Masters {
-					if len(master.Keys(t, "*:due")) > 0 {
-						cluster.Failover(t, i)
-					}
-				}
-			}
+			return cluster.URL, func() { cluster.Failover(t, cluster.Holder(t, "*:due"), (*redistest.Server).Kill) }
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,6 +98,24 @@ func TestTurnsOutlastAFailover(t *testing.T) {
 			a2atest.WantAnswer(t, b.Send(t, a2atest.TextIn("chat", "recall")), "user: hold on|assistant: one two|user: recall")
 		})
 	}
+}
+
+func TestTurnsOutlastResharding(t *testing.T) {
+	t.Parallel()
+	cluster := redistest.StartCluster(t)
+	f := newFleet(t, cluster.URL)
+	a, b := f.start(), f.start()
+	_, stream := f.startHeld(a, b, a2atest.TextIn("chat", "hold on"))
+	queued, said := b.Start(t, a2atest.TextIn("chat", "recall")), "one "
+
+	cluster.MoveSlot(t, "*:due", func() {
+		f.say("hold on", "more ")
+		said += "more "
+	})
+	f.finish("hold on")
+	wantEnd(t, stream, a2a.TaskStateCompleted, said)
+	a2atest.WantAnswer(t, a.Await(t, queued.ID), "user: hold on|assistant: "+said+"|user: recall")
+	storetest.Equal(t, []int{f.model.Count(), b.List(t, &a2a.ListTasksRequest{}).TotalSize}, []int{2, 2})
 }
 
 func TestARunningTurnRestoresWhatRedisLost(t *testing.T) {

@@ -41,7 +41,7 @@ func Check(options Options) error {
 }
 
 // newClient picks the client from the URL: Sentinel if it names a master, Cluster if it has several
-// addresses, and otherwise standalone.
+// addresses or Cluster's TLS option, and otherwise standalone.
 func newClient(options *Options) (client goredis.UniversalClient, standalone bool, err error) {
 	address, err := url.Parse(options.URL)
 	if err != nil || address.Opaque != "" || strings.Contains(address.EscapedPath()+address.RawQuery+address.EscapedFragment(), "@") {
@@ -50,7 +50,7 @@ func newClient(options *Options) (client goredis.UniversalClient, standalone boo
 	switch query := address.Query(); {
 	case query.Has("master_name"):
 		client, err = connectSentinel(options)
-	case query.Has("addr"):
+	case query.Has("addr"), query.Has("tls_verify_node_host"):
 		client, err = connectCluster(options)
 	default:
 		client, err = connectStandalone(options)
@@ -108,19 +108,27 @@ func connectSentinel(options *Options) (goredis.UniversalClient, error) {
 		return nil, errors.New("the Redis URL asks to use Redis replicas, but tasks are read and written on the master")
 	}
 	o.Protocol, o.DisableIdentity, o.ContextTimeoutEnabled = protocol, true, true
-	o.DialTimeout, o.ReadTimeout, o.WriteTimeout = options.Timeout, options.Timeout, options.Timeout
 	o.PoolSize, o.PipelinePoolSize = poolSize, -1
 	o.MaxRetries, o.MaxRetryBackoff, o.DialerRetries = retries, maxPause, 1
 	if err := trust(o.TLSConfig, options.CAFile); err != nil {
 		return nil, err
 	}
-	return goredis.NewFailoverClient(o), nil
+	// go-redis asks the Sentinels as part of dialing the master, and gives up on a silent one only if
+	// its attempts fail while that dial still has time.
+	attempt := options.Timeout / 4
+	o.DialTimeout, o.ReadTimeout, o.WriteTimeout = options.Timeout, attempt, attempt
+	o.Dialer = goredis.NewDialer(&goredis.Options{DialTimeout: attempt, TLSConfig: o.TLSConfig})
+	return goredis.NewFailoverClient(o).WithTimeout(options.Timeout), nil
 }
 
 func connectCluster(options *Options) (goredis.UniversalClient, error) {
 	o, err := goredis.ParseClusterURL(options.URL)
 	if err != nil {
 		return nil, fmt.Errorf("the Redis URL: %w", err)
+	}
+	// go-redis would drop the number, and deployments that it was meant to keep apart would share tasks.
+	if address, _ := url.Parse(options.URL); strings.Trim(address.Path, "/0") != "" {
+		return nil, errors.New("the Redis URL names a database, but on Cluster only database 0 is used: set a prefix instead")
 	}
 	o.Protocol, o.DisableIdentity, o.ContextTimeoutEnabled = protocol, true, true
 	o.DialTimeout, o.ReadTimeout, o.WriteTimeout = options.Timeout, options.Timeout, options.Timeout

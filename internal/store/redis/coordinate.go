@@ -23,19 +23,6 @@ const (
 	watched
 )
 
-// OnWake implements store.Coordinator.
-func (s *Store) OnWake(wake func(task.Key)) { s.onWake.Store(&wake) }
-
-// deliverWakes runs until Close. go-redis subscribes again after a lost connection.
-func (s *Store) deliverWakes() {
-	for message := range s.subscription.Channel() {
-		key, ok := parseTaskName(message.Payload)
-		if wake := s.onWake.Load(); ok && wake != nil {
-			(*wake)(key)
-		}
-	}
-}
-
 // Renew implements store.Coordinator.
 func (s *Store) Renew(ctx context.Context, leases []store.Lease) ([]store.Standing, error) {
 	standings := make([]store.Standing, len(leases))

@@ -32,8 +32,8 @@ type lane struct {
 	sending bool
 	// silent says that the last pipeline timed out. Only one at a time then waits to find out more.
 	silent bool
-	// failing belongs to the sender, and keeps an outage to two log lines.
-	failing bool
+	// failedAt is the latest failure of an outage that is not yet over. It belongs to the sender.
+	failedAt time.Time
 }
 
 type batch struct {
@@ -82,8 +82,7 @@ func (l *lane) sendAll() {
 			return
 		}
 		err := l.send(b)
-		networkErr, ok := errors.AsType[net.Error](err)
-		silent = ok && networkErr.Timeout()
+		silent = timedOut(err)
 		close(b.done)
 		l.report(err)
 	}
@@ -122,6 +121,8 @@ func (l *lane) pipeline(ctx context.Context, commands []goredis.Cmder) error {
 	return err
 }
 
+// report keeps an outage to two log lines. A Redis that refuses only writes still answers some
+// batches, so an outage is over only when a few beats have passed without a failure.
 func (l *lane) report(err error) {
 	if errors.Is(err, goredis.ErrClosed) {
 		return
@@ -129,13 +130,16 @@ func (l *lane) report(err error) {
 	if cluster, ok := l.client.(*goredis.ClusterClient); ok && err != nil {
 		cluster.ReloadState(context.Background()) // a replica may have taken the server's place
 	}
-	switch failing := err != nil; {
-	case failing && !l.failing:
-		l.logger.Warn("Redis is unavailable", "error", err)
-	case l.failing && !failing:
+	switch inOutage := !l.failedAt.IsZero(); {
+	case err != nil:
+		if !inOutage {
+			l.logger.Warn("Redis is unavailable", "error", err)
+		}
+		l.failedAt = time.Now()
+	case inOutage && time.Since(l.failedAt) > 2*store.BeatInterval:
 		l.logger.Info("Redis is available again")
+		l.failedAt = time.Time{}
 	}
-	l.failing = err != nil
 }
 
 // wait returns the script's reply. One that is a string is a refusal, and becomes its error.
@@ -160,6 +164,11 @@ func (p pending) wait(ctx context.Context) (any, error) {
 		return nil, refusal(word)
 	}
 	return reply, nil
+}
+
+func timedOut(err error) bool {
+	networkErr, ok := errors.AsType[net.Error](err)
+	return ok && networkErr.Timeout()
 }
 
 func unavailable(cause error) error { return fmt.Errorf("%w: %w", store.ErrUnavailable, cause) }

@@ -34,6 +34,7 @@ func TestOpenSaysWhatIsWrongWithoutThePassword(t *testing.T) {
 		"scheme":                       {{URL: strings.Replace(user, "redis", "http", 1)}},
 		"unexpected option: colour":    {{URL: user + "?colour=red"}, {URL: user + "?colour=red&master_name=m"}, {URL: user + "?colour=red&addr=" + gone.Addr}},
 		"on the master":                {{URL: user + "?master_name=m&replica_only=true"}},
+		"only database 0":              {{URL: user + "/3?addr=" + gone.Addr}},
 		"connection refused":           {{URL: "redis://:" + password + "@" + gone.Addr}},
 		"WRONGPASS":                    {{URL: "redis://nobody:" + password + "@" + server.Addr}},
 		"channels aura:wake:*":         {{URL: server.AddUser(t, "deaf", password, leastACL+" resetchannels")}},
@@ -68,13 +69,8 @@ func TestTheManualGivesTheTestedACL(t *testing.T) {
 func TestOpenWarnsOfAnEvictionPolicy(t *testing.T) {
 	t.Parallel()
 	logOf := func(url string) string {
-		file, err := os.Create(filepath.Join(t.TempDir(), "log"))
-		storetest.Is(t, err, nil)
-		defer file.Close()
-		open(t, redis.Options{URL: url, Logger: slog.New(slog.NewTextHandler(file, nil))})
-		text, err := os.ReadFile(file.Name())
-		storetest.Is(t, err, nil)
-		return string(text)
+		_, log := openLogged(t, url)
+		return log()
 	}
 	server, cluster := redistest.Start(t), redistest.StartCluster(t)
 	storetest.Equal(t, logOf(server.URL)+logOf(cluster.URL), "")

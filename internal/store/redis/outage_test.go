@@ -1,9 +1,8 @@
 package redis_test
 
 import (
-	"errors"
 	"slices"
-	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -139,16 +138,18 @@ func TestARedisThatTakesNoWritesFailsPing(t *testing.T) {
 	storetest.Is(t, a.Ping(t.Context()), store.ErrUnavailable)
 }
 
-func TestSentinelFailover(t *testing.T) {
+func TestAFullRedisIsLoggedOnceWhileReadsSucceed(t *testing.T) {
 	t.Parallel()
-	sentinel, gone := redistest.StartSentinel(t), redistest.Start(t)
-	gone.Kill()
-	a := open(t, redis.Options{URL: sentinel.URL})
-	b := open(t, redis.Options{URL: gone.URL + "?master_name=tasks&addr=" + sentinel.Watcher.Addr})
-	turn := a.Start(storetest.Message(alice, "chat", "m"))
-	sentinel.Failover(t)
-	awaitBack(t, a, b)
-	checkCarriesOn(t, turn, b)
+	server := redistest.Start(t)
+	a, log := openLogged(t, server.URL)
+	server.Do(t, "config", "set", "maxmemory", 1)
+	for range 5 {
+		storetest.Is(t, a.Ping(t.Context()), store.ErrUnavailable)
+		a.Page(store.Query{Caller: alice, Limit: 1})
+	}
+	server.Do(t, "config", "set", "maxmemory", 0)
+	testkit.Eventually(t, "the end is logged", func() bool { return strings.Contains(log(), "available again") })
+	storetest.Equal(t, strings.Count(log(), "Redis is unavailable"), 1)
 }
 
 func TestAnnouncementsReachOthersAndRunOut(t *testing.T) {
@@ -169,67 +170,4 @@ func TestAnnouncementsReachOthersAndRunOut(t *testing.T) {
 
 	announce(open(t, redis.Options{URL: server.URL, LeaseTTL: 100 * time.Millisecond}), "brief")
 	testkit.Eventually(t, "the announcement runs out", func() bool { return announce(a, "one") == nil })
-}
-
-// spread starts turns in enough conversations to reach every shard.
-func spread(r storetest.Replica) (turns []*storetest.Turn) {
-	for i := range 600 {
-		turns = append(turns, r.Start(storetest.Message(alice, strconv.Itoa(i), "m")))
-	}
-	return turns
-}
-
-func TestClusterSpreadsOneTenantAndSurvivesAFailover(t *testing.T) {
-	t.Parallel()
-	cluster := redistest.StartCluster(t)
-	a := open(t, redis.Options{URL: cluster.URL})
-	b := open(t, redis.Options{URL: cluster.Masters[1].URL + "?addr=" + cluster.Masters[2].Addr})
-	turns := spread(a)
-	for _, master := range cluster.Masters {
-		shards, conversations := len(master.Keys(t, "*:due")), len(master.Keys(t, "*:c:*"))
-		if shards < 21 || shards > 22 || conversations < len(turns)/4 {
-			t.Errorf("a master has %d shards and %d conversations", shards, conversations)
-		}
-	}
-	cluster.Failover(t, 0)
-	awaitBack(t, a, b)
-	storetest.Equal(t, b.Page(store.Query{Caller: alice, Limit: 1}).Total, len(turns))
-	for _, turn := range turns[:12] {
-		checkCarriesOn(t, turn, b)
-	}
-}
-
-func TestAFrozenMasterHoldsUpOnlyItsOwnShards(t *testing.T) {
-	t.Parallel()
-	cluster := redistest.StartCluster(t, "cluster-node-timeout 120000")
-	a := open(t, redis.Options{URL: cluster.URL, Timeout: 3 * time.Second})
-	var leases []store.Lease
-	for _, turn := range spread(a) {
-		leases = append(leases, turn.Lease)
-	}
-	frozen := len(cluster.Masters[2].Keys(t, "*:c:*"))
-	cluster.Masters[2].Freeze()
-	standings, err := a.Renew(t.Context(), leases)
-	storetest.Is(t, err, store.ErrUnavailable)
-	storetest.Equal(t, len(slices.DeleteFunc(standings, func(s store.Standing) bool { return s.Runnable })), frozen)
-	cluster.Masters[2].Thaw()
-	awaitBack(t, a)
-}
-
-func TestAShardPausesWhileItsSlotMoves(t *testing.T) {
-	t.Parallel()
-	cluster := redistest.StartCluster(t)
-	a, b := open(t, redis.Options{URL: cluster.URL}), open(t, redis.Options{URL: cluster.URL})
-	turn := a.Start(storetest.Message(alice, "chat", "m"))
-	holder := slices.IndexFunc(cluster.Masters, func(s *redistest.Server) bool { return len(s.Keys(t, "*:due")) > 0 })
-	from, to := cluster.Masters[holder], cluster.Masters[(holder+1)%len(cluster.Masters)]
-
-	cluster.MoveSlot(t, from.Do(t, "cluster", "keyslot", from.Keys(t, "*:due")[0]).(int64), from, to, func() {
-		if err := turn.Try(turn.Next("midway")); !errors.Is(err, store.ErrUnavailable) {
-			t.Errorf("a write to half a shard: %v", err)
-		}
-	})
-	awaitBack(t, a, b)
-	checkCarriesOn(t, turn, b)
-	storetest.Equal(t, b.Page(store.Query{Caller: alice, Limit: 5}).Total, 1)
 }

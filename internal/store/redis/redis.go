@@ -112,7 +112,7 @@ func (s *Store) start(ctx context.Context) error {
 
 	life, stop := context.WithCancel(context.Background())
 	s.stop = stop
-	s.background.Go(s.deliverWakes)
+	s.background.Go(func() { s.deliverWakes(life) })
 	s.background.Go(func() { s.maintain(life) })
 	return nil
 }

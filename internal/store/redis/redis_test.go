@@ -3,6 +3,8 @@ package redis_test
 import (
 	"crypto/rand"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -37,6 +39,19 @@ func open(t testing.TB, options redis.Options) storetest.Replica {
 	return storetest.NewReplica(t, s)
 }
 
+// openLogged also returns a way to read the log so far.
+func openLogged(t *testing.T, url string) (storetest.Replica, func() string) {
+	t.Helper()
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	storetest.Is(t, err, nil)
+	t.Cleanup(func() { _ = file.Close() })
+	return open(t, redis.Options{URL: url, Logger: slog.New(slog.NewTextHandler(file, nil))}), func() string {
+		text, err := os.ReadFile(file.Name())
+		storetest.Is(t, err, nil)
+		return string(text)
+	}
+}
+
 // wantNothingDenied checks at the test's end, as a refused wake or topology query fails no call.
 func wantNothingDenied(t *testing.T, servers ...*redistest.Server) {
 	t.Cleanup(func() {
@@ -57,16 +72,16 @@ func TestContract(t *testing.T) {
 			wantNothingDenied(t, server)
 			return redis.Options{URL: server.AddUser(t, "aura", "secret", leastACL) + "/3", CAFile: server.CAFile, TaskTTL: time.Hour}
 		},
-		"Sentinel and least ACL": func(t *testing.T) redis.Options {
-			sentinel := redistest.StartSentinel(t)
+		"Sentinel, TLS and least ACL": func(t *testing.T) redis.Options {
+			sentinel := redistest.StartTLSSentinel(t)
 			sentinel.Master.AddUser(t, "aura", "secret", leastACL)
 			url := sentinel.Watcher.AddUser(t, "finder", "other", "&* +sentinel +subscribe +ping")
 			wantNothingDenied(t, sentinel.Watcher, sentinel.Master)
-			return redis.Options{URL: url + "/1?master_name=tasks&username=aura&password=secret"}
+			return redis.Options{URL: url + "/1?master_name=tasks&username=aura&password=secret", CAFile: sentinel.Master.CAFile}
 		},
-		"Cluster and least ACL": func(t *testing.T) (options redis.Options) {
-			for _, master := range redistest.StartCluster(t).Masters {
-				options.URL = master.AddUser(t, "aura", "secret", leastACL)
+		"Cluster, TLS and least ACL": func(t *testing.T) (options redis.Options) {
+			for _, master := range redistest.StartTLSCluster(t).Masters {
+				options.URL, options.CAFile = master.AddUser(t, "aura", "secret", leastACL), master.CAFile
 				wantNothingDenied(t, master)
 			}
 			return options

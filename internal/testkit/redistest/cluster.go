@@ -1,6 +1,7 @@
 package redistest
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,13 +16,20 @@ type Cluster struct {
 	// URL names only the first master.
 	URL     string
 	Masters []*Server
+
+	secure *certificate
 }
 
 // StartCluster waits until every master serves. The lines of configuration go to each.
 func StartCluster(t testing.TB, config ...string) *Cluster {
 	t.Helper()
+	return startCluster(t, nil, config)
+}
+
+func startCluster(t testing.TB, secure *certificate, config []string) *Cluster {
+	t.Helper()
 	const masters = 3
-	c := &Cluster{}
+	c := &Cluster{secure: secure}
 	for i := range masters {
 		node := c.startNode(t, config, func(node *Server) {
 			node.Do(t, "cluster", "addslotsrange", i*slots/masters, (i+1)*slots/masters-1)
@@ -42,9 +50,9 @@ func StartCluster(t testing.TB, config ...string) *Cluster {
 func (c *Cluster) startNode(t testing.TB, config []string, prepare func(*Server)) *Server {
 	t.Helper()
 	var busPort int
-	node := start(t, nil, nil, func(port int) []string {
+	node := start(t, c.secure, nil, func() []string {
 		busPort = freePort()
-		return append([]string{"port " + strconv.Itoa(port), "cluster-enabled yes", "cluster-port " + strconv.Itoa(busPort)}, config...)
+		return append([]string{"cluster-enabled yes", "cluster-port " + strconv.Itoa(busPort)}, config...)
 	})
 	prepare(node)
 	for _, master := range c.Masters {
@@ -53,9 +61,15 @@ func (c *Cluster) startNode(t testing.TB, config []string, prepare func(*Server)
 	return node
 }
 
-// Failover gives a master a replica, kills the master once that has all of its writes, and
+// Holder is the index of the first master that has a key that matches the pattern.
+func (c *Cluster) Holder(t testing.TB, pattern string) int {
+	t.Helper()
+	return slices.IndexFunc(c.Masters, func(s *Server) bool { return len(s.Keys(t, pattern)) > 0 })
+}
+
+// Failover gives a master a replica, stops the master once that has all of its writes, and
 // promotes the replica in its place.
-func (c *Cluster) Failover(t testing.TB, master int) {
+func (c *Cluster) Failover(t testing.TB, master int, stop func(*Server)) {
 	t.Helper()
 	old, id := c.Masters[master], c.Masters[master].id(t)
 	replica := c.startNode(t, nil, func(*Server) {})
@@ -64,14 +78,18 @@ func (c *Cluster) Failover(t testing.TB, master int) {
 	})
 	replica.Do(t, "cluster", "replicate", id)
 	old.awaitReplica(t, replica)
-	old.Kill()
+	stop(old)
 	replica.Do(t, "cluster", "failover", "takeover")
 	c.Masters[master] = replica
 }
 
-// MoveSlot migrates a slot one key at a time, as resharding does, and calls midway after each key.
-func (c *Cluster) MoveSlot(t testing.TB, slot int64, from, to *Server, midway func()) {
+// MoveSlot migrates the slot of a key that matches the pattern to another master. It moves one key
+// at a time, as resharding does, and calls midway after each.
+func (c *Cluster) MoveSlot(t testing.TB, pattern string, midway func()) {
 	t.Helper()
+	holder := c.Holder(t, pattern)
+	from, to := c.Masters[holder], c.Masters[(holder+1)%len(c.Masters)]
+	slot := from.Do(t, "cluster", "keyslot", from.Keys(t, pattern)[0])
 	to.Do(t, "cluster", "setslot", slot, "importing", from.id(t))
 	from.Do(t, "cluster", "setslot", slot, "migrating", to.id(t))
 	for _, key := range from.Do(t, "cluster", "getkeysinslot", slot, 1<<20).([]any) {

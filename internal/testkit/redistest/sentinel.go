@@ -15,37 +15,48 @@ type Sentinel struct {
 	// URL leads to whichever server is the master.
 	URL                      string
 	Watcher, Master, Replica *Server
+
+	secure *certificate
 }
 
 // StartSentinel waits until a failover would be possible.
 func StartSentinel(t testing.TB) *Sentinel {
 	t.Helper()
-	s := &Sentinel{Master: Start(t)}
-	s.Replica = Start(t, "replicaof 127.0.0.1 "+s.Master.port())
+	return startSentinel(t, nil)
+}
+
+func startSentinel(t testing.TB, secure *certificate) *Sentinel {
+	t.Helper()
+	s := &Sentinel{Master: start(t, secure, nil, fixed()), secure: secure}
+	s.Replica = start(t, secure, nil, fixed("replicaof 127.0.0.1 "+s.Master.port()))
 	testkit.Eventually(t, "the replica is in step", func() bool { return s.Replica.Info(t, "master_link_status") == "up" })
-	s.Watcher = start(t, nil, []string{"--sentinel"}, func(port int) []string {
-		return []string{
-			"port " + strconv.Itoa(port),
-			"sentinel monitor " + masterName + " 127.0.0.1 " + s.Master.port() + " 1",
-			// A busy machine must not cause a failover, so Failover lowers this.
-			"sentinel down-after-milliseconds " + masterName + " 60000",
-			"sentinel failover-timeout " + masterName + " 3000",
-		}
-	})
+	s.Watcher = s.StartWatcher(t)
 	s.URL = s.Watcher.URL + "?master_name=" + masterName
-	testkit.Eventually(t, "the Sentinel knows the replica", func() bool {
-		replicas := s.Watcher.Do(t, "sentinel", "replicas", masterName).([]any)
-		return len(replicas) == 1 && field(replicas[0], "master-link-status") == "ok"
-	})
 	return s
 }
 
-// Failover kills the master once the replica has all of its writes, and waits until the Sentinel
+// StartWatcher starts a Sentinel for the master, and waits until it knows the replica.
+func (s *Sentinel) StartWatcher(t testing.TB) *Server {
+	t.Helper()
+	watcher := start(t, s.secure, []string{"--sentinel"}, fixed(
+		"sentinel monitor "+masterName+" 127.0.0.1 "+s.Master.port()+" 1",
+		// A busy machine must not cause a failover, so Failover lowers this.
+		"sentinel down-after-milliseconds "+masterName+" 60000",
+		"sentinel failover-timeout "+masterName+" 3000",
+	))
+	testkit.Eventually(t, "the Sentinel knows the replica", func() bool {
+		replicas := watcher.Do(t, "sentinel", "replicas", masterName).([]any)
+		return len(replicas) == 1 && field(replicas[0], "master-link-status") == "ok"
+	})
+	return watcher
+}
+
+// Failover stops the master once the replica has all of its writes, and waits until the Sentinel
 // has promoted the replica. The two then swap names.
-func (s *Sentinel) Failover(t testing.TB) {
+func (s *Sentinel) Failover(t testing.TB, stop func(*Server)) {
 	t.Helper()
 	s.Master.awaitReplica(t, s.Replica)
-	s.Master.Kill()
+	stop(s.Master)
 	s.Watcher.Do(t, "sentinel", "set", masterName, "down-after-milliseconds", 1000)
 	testkit.Eventually(t, "the replica is promoted", func() bool {
 		return strings.Contains(s.Watcher.Info(t, "master0"), "status=ok,address="+s.Replica.Addr)

@@ -5,7 +5,6 @@ package redistest
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -46,23 +45,30 @@ type Server struct {
 // Start runs a standalone server with these lines of configuration, and waits until it answers.
 func Start(t testing.TB, config ...string) *Server {
 	t.Helper()
-	return start(t, nil, nil, func(port int) []string { return append([]string{"port " + strconv.Itoa(port)}, config...) })
+	return start(t, nil, nil, fixed(config...))
 }
 
-func start(t testing.TB, clientTLS *tls.Config, args []string, config func(port int) []string) *Server {
+func fixed(config ...string) func() []string { return func() []string { return config } }
+
+// start asks for the configuration at each attempt. With a certificate the server speaks only TLS.
+func start(t testing.TB, secure *certificate, args []string, config func() []string) *Server {
 	t.Helper()
 	// Another process may take a port between our finding it free and the server binding it.
 	const attempts = 5
 	for attempt := 1; ; attempt++ {
-		port := freePort()
-		s := &Server{Addr: "127.0.0.1:" + strconv.Itoa(port), dir: t.TempDir()}
+		s := &Server{Addr: FreeAddr(), dir: t.TempDir()}
 		s.URL, s.args = "redis://"+s.Addr, append([]string{filepath.Join(s.dir, "server.conf")}, args...)
-		lines := append([]string{"bind 127.0.0.1", "logfile server.log"}, config(port)...)
+		options := &redis.Options{Addr: s.Addr, Protocol: 2, DialerRetries: 1, ReadTimeout: testkit.Patience}
+		lines := append([]string{"bind 127.0.0.1", "logfile server.log", "port " + s.port()}, config()...)
+		if secure != nil {
+			s.URL, s.CAFile, options.TLSConfig = "rediss://"+s.Addr, secure.file, secure.client
+			lines = append(lines, secure.config(s.port())...)
+		}
 		if len(args) == 0 {
 			lines = append([]string{`save ""`, "repl-diskless-sync-delay 0"}, lines...)
 		}
 		testkit.WriteFile(t, s.args[0], strings.Join(lines, "\n")+"\n")
-		s.Client = redis.NewClient(&redis.Options{Addr: s.Addr, TLSConfig: clientTLS, Protocol: 2, DialerRetries: 1, ReadTimeout: testkit.Patience})
+		s.Client = redis.NewClient(options)
 		t.Cleanup(func() {
 			s.Kill()
 			_ = s.Client.Close()

@@ -17,25 +17,46 @@ import (
 	"github.com/aura-gateway/aura/internal/testkit"
 )
 
-// StartTLS runs a server that speaks only TLS, with a new certificate that is its own authority.
+// StartTLS is Start with only TLS.
 func StartTLS(t testing.TB) *Server {
 	t.Helper()
-	certificate, key := selfSigned(t)
-	dir := t.TempDir()
-	certificateFile, keyFile := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "key.pem")
-	testkit.WriteFile(t, certificateFile, string(certificate))
-	testkit.WriteFile(t, keyFile, string(key))
+	return start(t, newCertificate(t), nil, fixed())
+}
 
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(certificate)
-	s := start(t, &tls.Config{RootCAs: roots}, nil, func(port int) []string {
-		return []string{
-			"port 0", "tls-port " + strconv.Itoa(port), "tls-auth-clients no",
-			"tls-cert-file " + strconv.Quote(certificateFile), "tls-key-file " + strconv.Quote(keyFile),
-		}
-	})
-	s.URL, s.CAFile = "rediss://"+s.Addr, certificateFile
-	return s
+// StartTLSSentinel is StartSentinel with only TLS.
+func StartTLSSentinel(t testing.TB) *Sentinel {
+	t.Helper()
+	return startSentinel(t, newCertificate(t))
+}
+
+// StartTLSCluster is StartCluster with only TLS.
+func StartTLSCluster(t testing.TB) *Cluster {
+	t.Helper()
+	return startCluster(t, newCertificate(t), nil)
+}
+
+// certificate is its own authority, and serves every node of a topology.
+type certificate struct {
+	file, keyFile string
+	client        *tls.Config
+}
+
+func newCertificate(t testing.TB) *certificate {
+	t.Helper()
+	public, key := selfSigned(t)
+	dir := t.TempDir()
+	c := &certificate{file: filepath.Join(dir, "ca.pem"), keyFile: filepath.Join(dir, "key.pem"), client: &tls.Config{RootCAs: x509.NewCertPool()}}
+	testkit.WriteFile(t, c.file, string(public))
+	testkit.WriteFile(t, c.keyFile, string(key))
+	c.client.RootCAs.AppendCertsFromPEM(public)
+	return c
+}
+
+func (c *certificate) config(port string) []string {
+	return []string{
+		"port 0", "tls-port " + port, "tls-auth-clients no", "tls-replication yes", "tls-cluster yes",
+		"tls-cert-file " + strconv.Quote(c.file), "tls-key-file " + strconv.Quote(c.keyFile), "tls-ca-cert-file " + strconv.Quote(c.file),
+	}
 }
 
 func selfSigned(t testing.TB) (certificatePEM, keyPEM []byte) {
