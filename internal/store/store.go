@@ -42,6 +42,8 @@ const (
 	BeatInterval = time.Second
 	// LeaseTTL is how long a lease lasts after it was granted or renewed. A Write does not renew it.
 	LeaseTTL = 8 * time.Second
+	// PageBytes is about as much as one page of a List need hold.
+	PageBytes = 32 << 20
 )
 
 // Store is everything that the gateway needs of a backend.
@@ -77,7 +79,8 @@ type Reader interface {
 	// only the later chunks when it can. It also makes this replica a watcher of the task until
 	// the task finishes, and wakes the lease holder if the task had no watcher before.
 	Follow(ctx context.Context, key task.Key, afterSeq int64) (*Record, error)
-	// List returns tasks by status time, newest first, and then by id, descending.
+	// List returns tasks by status time, newest first, and then by id, descending. It may end a
+	// page early, at the task whose log takes it past PageBytes.
 	List(ctx context.Context, query *Query) (*Page, error)
 	// Earlier returns the tasks of key's conversation whose Ordinal is below before, highest
 	// first. It may stop early to bound its reply, but returns at least one if any exists.

@@ -30,27 +30,27 @@ func timeText(millis int64) string {
 	return fmt.Sprintf("%0*d", timeDigits, min(max(millis, 0), latestTime))
 }
 
-// List implements store.Reader, in two round trips: the indexes, then the tasks. A task that
-// changes between them is shown as it now is, if it still matches. Total counts an expired task
-// until the next sweep.
+// List implements store.Reader, in two round trips: the indexes, then the tasks. Those over their
+// share of the page's bytes are then fetched singly while there is room, so that other scripts
+// get their turn between them. A task that changes meanwhile is shown as it now is, if it still
+// matches. Total counts an expired task until the next sweep.
 func (s *Store) List(ctx context.Context, query *store.Query) (*store.Page, error) {
 	positions, total, err := s.positions(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	page := &store.Page{Total: total}
-	if len(positions) > query.Limit {
-		positions = positions[:query.Limit]
-		last := positions[query.Limit-1]
-		millis, _ := strconv.ParseInt(last[:timeDigits], 10, 64) // the scripts write only digits there
-		page.Next = store.Position{At: store.FromMillis(millis), ID: a2a.TaskID(last[timeDigits:])}
+	replies := make([]pending, min(len(positions), query.Limit))
+	keyAt := func(i int) task.Key { return task.Key{Caller: query.Caller, ID: a2a.TaskID(positions[i][timeDigits:])} }
+	caller, share := any(callerDigest(query.Caller)), any(store.PageBytes/query.Limit)
+	for i := range replies {
+		replies[i] = s.run(ctx, peekScript, s.shardOf(keyAt(i)), caller, string(keyAt(i).ID), share)
 	}
-	replies := make([]pending, len(positions))
-	for i, position := range positions {
-		replies[i] = s.read(ctx, task.Key{Caller: query.Caller, ID: a2a.TaskID(position[timeDigits:])})
-	}
-	for _, reply := range replies {
-		record, err := reply.record(ctx, query.Caller)
+	page, taken := &store.Page{Total: total}, 0
+	for size := 0; taken < len(replies) && size <= store.PageBytes; taken++ {
+		record, err := replies[taken].record(ctx, query.Caller)
+		if errors.Is(err, errTooLarge) {
+			record, err = s.Read(ctx, keyAt(taken))
+		}
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil {
@@ -59,6 +59,13 @@ func (s *Store) List(ctx context.Context, query *store.Query) (*store.Page, erro
 		if query.State == "" || record.State == query.State {
 			page.Records = append(page.Records, record)
 		}
+		for _, chunk := range record.Chunks {
+			size += len(chunk)
+		}
+	}
+	if taken < len(positions) {
+		millis, _ := strconv.ParseInt(positions[taken-1][:timeDigits], 10, 64) // the scripts write only digits there
+		page.Next = store.Position{At: store.FromMillis(millis), ID: keyAt(taken - 1).ID}
 	}
 	slices.SortFunc(page.Records, func(a, b *store.Record) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(b.ID, a.ID)) })
 	return page, nil

@@ -16,11 +16,7 @@ const (
 
 // Read implements store.Reader.
 func (s *Store) Read(ctx context.Context, key task.Key) (*store.Record, error) {
-	return s.read(ctx, key).record(ctx, key.Caller)
-}
-
-func (s *Store) read(ctx context.Context, key task.Key) pending {
-	return s.run(ctx, readScript, s.shardOf(key), callerDigest(key.Caller), string(key.ID), 0)
+	return s.run(ctx, readScript, s.shardOf(key), callerDigest(key.Caller), string(key.ID), 0).record(ctx, key.Caller)
 }
 
 // Follow implements store.Reader.

@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -11,6 +12,8 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
+var errTooLarge = errors.New("the log is over the limit")
+
 var refusals = map[string]error{
 	"too-many-hooks": store.ErrTooManyHooks,
 	"not-found":      store.ErrNotFound,
@@ -18,6 +21,7 @@ var refusals = map[string]error{
 	"queue-full":     store.ErrQueueFull,
 	"fenced":         store.ErrFenced,
 	"behind":         store.ErrBehind,
+	"too-large":      errTooLarge,
 	"held":           store.ErrHeld,
 }
 

@@ -14,6 +14,7 @@ var (
 	admitScript    = newScript("change", "admit")
 	writeScript    = newScript("change", "write")
 	readScript     = newScript("read")
+	peekScript     = newScript("peek")
 	earlierScript  = newScript("earlier")
 	listScript     = newScript("list")
 	renewScript    = newScript("beat", "renew")

@@ -23,6 +23,7 @@ end
 
 -- Saves both headers and the chunk of the task's latest write, and wakes its watchers.
 local function save(key, conversation, id, task, chunk, watchers)
+  task.bytes = (task.seq > task.base and task.bytes or 0) + #chunk
   if chunk == '' then
     call('HSET', key, 'c', encode(conversation), 't:' .. id, encode(task))
   else

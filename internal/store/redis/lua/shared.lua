@@ -42,8 +42,12 @@ local function load(key, id)
 end
 
 -- The reply for one task: id, header, whether the log is whole, and the chunks after a seq.
-local function record(key, id, header, after)
+-- The limit is optional.
+local function record(key, id, header, after, max_bytes)
   local task = decode(header)
+  if max_bytes and (task.bytes or 0) > max_bytes then
+    return 'too-large'
+  end
   local whole = after < task.base or after > task.seq
   local reply = {id, header, whole and 1 or 0}
   for seq = whole and task.base or after + 1, task.seq do
