@@ -41,7 +41,7 @@ func TestHandoverRepeatsNoStep(t *testing.T) {
 	f.awaitRun(t, "slow_write")
 	old.drain(t)
 	f.tools.Release()
-	testkit.Eventually(t, "the other replica connects", func() bool { return len(f.tools.Requests("initialize")) == 2 })
+	testkit.Eventually(t, "the other replica connects", func() bool { return f.tools.Openings() == 2 })
 	handedOver.Store(true)
 
 	for _, stream := range []*a2atest.Stream{attached, elsewhere} {

@@ -35,7 +35,7 @@ func TestInterleavedCallersKeepTheirOwnAuthorization(t *testing.T) {
 			for _, call := range calls {
 				same(t, call.Arguments, fmt.Sprintf(`{"text":%q}`, strings.TrimPrefix(call.Header.Get("Authorization"), "Bearer secret-of-")))
 			}
-			same(t, tools.Sessions(), 2)
+			same(t, tools.Openings(), 2)
 			same(t, strings.Contains(server.FinalLogs(t), "secret-of-"), false)
 		})
 	}
@@ -64,5 +64,5 @@ func TestCallersShareASessionOnlyIfTheTableSaysSo(t *testing.T) {
 	for _, user := range []string{"ann", "bob", "ann"} {
 		same(t, answer(t, client.With("X-User-Id", user), "own_echo a & shared_echo b"), "a | b")
 	}
-	same(t, []int{own.Sessions(), shared.Sessions()}, []int{2, 1})
+	same(t, []int{own.Openings(), shared.Openings()}, []int{2, 1})
 }

@@ -109,12 +109,12 @@ func TestServerFaults(t *testing.T) {
 	contains(t, answer(t, client, "slow_write a & echo b; echo c"), "timed out after 3s", " | b | c")
 	contains(t, answer(t, client, "delete_note d; echo e"), "may have run", " | e")
 	same(t, len(tools.Requests("tools/call")), 5)
-	same(t, len(tools.Requests("initialize")), 1)
+	same(t, tools.Openings(), 1)
 
 	tools.ForgetSessions()
 	same(t, answer(t, client, "write_note f"), "wrote f")
 	same(t, tools.Runs("write_note"), []string{"f"})
-	same(t, len(tools.Requests("initialize")), 2)
+	same(t, tools.Openings(), 2)
 
 	contains(t, answer(t, client, `large {"text":"x","times":200000}; echo g`), "limit of 100000 bytes", " | g")
 }
@@ -145,7 +145,7 @@ func TestWarmTurnsOpenNothingAndSeeNewTools(t *testing.T) {
 	for range 20 {
 		same(t, answer(t, client, "echo again"), "again")
 	}
-	same(t, []int{tools.Connections(), len(tools.Requests("initialize"))}, []int{connections, 1})
+	same(t, []int{tools.Connections(), tools.Openings()}, []int{connections, 1})
 
 	tools.Add(&sdk.Tool{Name: "new"}, mcptest.Say("new "))
 	testkit.Eventually(t, "the new tool is offered", func() bool {

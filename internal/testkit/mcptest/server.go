@@ -93,9 +93,6 @@ func (s *Server) ForgetSessions() {
 	s.handler.Store(&handler)
 }
 
-// CutConnections drops every open connection.
-func (s *Server) CutConnections() { s.http.CloseClientConnections() }
-
 // Stop takes the server down.
 func (s *Server) Stop() { _ = s.http.Config.Close() }
 
@@ -133,6 +130,10 @@ func (s *Server) Requests(methods ...string) []Request {
 		return len(methods) > 0 && !slices.Contains(methods, r.Method)
 	})
 }
+
+// Openings is how many sessions have been opened. Unlike Sessions it leaves out the brief ones in
+// which the SDK refuses server/discover.
+func (s *Server) Openings() int { return len(s.Requests("initialize")) }
 
 // Connections is how many TCP connections the server has accepted.
 func (s *Server) Connections() int { return int(s.connections.Load()) }

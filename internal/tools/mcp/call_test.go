@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -107,6 +108,16 @@ func TestCallSurvivesARestartThatIsReportedWith400(t *testing.T) {
 	}})
 	tool := listed(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"))["write_note"]
 	forgotten.Store(server.Requests("tools/list")[0].Header.Get("Mcp-Session-Id"))
+	wantText(t, invoke(t.Context(), tool, from("ann"), mcptest.Arguments{Text: "a"}), "wrote a")
+	wantCount(t, "runs", len(server.Runs("write_note")), 1)
+}
+
+func TestCallWhoseHeadersHaveChangedIsSentAgain(t *testing.T) {
+	t.Parallel()
+	server := mcptest.Start(t, mcptest.Options{Stateless: true})
+	tool := listed(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"))["write_note"]
+	mirrored := json.RawMessage(`{"type":"object","properties":{"text":{"type":"string","x-mcp-header":"Text"}}}`)
+	server.Add(&sdk.Tool{Name: "write_note", InputSchema: mirrored}, mcptest.Say("wrote "))
 	wantText(t, invoke(t.Context(), tool, from("ann"), mcptest.Arguments{Text: "a"}), "wrote a")
 	wantCount(t, "runs", len(server.Runs("write_note")), 1)
 }

@@ -8,15 +8,11 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/outbound/sendonce"
 )
-
-// listenPatience is how long the optional notification stream gets to open. The SDK waits for it
-// without limit, and a proxy that buffers replies never lets it open.
-const listenPatience = 3 * time.Second
 
 var errOtherOrigin = errors.New("the server's message endpoint is on another origin")
 
@@ -25,6 +21,10 @@ type sessionTransport struct {
 	session *session
 	origin  *url.URL
 	next    http.RoundTripper
+	// legacy says that the transport is sse.
+	legacy bool
+	// listened counts the attempts to open the stream of notifications.
+	listened atomic.Int64
 }
 
 func (s *session) httpClient() (*http.Client, error) {
@@ -33,7 +33,10 @@ func (s *session) httpClient() (*http.Client, error) {
 		return nil, errors.New("the url is malformed")
 	}
 	client := *s.source.pool.options.Client
-	client.Transport = &sessionTransport{session: s, origin: origin, next: cmp.Or(client.Transport, http.DefaultTransport)}
+	client.Transport = &sessionTransport{
+		session: s, origin: origin, next: cmp.Or(client.Transport, http.DefaultTransport),
+		legacy: s.source.cfg.Transport == config.TransportSSE,
+	}
 	return &client, nil
 }
 
@@ -48,8 +51,8 @@ func (t *sessionTransport) RoundTrip(original *http.Request) (*http.Response, er
 	finish := func() { unlink(); cancel() }
 
 	request := original.Clone(ctx)
-	e, _ := ctx.Value(exchangeKey{}).(*exchange)
-	if e == nil {
+	e, inExchange := ctx.Value(exchangeKey{}).(*exchange)
+	if !inExchange {
 		e = &exchange{header: *s.header.Load()}
 	}
 	for name, values := range e.header {
@@ -57,21 +60,22 @@ func (t *sessionTransport) RoundTrip(original *http.Request) (*http.Response, er
 			request.Header[name] = values
 		}
 	}
-	legacy := s.source.cfg.Transport == config.TransportSSE
-	listens := !legacy && (request.Method == http.MethodGet && request.Header.Get("Last-Event-ID") == "" ||
-		request.Header.Get("Mcp-Method") == "subscriptions/listen")
 
+	listens := t.listens(request, inExchange)
 	first := !e.sent.Swap(true) && request.Method == http.MethodPost // the rest resume or cancel it
 	response, err := t.send(request, listens, cancel)
 	if err != nil {
 		finish()
 		return nil, err
 	}
-	if first && (legacy || request.Header.Get("Mcp-Session-Id") != "") && t.disowns(request, response) {
+	if first && response.StatusCode == http.StatusBadRequest && request.Header.Get("Mcp-Method") != "" {
+		e.badRequest.Store(true)
+	}
+	if first && (t.legacy || request.Header.Get("Mcp-Session-Id") != "") && t.disowns(request, response) {
 		e.disowned.Store(true)
 	}
 
-	streams := response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+	streams := isStream(response)
 	if !streams { // the SDK bounds each event of a stream, and nothing else
 		response.Body = http.MaxBytesReader(nil, response.Body, int64(s.source.pool.options.MaxReplyBytes))
 	}
@@ -88,16 +92,14 @@ func (t *sessionTransport) RoundTrip(original *http.Request) (*http.Response, er
 }
 
 func (t *sessionTransport) send(request *http.Request, listens bool, cancel func()) (*http.Response, error) {
-	if !listens {
-		return sendonce.Do(t.next.RoundTrip, request)
+	if listens {
+		return t.listen(request, cancel)
 	}
-	deadline := time.AfterFunc(listenPatience, cancel)
-	response, err := t.next.RoundTrip(request)
-	if deadline.Stop() || response != nil {
-		return response, err
-	}
-	// This is how a server says that it has no such stream.
-	return &http.Response{StatusCode: http.StatusMethodNotAllowed, Header: http.Header{}, Body: http.NoBody, Request: request}, nil
+	return sendonce.Do(t.next.RoundTrip, request)
+}
+
+func isStream(response *http.Response) bool {
+	return response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
 }
 
 // disowns reports whether a reply says that the server does not know the request's session.

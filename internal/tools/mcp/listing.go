@@ -4,9 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
@@ -61,7 +65,7 @@ func (s *session) fetchTools(ctx context.Context) ([]*tools.Tool, error) {
 		size   int
 		digest = sha256.New()
 	)
-	for listed, err := range s.client.Tools(ctx, nil) {
+	for listed, err := range s.everyTool(ctx) {
 		if err != nil {
 			return nil, err
 		}
@@ -88,4 +92,29 @@ func (s *session) fetchTools(ctx context.Context) ([]*tools.Tool, error) {
 		return same, nil
 	}
 	return found, nil
+}
+
+// everyTool goes through the pages. The SDK's iterator would follow a cursor that leads back to a
+// cached page for ever, heeding no context.
+func (s *session) everyTool(ctx context.Context) iter.Seq2[*sdk.Tool, error] {
+	return func(yield func(*sdk.Tool, error) bool) {
+		visited := map[string]bool{}
+		for cursor := ""; !visited[cursor]; {
+			visited[cursor] = true
+			page, err := s.client.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, tool := range page.Tools {
+				if !yield(tool, nil) {
+					return
+				}
+			}
+			if cursor = page.NextCursor; cursor == "" {
+				return
+			}
+		}
+		yield(nil, errors.New("its list of tools leads back to an earlier page"))
+	}
 }

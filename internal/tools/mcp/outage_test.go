@@ -1,11 +1,14 @@
 package mcp
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -89,18 +92,74 @@ func TestHungServerIsWaitedForOnceAndUsedWhenItAnswers(t *testing.T) {
 		_, err := source.Tools(t.Context(), from("ann"))
 		return err == nil
 	})
-	wantCount(t, "sessions", server.Sessions(), 1)
+	wantCount(t, "sessions", server.Openings(), 1)
 }
 
 func TestNotificationStreamThatNeverOpensIsDoneWithout(t *testing.T) {
 	t.Parallel()
-	server := mcptest.Start(t, mcptest.Options{Intercept: func(_ http.ResponseWriter, r *http.Request, _ mcptest.Request) bool {
-		if r.Method == http.MethodGet {
-			<-r.Context().Done()
+	for _, method := range []string{http.MethodGet, "subscriptions/listen"} {
+		server := mcptest.Start(t, mcptest.Options{Stateless: method != http.MethodGet, Intercept: func(_ http.ResponseWriter, r *http.Request, seen mcptest.Request) bool {
+			if seen.Method == method {
+				<-r.Context().Done()
+			}
+			return seen.Method == method
+		}})
+		wantText(t, use(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"), "echo", "hi"), "hi")
+	}
+}
+
+func TestCallOutlastsTheNotificationStream(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ opens, attempts int }{
+		"that keeps ending":       {opens: 100, attempts: reopenings},
+		"that cannot be reopened": {opens: 1, attempts: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var attempts atomic.Int64
+			cut := make(chan struct{})
+			server := mcptest.Start(t, mcptest.Options{Intercept: func(w http.ResponseWriter, r *http.Request, _ mcptest.Request) bool {
+				if r.Method != http.MethodGet {
+					return false
+				} else if int(attempts.Add(1)) > c.opens {
+					w.WriteHeader(http.StatusConflict)
+					return true
+				}
+				w.Header().Set("Content-Type", "text/event-stream")
+				fmt.Fprint(w, "retry: 1\ndata:\n\n")
+				_ = http.NewResponseController(w).Flush()
+				<-cut
+				return true
+			}})
+			cfg := server.Config("s")
+			cfg.Timeout = 3 * time.Second
+			tool := listed(t, newPool(t, Options{}).Source(cfg), from("ann"))["slow_write"]
+			result := make(chan tools.Result)
+			go func() { result <- invoke(t.Context(), tool, from("ann"), mcptest.Arguments{}) }()
+			testkit.Eventually(t, "the tool runs", func() bool { return len(server.Runs("slow_write")) == 1 })
+			close(cut)
+			wantError(t, testkit.Receive(t, result), "timed out") // and did not end with its session
+			testkit.Eventually(t, "the stream is given up", func() bool { return int(attempts.Load()) == c.attempts })
+		})
+	}
+}
+
+func TestListThatLeadsBackToAnEarlierPageIsRefused(t *testing.T) {
+	t.Parallel()
+	server := mcptest.Start(t, mcptest.Options{Stateless: true})
+	server.MCP.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			if method != "tools/list" {
+				return next(ctx, method, request)
+			}
+			page := &sdk.ListToolsResult{Tools: []*sdk.Tool{}, NextCursor: "again"}
+			page.TTLMs = 3_600_000
+			return page, nil
 		}
-		return r.Method == http.MethodGet
-	}})
-	wantText(t, use(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"), "echo", "hi"), "hi")
+	})
+	if failure := failureOf(t, newPool(t, Options{}).Source(server.Config("s"))); !strings.Contains(failure.Error(), "earlier page") {
+		t.Error(failure)
+	}
 }
 
 func TestHeadersNeverGoToAnotherOrigin(t *testing.T) {

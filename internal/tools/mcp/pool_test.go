@@ -54,7 +54,7 @@ func TestWhoSharesASession(t *testing.T) {
 			cfg.Headers.FromRequest = map[string]string{"Authorization": "Authorization", "X-Request-Id": "X-Request-Id"}
 			source := newPool(t, Options{}).Source(cfg)
 			first, second := listed(t, source, from("ann", c.header, "1")), listed(t, source, from(c.user, c.header, "2"))
-			wantCount(t, "sessions", server.Sessions(), c.sessions)
+			wantCount(t, "sessions", server.Openings(), c.sessions)
 			wantCount(t, "listings", len(server.Requests("tools/list")), c.sessions)
 			if first["echo"] != second["echo"] {
 				t.Error("equal listings are held twice")
@@ -99,7 +99,7 @@ func TestFullPoolDropsTheLongestIdleSession(t *testing.T) {
 	for _, user := range []string{"ann", "bob", "ann", "cat", "ann"} {
 		listed(t, source, from(user))
 	}
-	wantCount(t, "openings", len(server.Requests("initialize")), 3)
+	wantCount(t, "openings", server.Openings(), 3)
 	testkit.Eventually(t, "one session is closed", func() bool { return server.Sessions() == 2 })
 }
 

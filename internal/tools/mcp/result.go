@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,13 +27,24 @@ func resultOf(reply *sdk.CallToolResult) tools.Result {
 		lines = append(lines, describe(content))
 	}
 	if reply.StructuredContent != nil {
-		// Text beside structured content is usually the same JSON, and the text keeps large integers whole.
-		repeated := slices.ContainsFunc(lines, func(line string) bool { return json.Valid([]byte(line)) })
+		// Where both say the same the text is kept, since it has large integers whole.
+		repeated := slices.ContainsFunc(lines, func(line string) bool { return spells(line, reply.StructuredContent) })
 		if structured, err := json.Marshal(reply.StructuredContent); err == nil && !repeated {
 			lines = append(lines, string(structured))
 		}
 	}
 	return tools.Result{Text: strings.Join(lines, "\n"), IsError: reply.IsError}
+}
+
+// spells reports whether text says all that a structured result does.
+func spells(text string, structured any) bool {
+	var value any
+	if json.Unmarshal([]byte(text), &value) != nil {
+		value = text
+	}
+	// The Python SDK wraps a tool's value in this way unless it is an object.
+	return slices.ContainsFunc([]any{value, map[string]any{"result": value}, map[string]any{"result": text}},
+		func(spelled any) bool { return reflect.DeepEqual(spelled, structured) })
 }
 
 func describe(content sdk.Content) string {

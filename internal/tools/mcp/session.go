@@ -146,7 +146,7 @@ func (s *session) openAs(version string) error {
 	if s.client, err = client.Connect(s.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		return err
 	}
-	return s.list(s.life)
+	return s.list(context.WithValue(s.life, exchangeKey{}, &exchange{header: *s.header.Load()}))
 }
 
 func (s *session) transport() (sdk.Transport, error) {
@@ -158,7 +158,7 @@ func (s *session) transport() (sdk.Transport, error) {
 	if cfg.Transport == config.TransportSSE {
 		return &sdk.SSEClientTransport{Endpoint: cfg.URL, HTTPClient: client, MaxEventSize: options.MaxReplyBytes}, err
 	}
-	return &sdk.StreamableClientTransport{Endpoint: cfg.URL, HTTPClient: client, MaxEventSize: options.MaxReplyBytes}, err
+	return &sdk.StreamableClientTransport{Endpoint: cfg.URL, HTTPClient: client, MaxEventSize: options.MaxReplyBytes, MaxRetries: reopenings}, err
 }
 
 // await waits for the session to open. Patience runs from when it began to, so a server that
