@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -131,15 +130,18 @@ func TestCallOutlastsTheNotificationStream(t *testing.T) {
 				<-cut
 				return true
 			}})
-			cfg := server.Config("s")
-			cfg.Timeout = 3 * time.Second
-			tool := listed(t, newPool(t, Options{}).Source(cfg), from("ann"))["slow_write"]
+			source := newPool(t, Options{}).Source(server.Config("s"))
+			tool := listed(t, source, from("ann"))["slow_write"]
 			result := make(chan tools.Result)
-			go func() { result <- invoke(t.Context(), tool, from("ann"), mcptest.Arguments{}) }()
+			go func() { result <- invoke(t.Context(), tool, from("ann"), mcptest.Arguments{Text: "a"}) }()
 			testkit.Eventually(t, "the tool runs", func() bool { return len(server.Runs("slow_write")) == 1 })
 			close(cut)
-			wantError(t, testkit.Receive(t, result), "timed out") // and did not end with its session
-			testkit.Eventually(t, "the stream is given up", func() bool { return int(attempts.Load()) == c.attempts })
+			testkit.Eventually(t, "the last attempt is made", func() bool { return int(attempts.Load()) >= c.attempts })
+			server.Release()
+			wantText(t, testkit.Receive(t, result), "wrote a")
+			wantText(t, use(t, source, from("ann"), "echo", "next"), "next")
+			wantCount(t, "sessions", server.Openings(), 1)
+			wantCount(t, "attempts", int(attempts.Load()), c.attempts)
 		})
 	}
 }
