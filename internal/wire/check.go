@@ -2,7 +2,9 @@ package wire
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -31,9 +33,18 @@ func (b Bounds) Accept(document []byte) ([]byte, error) {
 		return nil, err
 	}
 	if !jx.Valid(document) {
-		return nil, a2a.NewError(a2a.ErrParseError, "the body is not valid JSON")
+		return nil, Errorf(a2a.ErrParseError, "the body is not valid JSON%s", syntaxProblem(document))
 	}
 	return document, nil
+}
+
+// syntaxProblem asks the standard library, whose account is fit to show.
+func syntaxProblem(document []byte) string {
+	problem, found := errors.AsType[*json.SyntaxError](json.Unmarshal(document, new(json.RawMessage)))
+	if !found {
+		return ""
+	}
+	return fmt.Sprintf(": line %d, byte %d: %v", 1+bytes.Count(document[:max(0, problem.Offset-1)], []byte("\n")), problem.Offset, problem)
 }
 
 // Check refuses a document that passes the bounds.

@@ -117,8 +117,22 @@ func TestBoundsCountValuesAndNotCharacters(t *testing.T) {
 	}
 }
 
+func TestBadJSONIsRefusedWithItsPlaceAndCause(t *testing.T) {
+	for document, want := range map[string]string{
+		"":                  "line 1, byte 0: unexpected end",
+		"{\n\"a\": 1,\n}":   "line 3, byte 11: invalid character '}'",
+		"{\r\n\"a\": NaN}":  "line 2, byte 9: invalid character 'N'",
+		"{\"a\": \"b\nc\"}": `line 1, byte 9: invalid character '\n' in string`,
+	} {
+		if _, err := (wire.Bounds{Depth: 4, Values: 7}).Accept([]byte(document)); !errors.Is(err, a2a.ErrParseError) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %q", document, err, want)
+		}
+	}
+}
+
 // Whatever is accepted must be JSON, and must come back the same after being written again.
 func FuzzReaders(f *testing.F) {
+	testkit.SkipMinimizing(f)
 	for _, event := range sampleEvents() {
 		f.Add(encode(wire.V1, event), false)
 		f.Add(encode(wire.V03, event), true)
@@ -136,6 +150,8 @@ func FuzzReaders(f *testing.F) {
 		wire.NewReader(dialect, document).SendRequest()
 		wire.NewReader(dialect, document).ListRequest()
 		wire.NewReader(dialect, document).PushConfig()
+		wire.NewReader(dialect, document).PushRequest()
+		wire.NewReader(dialect, document).TaskRequest()
 		if event := wire.NewReader(dialect, document).Event(); event != nil {
 			written := encode(dialect, event)
 			r := wire.NewReader(dialect, written)
