@@ -7,15 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/a2aproject/a2a-go/v2/a2a"
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
-	"github.com/aura-gateway/aura/internal/testkit/a2atest"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -150,45 +147,6 @@ func FuzzBindings(f *testing.F) {
 		}
 		if refusal := enter(t, s, "ListTasks", newest); refusal != "" {
 			t.Fatal(refusal)
-		}
-	})
-}
-
-// A stream that is resumed after any id at all ends as the whole stream does, and its text is never garbled.
-func FuzzEventIDs(f *testing.F) {
-	testkit.SkipMinimizing(f)
-	const answer = "één 世界 🙂 end"
-	s := everything(f)
-	resume := func(t testing.TB, eventID string) (stream, text string) {
-		body := `{"message":{"messageId":"m","contextId":"c","role":1,"parts":[{"text":"` + answer + `"}]}}`
-		request := newRequest(http.MethodPost, "/a2a/v1/message:stream", body, key)
-		request.Header.Set("Last-Event-ID", eventID)
-		stream = record(s, request).Body.String()
-		for _, document := range eventData(stream) {
-			var event a2a.StreamResponse
-			if err := json.Unmarshal([]byte(document), &event); err != nil {
-				t.Fatalf("%q gave %s: %v", eventID, document, err)
-			}
-			switch event := event.Event.(type) {
-			case *a2a.Task:
-				text = a2atest.ArtifactText(event, task.ResponseID)
-			case *a2a.TaskArtifactUpdateEvent:
-				if event.Artifact.ID == task.ResponseID {
-					text += task.ArtifactText(event.Artifact)
-				}
-			}
-		}
-		return stream, text
-	}
-	whole, _ := resume(f, "")
-	lease, _, _ := strings.Cut(strings.TrimPrefix(whole, "id: "), "-")
-	for _, position := range []string{"1", "2", "7", "25", "99"} {
-		f.Add("LEASE-" + position)
-	}
-	f.Fuzz(func(t *testing.T, eventID string) {
-		stream, text := resume(t, strings.Replace(eventID, "LEASE", lease, 1))
-		if !strings.HasSuffix(answer, text) || !strings.Contains(stream, string(a2a.TaskStateCompleted)) {
-			t.Fatalf("%q gave %s", eventID, stream)
 		}
 	})
 }

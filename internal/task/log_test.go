@@ -1,6 +1,7 @@
 package task_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
@@ -209,21 +211,61 @@ func TestMilestones(t *testing.T) {
 
 // Any stored bytes either are refused or can be read, followed from any event id and written again.
 func FuzzStoredLogs(f *testing.F) {
+	testkit.SkipMinimizing(f)
 	log := started()
 	log.AddText("a", "n", "some é text")
 	log.AddCheckpoint([]byte(`{"step":1}`))
 	log.AddArtifact(chunk("a", true, true, text("end")))
 	f.Add(log.Encode(task.Mark{}, status(a2a.TaskStateInputRequired)), "7-3")
+	log.AddLease(8)
+	log.AddPrompt(&task.Prompt{Message: &a2a.Message{ID: "n"}, Metadata: map[string]any{"n": 1.5}, AcceptedOutputModes: []string{"a/b"}, Hops: 1, Pinned: true})
+	log.AddArtifact(chunk("b", false, false, a2a.ContentParts{a2a.NewDataPart([]any{"x"}), a2a.NewRawPart([]byte{1})}))
+	log.AddText("b", "", "more")
+	f.Add(log.Encode(task.Mark{}, &task.Status{TaskStatus: status(a2a.TaskStateFailed).TaskStatus, Interruption: task.InDoubt}), "8-16")
 	f.Fuzz(func(t *testing.T, stored []byte, eventID string) {
 		log, err := task.Decode("t", [][]byte{stored})
 		if err != nil {
+			same(t, errors.Is(err, task.ErrCorrupt), true)
 			return
 		}
 		cursor := task.ParseCursor(eventID)
-		if log.Honours(cursor) {
-			log.Since(nil, cursor.Position, 8)
-		}
 		log.Milestones(cursor)
-		same(t, decode(t, log.Encode(task.Mark{}, nil)).End(), log.End())
+		for log.Honours(cursor) && cursor != log.End() {
+			batch := log.Since(nil, cursor.Position, 8)
+			cursor = batch[len(batch)-1].Cursor()
+			same(t, log.Honours(cursor), true)
+		}
+		again := decode(t, log.Encode(task.Mark{}, nil))
+		same(t, again.End(), log.End())
+		same(t, textsOf(again), textsOf(log))
+		same(t, textsOf(testkit.Must(task.DecodeText("t", [][]byte{stored}))(t)), textsOf(log))
+		same(t, testkit.Must(task.View("t", [][]byte{stored}, false))(t).Status, log.Task().Status)
+	})
+}
+
+// An event id is honoured only if it is one that a reader could have been given, and then leads to the rest of the text.
+func FuzzEventIDs(f *testing.F) {
+	log, rest := started(), "één 世界 🙂 end"
+	remaining := map[task.Cursor]string{log.End(): rest}
+	for i, character := range rest {
+		if character == '界' {
+			log.AddLease(8)
+			log.AddCheckpoint([]byte("{}"))
+		}
+		log.AddText("a", "", string(character))
+		remaining[log.End()] = rest[i+len(string(character)):]
+		f.Add(string(log.End().Append(nil)))
+	}
+	f.Fuzz(func(t *testing.T, eventID string) {
+		cursor := task.ParseCursor(eventID)
+		want, given := remaining[cursor]
+		if same(t, log.Honours(cursor), given); !given {
+			return
+		}
+		r := reader{cursor, map[a2a.ArtifactID]string{}}
+		for r.cursor != log.End() {
+			r.read(t, log, 5)
+		}
+		same(t, r.texts["a"], want)
 	})
 }
