@@ -124,6 +124,13 @@ func at(t *testing.T, document, path string) (value any) {
 
 type fields map[string]any
 
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func wantFields(t *testing.T, document string, want fields) {
 	t.Helper()
 	for path, value := range want {

@@ -12,13 +12,6 @@ import (
 	"github.com/aura-gateway/aura/internal/testkit/modeltest"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // publish changes a folder as the kubelet changes a ConfigMap volume: by swapping one symlink.
 func publish(t *testing.T, dir, content string) {
 	t.Helper()

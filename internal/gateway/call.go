@@ -71,7 +71,7 @@ func (c *Call) key(tenant string, id a2a.TaskID) (task.Key, error) {
 		return key, err
 	}
 	if id == "" {
-		return key, invalid("the task id is required")
+		return key, wire.Invalidf("the task id is required")
 	}
 	if _, ours := key.Conversation(); !ours {
 		return key, explain(store.ErrNotFound, id)

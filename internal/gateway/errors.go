@@ -11,10 +11,6 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-func invalid(format string, args ...any) error {
-	return wire.Errorf(a2a.ErrInvalidParams, "invalid params: "+format, args...)
-}
-
 // explain turns an error from below into one for the caller. Unknown errors stay as they are, and
 // bindings do not show their text.
 func explain(err error, id a2a.TaskID) error {
@@ -26,11 +22,11 @@ func explain(err error, id a2a.TaskID) error {
 	case errors.Is(err, store.ErrNotParked):
 		return wire.Errorf(a2a.ErrUnsupportedOperation, "task %s is not waiting for input; send a new message with its contextId and no taskId", id)
 	case errors.Is(err, turn.ErrReused):
-		return invalid("this messageId was reused: the conversation has it with other parts, another agent or another taskId")
+		return wire.Invalidf("this messageId was reused: the conversation has it with other parts, another agent or another taskId")
 	case errors.Is(err, turn.ErrInDoubt):
-		return invalid("the turn with this messageId was interrupted and may have done work; choose a new messageId to run it again")
+		return wire.Invalidf("the turn with this messageId was interrupted and may have done work; choose a new messageId to run it again")
 	case errors.Is(err, store.ErrTooManyHooks):
-		return invalid("a task may have at most %d push notification configs", store.MaxHooks)
+		return wire.Invalidf("a task may have at most %d push notification configs", store.MaxHooks)
 	case errors.Is(err, store.ErrQueueFull):
 		return wire.Errorf(wire.ErrBusy, "too many turns are queued in this conversation")
 	case errors.Is(err, turn.ErrAtCapacity), errors.Is(err, store.ErrFull):

@@ -89,7 +89,7 @@ func (g *Gateway) DeletePushConfig(ctx context.Context, call *Call, request *a2a
 		return err
 	}
 	if request.ID == "" {
-		return invalid("the push notification config's id is required")
+		return wire.Invalidf("the push notification config's id is required")
 	}
 	return explain(g.Store.DeleteHook(ctx, key, request.ID), key.ID)
 }

@@ -146,10 +146,10 @@ func (g *Gateway) aimAtTask(ctx context.Context, call *Call, spec *turn.Spec) er
 		return explain(err, key.ID)
 	}
 	if call.AgentInPath && call.Agent != spec.Parked.Agent {
-		return invalid("task %s belongs to another agent", key.ID)
+		return wire.Invalidf("task %s belongs to another agent", key.ID)
 	}
 	if spec.Prompt.ContextID = spec.Log.Info().ContextID; message.ContextID != "" && message.ContextID != spec.Prompt.ContextID {
-		return invalid("message.contextId is not the context of task %s", key.ID)
+		return wire.Invalidf("message.contextId is not the context of task %s", key.ID)
 	}
 	if spec.Agent, err = g.Pick(&Call{Identity: call.Identity, Agent: spec.Parked.Agent, AgentInPath: true}); err != nil {
 		return err

@@ -1,27 +1,11 @@
 package gateway
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/base64"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/store"
-	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
-)
-
-const (
-	defaultPageSize = 50
-	maxPageSize     = 100
-	// A page of large tasks ends early, at about this much memory. A decoded object takes objectBytes.
-	maxPageBytes = 32 << 20
-	objectBytes  = 300
 )
 
 // Get returns a task.
@@ -54,78 +38,6 @@ func (g *Gateway) Cancel(ctx context.Context, call *Call, tenant string, id a2a.
 		return nil, wire.Errorf(a2a.ErrTaskNotCancelable, "task cannot be canceled: %s has already finished", id)
 	}
 	return ended, nil
-}
-
-// List returns a page of the caller's tasks, newest status first.
-func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
-	query, err := newQuery(call, request)
-	if err != nil {
-		return nil, err
-	}
-	page, err := g.Store.List(ctx, query)
-	if err != nil {
-		return nil, explain(err, "")
-	}
-	shorten(page)
-	reply := &a2a.ListTasksResponse{
-		Tasks:         make([]*a2a.Task, len(page.Records)),
-		PageSize:      query.Limit,
-		TotalSize:     page.Total,
-		NextPageToken: pageToken(page.Next),
-	}
-	for i, record := range page.Records {
-		if reply.Tasks[i], err = task.View(record.ID, record.Chunks, request.IncludeArtifacts); err != nil {
-			return nil, err
-		}
-		trimHistory(reply.Tasks[i], request.HistoryLength)
-	}
-	return reply, nil
-}
-
-func shorten(page *store.Page) {
-	size := 0
-	for i, record := range page.Records {
-		for _, chunk := range record.Chunks {
-			size += len(chunk) + objectBytes*bytes.Count(chunk, []byte("{"))
-		}
-		if size > maxPageBytes && i+1 < len(page.Records) {
-			page.Records, page.Next = page.Records[:i+1], store.Position{At: record.At, ID: record.ID}
-			return
-		}
-	}
-}
-
-func newQuery(call *Call, request *a2a.ListTasksRequest) (*store.Query, error) {
-	query := &store.Query{Caller: call.Caller, ContextID: request.ContextID, State: request.Status, Limit: cmp.Or(request.PageSize, defaultPageSize)}
-	if query.Limit < 1 || query.Limit > maxPageSize {
-		return nil, invalid("pageSize must be between 1 and %d", maxPageSize)
-	}
-	if request.StatusTimestampAfter != nil {
-		query.Since = *request.StatusTimestampAfter
-	}
-	if request.PageToken != "" {
-		var ours bool
-		if query.After, ours = parsePageToken(request.PageToken); !ours {
-			return nil, invalid("pageToken is not one that this server gave out")
-		}
-	}
-	return query, cmp.Or(checkHistoryLength(request.HistoryLength), call.CheckTenant(request.Tenant))
-}
-
-// A page token is only a place in the order. It selects nothing, so it needs no signature.
-func pageToken(position store.Position) string {
-	if position.ID == "" {
-		return ""
-	}
-	return base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(position.At.UnixMilli(), 10) + " " + string(position.ID)))
-}
-
-func parsePageToken(token string) (store.Position, bool) {
-	decoded, decodeErr := base64.RawURLEncoding.DecodeString(token)
-	millis, id, _ := strings.Cut(string(decoded), " ")
-	at, parseErr := strconv.ParseUint(millis, 10, 43) // enough until the year 2248
-	_, isTaskID := task.Key{ID: a2a.TaskID(id)}.Conversation()
-	return store.Position{At: time.UnixMilli(int64(at)), ID: a2a.TaskID(id)}, decodeErr == nil && parseErr == nil && isTaskID
 }
 
 func trimHistory(t *a2a.Task, length *int) *a2a.Task {

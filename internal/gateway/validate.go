@@ -17,17 +17,17 @@ func (g *Gateway) validateSend(call *Call, request *a2a.SendMessageRequest) erro
 	message, limits := request.Message, &g.Settings.Limits
 	switch {
 	case message == nil:
-		return invalid("message is required")
+		return wire.Invalidf("message is required")
 	case message.ID == "" || len(message.ID) > maxIDBytes:
-		return invalid("message.messageId is required, and holds 1 to %d bytes", maxIDBytes)
+		return wire.Invalidf("message.messageId is required, and holds 1 to %d bytes", maxIDBytes)
 	case message.Role == a2a.MessageRoleUnspecified:
-		return invalid("message.role is required")
+		return wire.Invalidf("message.role is required")
 	case len(message.ContextID) > maxIDBytes:
-		return invalid("message.contextId holds at most %d bytes", maxIDBytes)
+		return wire.Invalidf("message.contextId holds at most %d bytes", maxIDBytes)
 	case len(message.Parts) == 0 || len(message.Parts) > limits.Parts:
-		return invalid("message.parts must hold 1 to %d parts", limits.Parts)
+		return wire.Invalidf("message.parts must hold 1 to %d parts", limits.Parts)
 	case call.Hops > limits.Hops:
-		return invalid("the request passed the limit of %d delegation hops", limits.Hops)
+		return wire.Invalidf("the request passed the limit of %d delegation hops", limits.Hops)
 	}
 	if request.Config != nil {
 		if err := checkHistoryLength(request.Config.HistoryLength); err != nil {
@@ -39,7 +39,7 @@ func (g *Gateway) validateSend(call *Call, request *a2a.SendMessageRequest) erro
 
 func checkHistoryLength(length *int) error {
 	if length != nil && *length < 0 {
-		return invalid("historyLength must not be negative")
+		return wire.Invalidf("historyLength must not be negative")
 	}
 	return nil
 }
@@ -61,7 +61,7 @@ func checkParts(info *agent.Info, parts a2a.ContentParts) error {
 		}
 	}
 	if blank && info.TextOnly {
-		return invalid("the message has no text")
+		return wire.Invalidf("the message has no text")
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
@@ -24,10 +23,6 @@ type grpcService struct {
 
 type eventStream = grpc.ServerStreamingServer[a2apb.StreamResponse]
 
-func invalidProto(err error) error {
-	return wire.Errorf(a2a.ErrInvalidParams, "invalid params: %s", err.Error())
-}
-
 func optionalInt(value *int32) *int {
 	if value == nil {
 		return nil
@@ -40,7 +35,7 @@ func writeEvent[E a2a.Event](w *wire.Writer, event E) { w.Event(event, false) }
 func (s grpcService) sendRequest(in *a2apb.SendMessageRequest) (*a2a.SendMessageRequest, error) {
 	request, err := wire.FromProto(in, pbconv.FromProtoSendMessageRequest, (*wire.Reader).SendRequest)
 	if err != nil {
-		return nil, invalidProto(err)
+		return nil, wire.Invalidf("%v", err)
 	}
 	if request.Config != nil {
 		request.Config.HistoryLength = optionalInt(in.GetConfiguration().HistoryLength)
@@ -124,10 +119,10 @@ func (s grpcService) CancelTask(ctx context.Context, in *a2apb.CancelTaskRequest
 func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) (*a2apb.ListTasksResponse, error) {
 	request, err := pbconv.FromProtoListTasksRequest(in)
 	if err != nil {
-		return nil, invalidProto(err)
+		return nil, wire.Invalidf("%v", err)
 	}
 	if in.GetStatus() != 0 && request.Status == a2a.TaskStateUnspecified { // the converter drops the filter
-		return nil, invalidProto(errors.New("status is not a known state"))
+		return nil, wire.Invalidf("status is not a known state")
 	}
 	// A pageSize of 0 is taken as none, unlike in JSON, because the Go SDK's client always sets it.
 	request.HistoryLength = optionalInt(in.HistoryLength)
@@ -152,7 +147,7 @@ func pushRequest(tenant, taskID, id string) *a2a.GetTaskPushConfigRequest {
 func (s grpcService) CreateTaskPushNotificationConfig(ctx context.Context, in *a2apb.TaskPushNotificationConfig) (*a2apb.TaskPushNotificationConfig, error) {
 	config, err := pbconv.FromProtoTaskPushConfig(in)
 	if err != nil {
-		return nil, invalidProto(err)
+		return nil, wire.Invalidf("%v", err)
 	}
 	return protoPushConfig(s.server.CreatePushConfig(ctx, callIn(ctx), config))
 }

@@ -72,6 +72,11 @@ type Status struct {
 	Interruption Interruption
 }
 
+// Parked reports whether a task in this state is waiting for its caller.
+func Parked(state a2a.TaskState) bool {
+	return state == a2a.TaskStateInputRequired || state == a2a.TaskStateAuthRequired
+}
+
 // length is how far an entry moves the position: text by its bytes, so that a position does not
 // depend on how deltas were batched, and private entries not at all, so that they can be dropped.
 func (e *Entry) length() int64 {

@@ -65,8 +65,3 @@ func (k Key) Conversation() (Conversation, bool) {
 	}
 	return Conversation(binary.BigEndian.Uint64(id[8:]) & conversationMask), true
 }
-
-// Parked reports whether a task in this state is waiting for its caller.
-func Parked(state a2a.TaskState) bool {
-	return state == a2a.TaskStateInputRequired || state == a2a.TaskStateAuthRequired
-}

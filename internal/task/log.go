@@ -1,6 +1,7 @@
 package task
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -136,6 +137,11 @@ func (e *Entry) artifactID() a2a.ArtifactID {
 		return e.Artifact.Artifact.ID
 	}
 	return e.ArtifactID
+}
+
+// Clone returns a log that no longer changes with this one.
+func (l *Log) Clone() *Log {
+	return &Log{id: l.id, entries: slices.Clone(l.entries), token: l.token, end: l.end, size: l.size, lastPrompt: l.lastPrompt, status: l.status}
 }
 
 // Info gives the task's ids.

@@ -1,10 +1,6 @@
 package task
 
-import (
-	"slices"
-
-	"github.com/a2aproject/a2a-go/v2/a2a"
-)
+import "github.com/a2aproject/a2a-go/v2/a2a"
 
 // Milestone is something that a reader who wants no deltas should hear of.
 type Milestone struct {
@@ -58,9 +54,4 @@ func (l *Log) Milestones(after Cursor) (milestones []Milestone) {
 		}
 	}
 	return milestones
-}
-
-// Clone returns a log that no longer changes with this one.
-func (l *Log) Clone() *Log {
-	return &Log{id: l.id, entries: slices.Clone(l.entries), token: l.token, end: l.end, size: l.size, lastPrompt: l.lastPrompt, status: l.status}
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -19,6 +20,16 @@ var (
 	ErrTurnFailed   = errors.New("the turn failed")
 	ErrTurnTimedOut = errors.New("the turn timed out")
 )
+
+// Errorf returns an A2A error of a kind, such as a2a.ErrTaskNotFound, with a message for the caller.
+func Errorf(kind error, format string, args ...any) error {
+	return a2a.NewError(kind, fmt.Sprintf(format, args...))
+}
+
+// Invalidf returns an a2a.ErrInvalidParams that says what is wrong.
+func Invalidf(format string, args ...any) error {
+	return Errorf(a2a.ErrInvalidParams, "invalid params: "+format, args...)
+}
 
 // Throttled is an ErrBusy that knows when to come back.
 type Throttled struct {

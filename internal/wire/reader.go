@@ -3,13 +3,11 @@ package wire
 import (
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/go-faster/jx"
 )
 
@@ -45,7 +43,7 @@ func (r *Reader) Err() error { return r.err }
 // Failf records a failure, unless there is one already.
 func (r *Reader) Failf(format string, args ...any) {
 	if r.err == nil {
-		r.err = Errorf(a2a.ErrInvalidParams, "invalid params: "+format, args...)
+		r.err = Invalidf(format, args...)
 	}
 }
 
@@ -227,9 +225,4 @@ func (r *Reader) Any() any {
 		r.Skip()
 		return nil
 	}
-}
-
-// Errorf returns an A2A error of a kind, such as a2a.ErrTaskNotFound, with a message for the caller.
-func Errorf(kind error, format string, args ...any) error {
-	return a2a.NewError(kind, fmt.Sprintf(format, args...))
 }

@@ -1,0 +1,113 @@
+package push
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/wire"
+)
+
+const (
+	maxIDBytes     = 256
+	maxConfigBytes = 8 << 10
+)
+
+// state is what the store keeps of a webhook. Its members are only ever added to.
+type state struct {
+	URL         string `json:"url"`
+	Token       string `json:"token,omitempty"`
+	Scheme      string `json:"scheme,omitempty"`
+	Credentials string `json:"credentials,omitempty"`
+	// Legacy says that the receiver speaks 0.3.
+	Legacy bool `json:"legacy,omitempty"`
+	// Cursor is the last milestone that was delivered, and Failures counts the tries since.
+	Cursor   string `json:"cursor,omitempty"`
+	Failures int    `json:"failures,omitempty"`
+}
+
+func (s *state) encode() string {
+	encoded, _ := json.Marshal(s) // strings and numbers always marshal
+	return string(encoded)
+}
+
+// Check refuses a webhook that could not be called, as invalid params.
+func (s *Service) Check(ctx context.Context, config *a2a.PushConfig) error {
+	auth := cmp.Or(config.Auth, &a2a.PushAuthInfo{})
+	var problem error
+	switch {
+	case len(config.ID) > maxIDBytes || len(config.URL)+len(config.Token)+len(auth.Scheme)+len(auth.Credentials) > maxConfigBytes:
+		problem = fmt.Errorf("a webhook's id holds at most %d bytes, and the rest of it %d", maxIDBytes, maxConfigBytes)
+	case strings.Contains(config.ID, "/"):
+		problem = errors.New("a webhook's id may not hold a slash")
+	case config.Auth != nil && !httpguts.ValidHeaderFieldName(auth.Scheme):
+		problem = errors.New("a webhook's authentication needs a scheme, such as Bearer")
+	case !httpguts.ValidHeaderFieldValue(config.Token) || !httpguts.ValidHeaderFieldValue(auth.Credentials):
+		problem = errors.New("a webhook's token and credentials must be fit for an HTTP header")
+	default:
+		problem = s.guard.check(ctx, config.URL)
+	}
+	if problem != nil {
+		return wire.Invalidf("%v", problem)
+	}
+	return nil
+}
+
+// Add stores a checked webhook, which then hears of the task from its beginning. One with no id is named
+// after its URL. If the task has that id and URL already, the webhook goes on from where it is.
+func (s *Service) Add(ctx context.Context, key task.Key, config *a2a.PushConfig, dialect wire.Dialect) (*a2a.PushConfig, error) {
+	id := cmp.Or(config.ID, fmt.Sprintf("%.8x", task.Digest(config.URL)))
+	existing, err := s.store.Hooks(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	auth := cmp.Or(config.Auth, &a2a.PushAuthInfo{})
+	stored := &state{URL: config.URL, Token: config.Token, Scheme: auth.Scheme, Credentials: auth.Credentials, Legacy: dialect == wire.V03}
+	for _, other := range existing {
+		if before := stateOf(other); other.ID == id && before.URL == config.URL {
+			// Taking an unchanged one from its holder would repeat the delivery in flight.
+			if stored.Cursor, stored.Failures = before.Cursor, before.Failures; *stored == before {
+				return describe(other), nil
+			}
+			stored.Failures = 0
+		}
+	}
+	hook := &store.Hook{Lease: store.Lease{Key: key, Token: newToken()}, ID: id, State: stored.encode()}
+	shown := describe(hook)
+	if err := s.store.PutHook(ctx, hook, lease); err != nil {
+		return nil, err
+	}
+	s.background(func() { s.work(hook) })
+	return shown, nil
+}
+
+// List returns a task's webhooks, without their tokens and credentials.
+func (s *Service) List(ctx context.Context, key task.Key) (configs []*a2a.PushConfig, err error) {
+	hooks, err := s.store.Hooks(ctx, key)
+	for _, hook := range hooks {
+		configs = append(configs, describe(hook))
+	}
+	return configs, err
+}
+
+func stateOf(hook *store.Hook) (stored state) {
+	_ = json.Unmarshal([]byte(hook.State), &stored) // one that is unreadable has no URL, and so fails
+	return stored
+}
+
+func describe(hook *store.Hook) *a2a.PushConfig {
+	stored := stateOf(hook)
+	config := &a2a.PushConfig{TaskID: hook.Key.ID, ID: hook.ID, URL: stored.URL}
+	if stored.Scheme != "" {
+		config.Auth = &a2a.PushAuthInfo{Scheme: stored.Scheme}
+	}
+	return config
+}
