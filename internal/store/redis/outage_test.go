@@ -1,6 +1,7 @@
 package redis_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -121,8 +122,7 @@ func TestAGapInBeatsAlsoHoldsOffAClaim(t *testing.T) {
 
 func TestARedisThatTakesNoWritesFailsPing(t *testing.T) {
 	t.Parallel()
-	server, gone := redistest.Start(t), redistest.Start(t)
-	gone.Kill()
+	server := redistest.Start(t)
 	a := open(t, redis.Options{URL: server.URL})
 	turn := a.Start(storetest.Message(alice, "chat", "m"))
 
@@ -136,6 +136,29 @@ func TestARedisThatTakesNoWritesFailsPing(t *testing.T) {
 
 	server.Do(t, "config", "set", "min-replicas-to-write", 1)
 	storetest.Is(t, a.Ping(t.Context()), store.ErrUnavailable)
+}
+
+func TestATurnCarriesOnAfterItsWritesWereRefused(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, "busy-reply-threshold 100")
+	a, b := open(t, redis.Options{URL: server.URL}), open(t, redis.Options{URL: server.URL})
+	turn := a.Start(storetest.Message(alice, "chat", "m"))
+	awaitRefusal := func(code string) {
+		testkit.Eventually(t, code, func() bool { return strings.Contains(fmt.Sprint(a.Ping(t.Context())), code) })
+		storetest.Is(t, turn.Try(turn.Next("refused")), store.ErrUnavailable)
+	}
+
+	host, port, _ := strings.Cut(server.Addr, ":")
+	server.Do(t, "replicaof", host, port) // it never syncs with itself, and so keeps its data
+	awaitRefusal("READONLY")
+	server.Do(t, "replicaof", "no", "one")
+
+	killed := make(chan error)
+	go func() { killed <- server.Client.Eval(t.Context(), "while true do end", nil).Err() }()
+	awaitRefusal("BUSY")
+	server.Do(t, "script", "kill")
+	storetest.Equal(t, testkit.Receive(t, killed) != nil, true)
+	checkCarriesOn(t, turn, b)
 }
 
 func TestAFullRedisIsLoggedOnceWhileReadsSucceed(t *testing.T) {
