@@ -56,6 +56,7 @@ func TestChat(t *testing.T) {
 		`{`: "not valid JSON", `{"messages":[]}`: "No messages provided", `{"messages":"hi"}`: "must be an array",
 		`{"messages":[{"role":"assistant","content":"a"}]}`:                              "Last message must be from user, got: assistant",
 		`{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{}}]}]}`: "not supported",
+		`{"messages":[{"role":"User","content":"a"},{"role":"user","content":"b"}]}`:     "needs a role",
 		chat(" ", ""): "no text", chat("a", `,"n":2`): "n must be 1",
 	} {
 		wantContains(t, wantStatus(t, f.Client, "POST", chatPath, body, 400), message, "invalid_request_error")

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -62,6 +63,8 @@ func (c *chatRequest) check() error {
 	}
 }
 
+var chatRoles = []string{"user", "assistant", "system", "developer", "tool", "function"}
+
 func readChatMessage(r *wire.Reader) (role, text string) {
 	r.Object(func(key []byte) {
 		switch name := string(key); {
@@ -77,8 +80,8 @@ func readChatMessage(r *wire.Reader) (role, text string) {
 			r.Skip()
 		}
 	})
-	if role == "" {
-		r.Failf("each message needs a role")
+	if !slices.Contains(chatRoles, role) {
+		r.Failf("each message needs a role, one of %s; got %.32q", strings.Join(chatRoles, ", "), role)
 	}
 	return role, text
 }
