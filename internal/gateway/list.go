@@ -19,9 +19,8 @@ import (
 const (
 	defaultPageSize = 50
 	maxPageSize     = 100
-	// A page of large tasks ends early, at about this much memory. A decoded object takes objectBytes.
-	maxPageBytes = 32 << 20
-	objectBytes  = 300
+	// objectBytes is the memory that a decoded object takes, which counts towards store.PageBytes.
+	objectBytes = 300
 )
 
 // List returns a page of the caller's tasks, newest status first.
@@ -56,7 +55,7 @@ func shorten(page *store.Page) {
 		for _, chunk := range record.Chunks {
 			size += len(chunk) + objectBytes*bytes.Count(chunk, []byte("{"))
 		}
-		if size > maxPageBytes && i+1 < len(page.Records) {
+		if size > store.PageBytes && i+1 < len(page.Records) {
 			page.Records, page.Next = page.Records[:i+1], store.Position{At: record.At, ID: record.ID}
 			return
 		}
