@@ -36,7 +36,7 @@ services:
         condition: service_healthy
 
   valkey:
-    image: valkey/valkey:9.1-alpine
+    image: valkey/valkey:9-alpine
     command: [valkey-server, --appendonly, "yes", --maxmemory-policy, noeviction]
     volumes:
       - tasks:/data
