@@ -13,6 +13,8 @@ const (
 	// keeps some of the answer, and later ones further apart.
 	firstFlushDelay = 50 * time.Millisecond
 	maxFlushDelay   = 500 * time.Millisecond
+	// flushTick lines up the batches of different turns, so that they share a wake-up and a round trip.
+	flushTick = 25 * time.Millisecond
 	// retryPause spaces attempts while the store is away.
 	retryPause = 200 * time.Millisecond
 )
@@ -49,7 +51,7 @@ func (t *Turn) scheduleFlushLocked(urgent bool) {
 	var delay time.Duration
 	if !urgent && !t.watched {
 		t.flushDelay = min(max(2*t.flushDelay, firstFlushDelay), maxFlushDelay)
-		delay = t.flushDelay
+		delay = t.flushDelay - (time.Since(t.runner.made)+t.flushDelay)%flushTick
 	}
 	t.flushDue = true
 	if t.flushTimer == nil {

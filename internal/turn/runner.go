@@ -55,6 +55,7 @@ type Options struct {
 type Runner struct {
 	options Options
 	workers workers
+	made    time.Time
 
 	mu      sync.Mutex
 	turns   map[task.Key]*Turn
@@ -76,7 +77,7 @@ type Runner struct {
 
 // NewRunner returns a runner that has yet to be started.
 func NewRunner(options Options) *Runner {
-	r := &Runner{options: options, turns: map[task.Key]*Turn{}, mirrors: map[task.Key]*mirror{}}
+	r := &Runner{options: options, made: time.Now(), turns: map[task.Key]*Turn{}, mirrors: map[task.Key]*mirror{}}
 	r.workers.next = make(chan *Turn)
 	r.life, r.endLife = context.WithCancel(context.Background())
 	return r
