@@ -46,7 +46,7 @@ func (s *Stream) resume(ctx context.Context, follower *turn.Follower, lastEventI
 }
 
 // Next is turn.Stream.Next.
-func (s *Stream) Next(ctx context.Context, quiet <-chan time.Time) (events []turn.Event, last bool, err error) {
+func (s *Stream) Next(ctx context.Context, quiet time.Duration) (events []turn.Event, last bool, err error) {
 	events, last, err = s.events.Next(ctx, quiet)
 	if len(events) > 0 {
 		if snapshot, ok := events[0].Event.(*a2a.Task); ok {

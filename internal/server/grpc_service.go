@@ -83,7 +83,7 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 	s.server.countStream(bindingGRPC, 1)
 	defer s.server.countStream(bindingGRPC, -1)
 	for {
-		events, last, err := stream.Next(out.Context(), nil)
+		events, last, err := stream.Next(out.Context(), s.server.Settings.KeepAlive)
 		for _, event := range events {
 			frame, err := wire.ToProto(event.Event, pbconv.ToProtoStreamResponse, writeEvent)
 			if err != nil {

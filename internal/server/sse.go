@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"net/http"
-	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -28,10 +27,8 @@ var streamHeaders = http.Header{
 // hundred bytes more would double each open stream's stack to 16 KiB.
 func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, events []turn.Event, last bool) error) error {
 	defer stream.Close()
-	quiet := time.NewTicker(x.server.Settings.KeepAlive)
-	defer quiet.Stop()
 	for {
-		events, last, err := stream.Next(x.ctx, quiet.C)
+		events, last, err := stream.Next(x.ctx, x.server.Settings.KeepAlive)
 		if err != nil {
 			return err
 		}

@@ -28,13 +28,17 @@ func (f *feed) wakeEveryoneLocked() { f.readers, f.waiters = wakeAll(f.readers),
 
 func wakeAll(sleepers []chan struct{}) []chan struct{} {
 	for _, wake := range sleepers {
-		select {
-		case wake <- struct{}{}:
-		default:
-		}
+		nudge(wake)
 	}
 	clear(sleepers)
 	return sleepers[:0]
+}
+
+func nudge(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
 }
 
 func (f *feed) close(reason error) {

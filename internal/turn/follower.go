@@ -3,16 +3,12 @@ package turn
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
-
-// errQuiet ends a wait because the caller's idle timer fired.
-var errQuiet = errors.New("nothing happened")
 
 // Follower is one reader of a task. It stays with the task when that moves between replicas. It is
 // not safe for concurrent use.
@@ -22,8 +18,6 @@ type Follower struct {
 	feed    *feed
 	release func()
 	wake    chan struct{}
-	// listed says that the feed will send on wake.
-	listed bool
 }
 
 // Follow returns a follower of a task, which the caller must close.
@@ -39,17 +33,9 @@ func (r *Runner) Follow(ctx context.Context, key task.Key) (*Follower, error) {
 
 // Close lets the task go. Its turn is not affected, unless it is unstored.
 func (f *Follower) Close() {
-	f.unlist()
 	if f.release != nil {
 		f.release()
 		f.release = nil
-	}
-}
-
-func (f *Follower) unlist() {
-	if f.listed {
-		f.feed.forget(f.wake)
-		f.listed = false
 	}
 }
 
@@ -103,11 +89,11 @@ func (f *Follower) Wait(ctx context.Context) (settled *a2a.Task, err error) {
 
 // await returns once ready does, asking it under the feed's lock whenever the turn may have settled.
 func (f *Follower) await(ctx context.Context, ready func(*task.Log) bool) error {
-	return f.watch(ctx, nil, false, ready)
+	return f.watch(ctx, false, ready, f.sleep)
 }
 
-// watch is await that can ask after every entry, and that gives errQuiet when quiet fires.
-func (f *Follower) watch(ctx context.Context, quiet <-chan time.Time, everyEntry bool, ready func(*task.Log) bool) error {
+// watch is await that can ask after every entry, and that calls sleep to wait for a wake.
+func (f *Follower) watch(ctx context.Context, everyEntry bool, ready func(*task.Log) bool, sleep func(context.Context) error) error {
 	for {
 		done, closed := f.check(everyEntry, ready)
 		switch {
@@ -121,14 +107,19 @@ func (f *Follower) watch(ctx context.Context, quiet <-chan time.Time, everyEntry
 		case closed != nil:
 			return closed
 		}
-		select {
-		case <-f.wake:
-			f.listed = false
-		case <-quiet:
-			return errQuiet
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := sleep(ctx); err != nil {
+			f.feed.forget(f.wake)
+			return err
 		}
+	}
+}
+
+func (f *Follower) sleep(ctx context.Context) error {
+	select {
+	case <-f.wake:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
@@ -154,17 +145,17 @@ func (f *Follower) check(everyEntry bool, ready func(*task.Log) bool) (done bool
 	if feed.log != nil && ready(feed.log) {
 		return true, nil
 	}
-	if feed.closed != nil || f.listed {
+	if feed.closed != nil {
 		return false, feed.closed
 	}
 	if f.wake == nil {
 		f.wake = make(chan struct{}, 1)
 	}
 	select {
-	case <-f.wake: // left by a feed that this follower has since let go
+	case <-f.wake: // left over from an earlier wait
 	default:
 	}
-	if f.listed = true; everyEntry {
+	if everyEntry {
 		feed.readers = append(feed.readers, f.wake)
 	} else {
 		feed.waiters = append(feed.waiters, f.wake)

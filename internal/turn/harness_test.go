@@ -166,7 +166,7 @@ type reader struct {
 
 // read takes one batch, and reports whether there is more to come.
 func (r *reader) read(t *testing.T, stream *turn.Stream) bool {
-	events, last, err := stream.Next(t.Context(), nil)
+	events, last, err := stream.Next(t.Context(), time.Hour)
 	if err != nil {
 		t.Error(err)
 	}

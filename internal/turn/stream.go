@@ -17,6 +17,8 @@ const (
 	catchUpPatience = 2 * time.Second
 )
 
+var errRung = errors.New("the alarm has rung")
+
 // Event is one frame of a stream.
 type Event struct {
 	a2a.Event
@@ -37,6 +39,7 @@ type Stream struct {
 	events    []Event
 	delivered bool
 	ended     bool
+	alarm     alarm
 }
 
 // FromTurnStart streams the latest turn from its beginning to its end.
@@ -54,26 +57,27 @@ func (f *Follower) FromTurnStart() *Stream {
 // over already, it starts with the task as it stands.
 func (f *Follower) From(ctx context.Context, cursor task.Cursor, endsAtPark bool) (*Stream, error) {
 	s := &Stream{Follower: f, endsAtPark: endsAtPark, cursor: cursor}
-	var patience <-chan time.Time
-	if cursor != (task.Cursor{}) {
-		patience = time.After(catchUpPatience)
-	}
-	for patient := true; ; patient = false {
-		err := f.watch(ctx, patience, true, func(log *task.Log) bool {
-			if patient && log.Trails(cursor) {
-				return false
-			}
-			s.checked, s.ended = log, s.endsAt(log.Status().State)
-			if s.ended || !log.Honours(cursor) {
-				s.cursor = log.End()
-				s.events = append(s.events, Event{log.Task(), s.cursor})
-			}
-			return true
-		})
-		if !errors.Is(err, errQuiet) {
-			return s, err
+	begin := func(log *task.Log) bool {
+		s.checked, s.ended = log, s.endsAt(log.Status().State)
+		if s.ended || !log.Honours(cursor) {
+			s.cursor = log.End()
+			s.events = append(s.events, Event{log.Task(), s.cursor})
 		}
+		return true
 	}
+	patience, stop := context.WithTimeout(ctx, catchUpPatience)
+	defer stop()
+	err := f.watch(patience, true, func(log *task.Log) bool { return !log.Trails(cursor) && begin(log) }, f.sleep)
+	if err != nil && ctx.Err() == nil && errors.Is(err, patience.Err()) {
+		err = f.watch(ctx, true, begin, f.sleep)
+	}
+	return s, err
+}
+
+// Close is Follower.Close.
+func (s *Stream) Close() {
+	s.alarm.stop()
+	s.Follower.Close()
 }
 
 func (s *Stream) endsAt(state a2a.TaskState) bool {
@@ -81,8 +85,9 @@ func (s *Stream) endsAt(state a2a.TaskState) bool {
 }
 
 // Next returns the events that are ready, valid until the next call, and whether they are the last.
-// The first call returns at once, and a later one waits until there are events or quiet fires.
-func (s *Stream) Next(ctx context.Context, quiet <-chan time.Time) (events []Event, last bool, err error) {
+// The first call returns at once, and a later one waits for events, but returns with none once in each
+// span of quiet. Every call must pass the same context.
+func (s *Stream) Next(ctx context.Context, quiet time.Duration) (events []Event, last bool, err error) {
 	first := !s.delivered
 	if s.delivered {
 		clear(s.events)
@@ -90,15 +95,20 @@ func (s *Stream) Next(ctx context.Context, quiet <-chan time.Time) (events []Eve
 	}
 	s.delivered = true
 	leaving := false
-	err = s.watch(ctx, quiet, true, func(log *task.Log) bool {
+	err = s.watch(ctx, true, func(log *task.Log) bool {
 		if !s.ended {
 			s.collect(log)
 		}
 		leaving = len(s.events) == 0 && task.Parked(log.Status().State) && s.runner.draining.Load()
 		return first || leaving || len(s.events) > 0
+	}, func(ctx context.Context) error {
+		if s.alarm.sleep(ctx, quiet, s.wake) {
+			return errRung
+		}
+		return nil
 	})
-	if errors.Is(err, errQuiet) {
-		err = nil
+	if errors.Is(err, errRung) {
+		err = ctx.Err()
 	} else if leaving {
 		err = ErrShuttingDown
 	}

@@ -284,3 +284,23 @@ func TestAParkedTaskHoldsNothingAndExpires(t *testing.T) {
 		same(t, outcome(t, a.follow(parked.Key())), failed(turn.Expired, ""))
 	})
 }
+
+func TestAQuietStreamWakesOnTimeAndEndsWithItsContext(t *testing.T) {
+	run(t, sleeper, func(t *testing.T, a, _ *replica) {
+		stream := a.send("5m").FromTurnStart()
+		defer stream.Close()
+		ctx, cancel := context.WithTimeout(t.Context(), 150*time.Second)
+		defer cancel()
+		began := time.Now()
+		for _, want := range []struct {
+			events int
+			at     time.Duration
+			err    error
+		}{{1, 0, nil}, {0, time.Minute, nil}, {0, 2 * time.Minute, nil}, {0, 150 * time.Second, context.DeadlineExceeded}} {
+			events, _, err := stream.Next(ctx, time.Minute)
+			is(t, err, want.err)
+			same(t, len(events), want.events)
+			same(t, time.Since(began), want.at)
+		}
+	})
+}
