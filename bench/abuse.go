@@ -67,7 +67,7 @@ func manyStreams(s *session) (string, error) {
 	var left float64
 	_, err = s.await("the streams' goroutines to end", func() (done bool, err error) {
 		left, err = s.Goroutines()
-		return left < count, err
+		return left < count/2, err
 	})
 	return fmt.Sprintf("all open at once at %s each, every answer right, %.0f goroutines left", formatBytes(each), left), err
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 )
 
-// Under overload each turn takes this long.
 const (
 	overloadTurn  = 10 * time.Second
 	overloadWords = 10
+	overloadTime  = 3 * overloadTurn
 )
 
 func overload(s *session) (string, error) {
@@ -30,7 +30,7 @@ func overload(s *session) (string, error) {
 	prompt := words(overloadWords)
 	accepted := make([][]string, len(s.pool))
 	var refused atomic.Int64
-	offered, err := s.pool.AtRate(5*capacity, 3*overloadTurn, func(i int, client load.Client) error {
+	offered, err := s.pool.AtRate(5*capacity, overloadTime, func(i int, client load.Client) error {
 		reply, err := client.Do(load.Call{Op: load.Start, Prompt: prompt})
 		if refusal, ok := errors.AsType[*load.Refusal](err); ok && refusal.Status == http.StatusTooManyRequests {
 			refused.Add(1)
@@ -47,8 +47,8 @@ func overload(s *session) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if refused.Load() == 0 {
-		return "", fmt.Errorf("none of %d sends was refused", offered)
+	if wanted := 5 * capacity * overloadTime.Seconds(); float64(offered) < 0.9*wanted || refused.Load() == 0 {
+		return "", fmt.Errorf("%d sends were offered, of %.0f wanted, and %d refused", offered, wanted, refused.Load())
 	}
 
 	tasks := slices.Concat(accepted...)

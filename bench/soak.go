@@ -86,6 +86,9 @@ func soak(s *session) (string, error) {
 		}
 	}
 
+	if float64(turns) < 0.9*rate*s.soak.Seconds() {
+		return "", fmt.Errorf("only %d turns ran, aiming at %.0f a second", turns, rate)
+	}
 	seen := []string{fmt.Sprintf("%d turns in %s, aiming at %.0f a second", turns, s.soak, rate)}
 	var growing []error
 	for _, g := range gauges {

@@ -36,7 +36,9 @@ func (x *exchange) readJSON(mayBeEmpty bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return document, x.server.Weigh(&x.call, objectWeight*bytes.Count(document, []byte("{")))
+	// Braces in strings are counted too, which spares a pass over the document.
+	objects := min(bytes.Count(document, []byte("{")), x.server.Settings.Limits.JSONValues)
+	return document, x.server.Weigh(&x.call, objectWeight*objects)
 }
 
 // readBody reads a body of which framing bytes do not count against the limit.

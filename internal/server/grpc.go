@@ -20,6 +20,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/protoadapt"
@@ -49,6 +50,7 @@ func callIn(ctx context.Context) *gateway.Call { return &grpcCallIn(ctx).Call }
 func (s *Server) grpcRoutes() (routes []Route) {
 	service := grpc.NewServer(
 		grpc.MaxRecvMsgSize(s.Settings.Limits.BodyBytes),
+		grpc.ForceServerCodecV2(boundedCodec{encoding.GetCodecV2("proto"), s.Settings.Limits.JSONValues}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (reply any, err error) {
 			defer concludeGRPC(ctx, &err)
 			return next(ctx, request)

@@ -13,6 +13,7 @@ import (
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
@@ -72,5 +73,25 @@ func TestGRPCFailuresAreAnsweredAndReportedAsWhatTheyAre(t *testing.T) {
 		if code := grpcCode(t, record(s, test.request)); code != test.code || outcome != test.outcome {
 			t.Errorf("%s gave %s and was reported as %s", name, code, outcome)
 		}
+	}
+}
+
+func TestGRPCValuesAreCountedBeforeTheyAreDecoded(t *testing.T) {
+	s := everything(t)
+	withMembers := func(count int) *http.Request {
+		send := protoSend("hello")
+		send.Metadata = &structpb.Struct{Fields: map[string]*structpb.Value{}}
+		for i := range count {
+			send.Metadata.Fields[strconv.Itoa(i)] = structpb.NewBoolValue(true)
+		}
+		return newGRPCRequest("SendMessage", marshal(t, send))
+	}
+	limit := s.Settings.Limits.JSONValues
+	if code := grpcCode(t, record(s, withMembers(limit-20))); code != codes.OK {
+		t.Errorf("a message within the limit gave %s", code)
+	}
+	reply := record(s, withMembers(limit+1))
+	if why := reply.Header().Get("Grpc-Message"); !strings.Contains(why, "the message holds more than 100000 values") {
+		t.Errorf("a message past the limit gave %s: %s", grpcCode(t, reply), why)
 	}
 }

@@ -19,16 +19,24 @@ type feed struct {
 	// closed says why nothing more will be added.
 	closed error
 	// readers wait for any entry, and waiters only for the turn to settle. Each is woken once.
-	readers, waiters []chan struct{}
+	readers, waiters []*sleeper
+}
+
+// sleeper is how a feed wakes a follower.
+type sleeper struct {
+	wake chan struct{}
+	// listed is guarded by the lock of the follower's feed.
+	listed bool
 }
 
 func (f *feed) wakeReadersLocked() { f.readers = wakeAll(f.readers) }
 
 func (f *feed) wakeEveryoneLocked() { f.readers, f.waiters = wakeAll(f.readers), wakeAll(f.waiters) }
 
-func wakeAll(sleepers []chan struct{}) []chan struct{} {
-	for _, wake := range sleepers {
-		nudge(wake)
+func wakeAll(sleepers []*sleeper) []*sleeper {
+	for _, s := range sleepers {
+		s.listed = false
+		nudge(s.wake)
 	}
 	clear(sleepers)
 	return sleepers[:0]
@@ -55,9 +63,11 @@ func (f *feed) closeLocked(reason error) {
 }
 
 // forget drops a follower that stopped waiting before it was woken.
-func (f *feed) forget(wake chan struct{}) {
+func (f *feed) forget(s *sleeper) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	same := func(other chan struct{}) bool { return other == wake }
-	f.readers, f.waiters = slices.DeleteFunc(f.readers, same), slices.DeleteFunc(f.waiters, same)
+	if s.listed {
+		same := func(other *sleeper) bool { return other == s }
+		f.readers, f.waiters, s.listed = slices.DeleteFunc(f.readers, same), slices.DeleteFunc(f.waiters, same), false
+	}
 }

@@ -17,7 +17,7 @@ type Follower struct {
 	key     task.Key
 	feed    *feed
 	release func()
-	wake    chan struct{}
+	sleeper
 }
 
 // Follow returns a follower of a task, which the caller must close.
@@ -33,6 +33,9 @@ func (r *Runner) Follow(ctx context.Context, key task.Key) (*Follower, error) {
 
 // Close lets the task go. Its turn is not affected, unless it is unstored.
 func (f *Follower) Close() {
+	if f.wake != nil {
+		f.feed.forget(&f.sleeper)
+	}
 	if f.release != nil {
 		f.release()
 		f.release = nil
@@ -108,7 +111,6 @@ func (f *Follower) watch(ctx context.Context, everyEntry bool, ready func(*task.
 			return closed
 		}
 		if err := sleep(ctx); err != nil {
-			f.feed.forget(f.wake)
 			return err
 		}
 	}
@@ -145,20 +147,16 @@ func (f *Follower) check(everyEntry bool, ready func(*task.Log) bool) (done bool
 	if feed.log != nil && ready(feed.log) {
 		return true, nil
 	}
-	if feed.closed != nil {
+	if feed.closed != nil || f.listed {
 		return false, feed.closed
 	}
 	if f.wake == nil {
 		f.wake = make(chan struct{}, 1)
 	}
-	select {
-	case <-f.wake: // left over from an earlier wait
-	default:
-	}
-	if everyEntry {
-		feed.readers = append(feed.readers, f.wake)
+	if f.listed = true; everyEntry {
+		feed.readers = append(feed.readers, &f.sleeper)
 	} else {
-		feed.waiters = append(feed.waiters, f.wake)
+		feed.waiters = append(feed.waiters, &f.sleeper)
 	}
 	return false, nil
 }

@@ -28,23 +28,31 @@ func resultOf(reply *sdk.CallToolResult) tools.Result {
 	}
 	if reply.StructuredContent != nil {
 		// Where both say the same the text is kept, since it has large integers whole.
-		repeated := slices.ContainsFunc(lines, func(line string) bool { return spells(line, reply.StructuredContent) })
-		if structured, err := json.Marshal(reply.StructuredContent); err == nil && !repeated {
+		if structured, err := json.Marshal(reply.StructuredContent); err == nil && !repeats(lines, reply.StructuredContent) {
 			lines = append(lines, string(structured))
 		}
 	}
 	return tools.Result{Text: strings.Join(lines, "\n"), IsError: reply.IsError}
 }
 
-// spells reports whether text says all that a structured result does.
-func spells(text string, structured any) bool {
-	var value any
-	if json.Unmarshal([]byte(text), &value) != nil {
-		value = text
+// repeats reports whether the lines say all that a structured result does. The Python SDK wraps a
+// value that is not an object as "result", and gives each item of a list a line.
+func repeats(lines []string, structured any) bool {
+	if slices.ContainsFunc(lines, func(line string) bool { return spells(line, structured) }) {
+		return true
 	}
-	// The Python SDK wraps a tool's value in this way unless it is an object.
-	return slices.ContainsFunc([]any{value, map[string]any{"result": value}, map[string]any{"result": text}},
-		func(spelled any) bool { return reflect.DeepEqual(spelled, structured) })
+	object, _ := structured.(map[string]any)
+	value, wrapped := object["result"]
+	if !wrapped || len(object) > 1 || len(lines) == 0 {
+		return false
+	}
+	items, _ := value.([]any)
+	return repeats(lines, value) || slices.EqualFunc(lines, items, spells)
+}
+
+func spells(text string, value any) bool {
+	var decoded any
+	return value == any(text) || json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
 }
 
 func describe(content sdk.Content) string {
