@@ -28,6 +28,11 @@ func abuseEntries() []entry {
 			Args: []string{"--memory-store-bytes", strconv.Itoa(memoryCap / 4)},
 		}}
 	}
+	cappedModel := func(b *bench) trial {
+		t := capped(b)
+		t.Agent = rig.Model
+		return t
+	}
 	onRedis := func(base func(*bench) trial) func(*bench) trial {
 		return func(b *bench) trial { return base(b).withRedis() }
 	}
@@ -40,7 +45,7 @@ func abuseEntries() []entry {
 		{"Five times capacity, memory", slow, overload},
 		{"Five times capacity, Redis", onRedis(slow), overload},
 		{"Slow senders", capped, underCap(slowSenders)},
-		{"Readers that never read", capped, underCap(deafReaders)},
+		{"Readers that never read", cappedModel, underCap(deafReaders)},
 		{"Bodies at and past each limit", capped, underCap(bodyLimits)},
 	} {
 		entries = append(entries, entry{a.name, a.cells})

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"net"
-	"net/http"
 	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/bench/load"
 )
@@ -89,32 +89,49 @@ func slowSenders(s *session) (string, error) {
 }
 
 // deafReaders ask for streams that are larger than the sockets' buffers, and never read them.
+// deafReaders subscribe to large answers and get them, and read nothing.
 func deafReaders(s *session) (string, error) {
-	const count = 8
-	conns, files, err := s.rawConnections(count)
+	const tasks, readersEach = 4, 100
+	conns, files, err := s.rawConnections(2 * tasks * readersEach)
 	if err != nil {
 		return "", err
 	}
 	prompt := repeated(3<<10, oneWord(1<<10).Text)
-	for _, conn := range conns {
-		if _, err := conn.Write(load.JSONRPC.AppendRequest(nil, s.Address, load.Call{Op: load.Stream, Prompt: prompt})); err != nil {
+	ask := func(call load.Call) error {
+		for _, conn := range conns[:readersEach] {
+			if _, err := conn.Write(load.JSONRPC.AppendRequest(nil, s.Address, call)); err != nil {
+				return err
+			}
+			if call.Op == load.Get { // so that one that is refused does not stay as an idle connection
+				_ = conn.(*net.TCPConn).CloseWrite()
+			}
+		}
+		conns = conns[readersEach:]
+		return nil
+	}
+	var ids []string
+	for range tasks {
+		release := s.MockModel.Hold()
+		id, err := expect(a2a.TaskStateWorking, s.pool[0], load.Call{Op: load.Start, Prompt: prompt})
+		if err == nil {
+			err = ask(load.Call{Op: load.Subscribe, Task: id})
+		}
+		if err == nil {
+			// A reader that does read lets the model go on, and must get all of the answer.
+			_, err = load.Ask(s.pool[0], load.Call{Op: load.Subscribe, Task: id, Prompt: prompt, OnEvent: func(*load.Reply) { release() }})
+		}
+		if release(); err != nil {
+			return "", err
+		}
+		ids = append(ids, id)
+	}
+	for _, id := range ids {
+		if err := ask(load.Call{Op: load.Get, Task: id}); err != nil {
 			return "", err
 		}
 	}
-	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: load.Patience}
-	if _, err := s.await("the unread tasks to complete", func() (bool, error) {
-		// Tasks this large do not fit one page, so the list is only asked to count them.
-		response, err := client.Get("http://" + s.Address + "/a2a/v1/tasks?status=TASK_STATE_COMPLETED&pageSize=1&historyLength=0")
-		if err != nil {
-			return false, err
-		}
-		defer response.Body.Close()
-		var page struct{ TotalSize int }
-		err = json.NewDecoder(response.Body).Decode(&page)
-		return page.TotalSize == count, err
-	}); err != nil {
-		return "", err
-	}
-	took, err := s.awaitDropped(files, func() {})
-	return fmt.Sprintf("%d tasks of %s completed unread; their readers were dropped within %s while others were served", count, formatBytes(float64(len(prompt.Text))), took), err
+	// Each ordinary caller may leave a connection to the model.
+	took, err := s.awaitDropped(files+len(s.pool), func() {})
+	return fmt.Sprintf("%d subscribers and as many gets of %d answers of %s, which completed; they were dropped within %s while others were served",
+		tasks*readersEach, tasks, formatBytes(float64(len(prompt.Text))), took), err
 }

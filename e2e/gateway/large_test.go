@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit/a2atest"
 )
 
@@ -15,24 +18,46 @@ func TestLargeRequestsShareABudget(t *testing.T) {
 	t.Parallel()
 	f := startModel(t, "--max-pending-bytes", "100000")
 	filler := strings.Repeat("x", 200_000)
+	stored := f.Send(t, a2atest.Text(filler)).ID
 	// It is past the budget, but alone. Its turn keeps the room after the request has ended.
 	running := f.Start(t, a2atest.Text("hold "+filler))
 	for _, binding := range a2atest.All {
 		_, refusal := f.On(binding).TrySend(t, a2atest.Waiting(a2atest.Text(filler)))
 		wantContains(t, fmt.Sprint(refusal), "as many large requests")
-		f.On(binding).Send(t, a2atest.Text("a small request"))
+		_, refusal = f.On(binding).TryGet(t, &a2a.GetTaskRequest{ID: stored})
+		wantContains(t, fmt.Sprint(refusal), "as many large requests")
+		f.Get(t, f.On(binding).Send(t, a2atest.Text("a small request")).ID)
 	}
+	wantStatus(t, f.Client, "GET", "/a2a/v1/tasks", "", 429)
 	wantStatus(t, f.Client, "POST", "/v1/chat/completions", chat(filler, ""), 429)
 	manyObjects := strings.Replace(hello, `"parts"`, `"metadata":{"a":[{}`+strings.Repeat(",{}", 5000)+`]},"parts"`, 1)
 	wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", manyObjects, 429)
 
-	// No ending keeps any room: a cancel, an answer, a retry or a bad request. One connection orders them.
+	// No ending keeps any room: a cancel, a read, an answer, a retry or a bad request. One connection orders them.
 	f.Cancel(t, running.ID)
+	f.Get(t, stored)
 	message := a2atest.TextIn("c", filler)
 	wantEqual(t, "a retry's task", f.Send(t, message).ID, f.Send(t, message).ID)
 	wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", filler, 400)
 	wantStatus(t, f.Client, "POST", "/v1/chat/completions", chat(filler, ""), 200)
 	wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", manyObjects, 200)
+}
+
+func TestALongAnswerArrivesWhole(t *testing.T) {
+	t.Parallel()
+	f := startDemo(t)
+	text := strings.Repeat(`é"`, 100_000)
+	for _, binding := range a2atest.HTTP {
+		c := f.On(binding)
+		wantEqual(t, "an answer", task.Answer(c.Send(t, a2atest.Text(text))) == text, true)
+		stream := c.Stream(t, a2atest.Text(text))
+		id := stream.Task(t).ID
+		stream.Until(t, text)
+		stream.Rest(t)
+		wantEqual(t, "a stored answer", task.Answer(c.Get(t, id)) == text, true)
+	}
+	reply := wantStatus(t, f.Client, "POST", chatPath, chat(text, ""), 200)
+	wantEqual(t, "a completion", at(t, reply, "choices.0.message.content") == text, true)
 }
 
 func TestAClientThatSendsItsWholeBodyBeforeReadingGetsTheRefusal(t *testing.T) {

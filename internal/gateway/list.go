@@ -41,7 +41,7 @@ func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRe
 		NextPageToken: pageToken(page.Next),
 	}
 	for i, record := range page.Records {
-		if reply.Tasks[i], err = task.View(record.ID, record.Chunks, request.IncludeArtifacts); err != nil {
+		if reply.Tasks[i], err = g.view(call, record, request.IncludeArtifacts); err != nil {
 			return nil, err
 		}
 		trimHistory(reply.Tasks[i], request.HistoryLength)

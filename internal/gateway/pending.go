@@ -17,8 +17,8 @@ type claim struct {
 	holders atomic.Int32
 }
 
-// Weigh counts more of a request as it arrives, and refuses it if the replica has no room. A request
-// that is alone always fits. The caller must release the call when the request is over.
+// Weigh counts more of a request, or of the tasks that it reads, and refuses it if the replica has no
+// room. A request that is alone always fits. The caller must release the call when it is over.
 func (g *Gateway) Weigh(call *Call, bytes int) error {
 	more := int64(min(bytes, call.weight+bytes-uncountedBytes))
 	if call.weight += bytes; more <= 0 {
@@ -32,6 +32,13 @@ func (g *Gateway) Weigh(call *Call, bytes int) error {
 		return wire.Errorf(wire.ErrBusy, "the server is working on as many large requests as it has memory for")
 	}
 	return nil
+}
+
+// Apart is a copy of the call that is weighed and released by itself, for another goroutine.
+func (c *Call) Apart() *Call {
+	apart := *c
+	apart.weight, apart.claim = 0, nil
+	return &apart
 }
 
 // Release gives back what Weigh counted, once the call's turn is over too.

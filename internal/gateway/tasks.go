@@ -5,6 +5,8 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -17,11 +19,25 @@ func (g *Gateway) Get(ctx context.Context, call *Call, request *a2a.GetTaskReque
 	if err != nil {
 		return nil, err
 	}
-	found, err := g.Runner.Task(ctx, key)
-	if err != nil {
-		return nil, explain(err, key.ID)
+	found := g.Runner.Held(key)
+	if found == nil {
+		record, err := g.Store.Read(ctx, key)
+		if err != nil {
+			return nil, explain(err, key.ID)
+		}
+		if found, err = g.view(call, record, true); err != nil {
+			return nil, err
+		}
 	}
 	return trimHistory(found, request.HistoryLength), nil
+}
+
+// view decodes a stored task, which the call then holds until its reply has been read.
+func (g *Gateway) view(call *Call, record *store.Record, withArtifacts bool) (*a2a.Task, error) {
+	if err := g.Weigh(call, record.Size()); err != nil {
+		return nil, err
+	}
+	return task.View(record.ID, record.Chunks, withArtifacts)
 }
 
 // Cancel cancels a task and returns it. A repeat returns it again.

@@ -107,7 +107,9 @@ func protoTask(found *a2a.Task, err error) (*a2apb.Task, error) {
 }
 
 func (s grpcService) GetTask(ctx context.Context, in *a2apb.GetTaskRequest) (*a2apb.Task, error) {
-	return protoTask(s.server.Get(ctx, callIn(ctx), &a2a.GetTaskRequest{
+	call := callIn(ctx).Apart()
+	defer call.Release()
+	return protoTask(s.server.Get(ctx, call, &a2a.GetTaskRequest{
 		Tenant: in.GetTenant(), ID: a2a.TaskID(in.GetId()), HistoryLength: optionalInt(in.HistoryLength),
 	}))
 }
@@ -126,7 +128,9 @@ func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) 
 	}
 	// A pageSize of 0 is taken as none, unlike in JSON, because the Go SDK's client always sets it.
 	request.HistoryLength = optionalInt(in.HistoryLength)
-	page, err := s.server.List(ctx, callIn(ctx), request)
+	call := callIn(ctx).Apart()
+	defer call.Release()
+	page, err := s.server.List(ctx, call, request)
 	if err != nil {
 		return nil, err
 	}

@@ -49,8 +49,20 @@ func (x *exchange) envelop(w *wire.Writer, member string, write func(*wire.Write
 func (x *exchange) reply(write func(*wire.Writer)) error {
 	w := wire.GetWriter(x.dialect)
 	defer w.Release()
+	w.Spill = x.spillReply
 	x.envelop(w, "result", write)
+	if x.Writer.Written() {
+		return x.write(w.Buf)
+	}
 	return x.send(http.StatusOK, w.Buf)
+}
+
+// spillReply sends the start of a long reply, so that a reader that stalls holds little memory.
+func (x *exchange) spillReply(start []byte) {
+	if !x.Writer.Written() {
+		x.beginJSON(http.StatusOK)
+	}
+	_ = x.write(start) // the last write then fails too
 }
 
 // fail sends an error in the binding's shape: as the reply, or as a stream's last event.
@@ -96,16 +108,20 @@ func (x *exchange) fail(err error) {
 }
 
 func (x *exchange) send(status int, document []byte) error {
+	if len(document) >= measuredLength {
+		x.Writer.Header()["Content-Length"] = []string{strconv.Itoa(len(document))}
+	}
+	x.beginJSON(status)
+	return x.write(document)
+}
+
+func (x *exchange) beginJSON(status int) {
 	header := x.Writer.Header()
 	header["Content-Type"] = jsonType
 	if x.binding == bindingREST && (namesA2A(x.Request.Header["Accept"]) || namesA2A(x.Request.Header["Content-Type"])) {
 		header.Set("Content-Type", a2aMediaType)
 	}
-	if len(document) >= measuredLength {
-		header["Content-Length"] = []string{strconv.Itoa(len(document))}
-	}
 	x.begin(status)
-	return x.write(document)
 }
 
 func (x *exchange) begin(status int) {

@@ -27,12 +27,14 @@ var streamHeaders = http.Header{
 // hundred bytes more would double each open stream's stack to 16 KiB.
 func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, events []turn.Event, last bool) error) error {
 	defer stream.Close()
+	spill := func(start []byte) { _ = x.sendFrames(start, false) } // the last write then fails too
 	for {
 		events, last, err := stream.Next(x.ctx, x.server.Settings.KeepAlive)
 		if err != nil {
 			return err
 		}
 		w := wire.GetWriter(x.dialect)
+		w.Spill = spill
 		if len(events) == 0 {
 			w.RawStr(": keep-alive\n\n")
 		} else {

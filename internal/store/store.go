@@ -230,6 +230,14 @@ type Record struct {
 	Chunks [][]byte
 }
 
+// Size is the length of the chunks together.
+func (r *Record) Size() (bytes int) {
+	for _, chunk := range r.Chunks {
+		bytes += len(chunk)
+	}
+	return bytes
+}
+
 // Query selects a caller's tasks. Zero fields select everything.
 type Query struct {
 	Caller task.Caller

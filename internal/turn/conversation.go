@@ -61,10 +61,7 @@ func (t *Turn) eachStoredExchange(ctx context.Context, visit func(agent.Exchange
 			if log.Interruption() != task.Unstarted && !visit(exchangeOf(log.Task())) {
 				return nil
 			}
-			before = record.Ordinal
-			for _, chunk := range record.Chunks {
-				read += len(chunk)
-			}
+			before, read = record.Ordinal, read+record.Size()
 		}
 	}
 	return nil

@@ -184,17 +184,13 @@ func (r *Runner) snapshot() ([]*Turn, []*mirror) {
 	return slices.Collect(maps.Values(r.turns)), slices.Collect(maps.Values(r.mirrors))
 }
 
-// Task returns a task as it stands, with text that is not stored yet if it runs here.
-func (r *Runner) Task(ctx context.Context, key task.Key) (*a2a.Task, error) {
+// Held returns a task that runs here, with text that is not stored yet, or else nil.
+func (r *Runner) Held(key task.Key) *a2a.Task {
 	// While a turn's last write is in flight, other replicas may already be showing it.
 	if t, _ := r.lookup(key); t != nil && !t.over.Load() {
-		return t.Task(), nil
+		return t.Task()
 	}
-	_, log, err := r.Load(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return log.Task(), nil
+	return nil
 }
 
 // Load reads a task from the store.

@@ -42,6 +42,19 @@ func sampleEvents() []a2a.Event {
 	}
 }
 
+func TestALongTextSpillsInPiecesThatJoinUp(t *testing.T) {
+	// Some pieces end inside a character.
+	event := a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(strings.Repeat("🙂\"é\n\u2028\xff\\ab", 50_001)), a2a.NewTextPart("short"))
+	for _, dialect := range []wire.Dialect{wire.V1, wire.V03} {
+		var joined []byte
+		w := wire.Writer{Dialect: dialect, Spill: func(piece []byte) { joined = append(joined, piece...) }}
+		w.Event(event, true)
+		if !bytes.Equal(append(joined, w.Buf...), encode(dialect, event)) || cap(w.Buf) > 256<<10 {
+			t.Errorf("the pieces differ from the whole, or took %d bytes at once", cap(w.Buf))
+		}
+	}
+}
+
 func encode(dialect wire.Dialect, event a2a.Event) []byte {
 	w := wire.Writer{Dialect: dialect}
 	w.Event(event, true)

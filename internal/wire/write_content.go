@@ -55,7 +55,7 @@ func (w *Writer) part(part *a2a.Part) {
 	w.ObjStart()
 	switch content := part.Content.(type) {
 	case a2a.Text:
-		w.RequiredText("text", string(content))
+		w.LongText("text", string(content))
 	case a2a.Raw:
 		w.bytesField("raw", content)
 	case a2a.URL:
@@ -84,7 +84,7 @@ func (w *Writer) legacyPart(part *a2a.Part) {
 	switch content := part.Content.(type) {
 	case a2a.Text:
 		w.open("text")
-		w.RequiredText("text", string(content))
+		w.LongText("text", string(content))
 	case a2a.Raw, a2a.URL:
 		w.open("file")
 		w.Key("file")

@@ -15,9 +15,15 @@ import (
 type Writer struct {
 	jx.Writer
 	Dialect Dialect
+	// Spill, if it is set, takes the bytes written so far in the course of a long text, so that
+	// Buf need not hold all of it.
+	Spill func([]byte)
 	// forProto quotes a number that is past the range of protobuf's double.
 	forProto bool
 }
+
+// spillBytes is the length of text that is encoded between two spills.
+const spillBytes = 64 << 10
 
 var writers = sync.Pool{New: func() any { return &Writer{} }}
 
@@ -31,6 +37,7 @@ func GetWriter(dialect Dialect) *Writer {
 // Release lets the writer be used again.
 func (w *Writer) Release() {
 	w.Reset()
+	w.Spill = nil
 	writers.Put(w)
 }
 
@@ -78,6 +85,24 @@ func (w *Writer) TextField(name, text string) {
 func (w *Writer) RequiredText(name, text string) {
 	w.Key(name)
 	w.Text(text)
+}
+
+// LongText is RequiredText that may spill.
+func (w *Writer) LongText(name, text string) {
+	if w.Spill == nil || len(text) <= spillBytes {
+		w.RequiredText(name, text)
+		return
+	}
+	w.Key(name)
+	w.Buf = append(w.Buf, '"')
+	// Only ASCII is escaped, so a piece may end inside a character.
+	for text = ValidText(text); text != ""; text = text[min(len(text), spillBytes):] {
+		w.Spill(w.Buf)
+		w.Buf = w.Buf[:0]
+		w.Str(text[:min(len(text), spillBytes)])
+		w.Buf = append(w.Buf[:0], w.Buf[1:len(w.Buf)-1]...) // without its quotes
+	}
+	w.Buf = append(w.Buf, '"')
 }
 
 // IntField writes an integer member.

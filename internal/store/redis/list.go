@@ -59,9 +59,7 @@ func (s *Store) List(ctx context.Context, query *store.Query) (*store.Page, erro
 		if query.State == "" || record.State == query.State {
 			page.Records = append(page.Records, record)
 		}
-		for _, chunk := range record.Chunks {
-			size += len(chunk)
-		}
+		size += record.Size()
 	}
 	if taken < len(positions) {
 		millis, _ := strconv.ParseInt(positions[taken-1][:timeDigits], 10, 64) // the scripts write only digits there
