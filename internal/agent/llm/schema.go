@@ -14,8 +14,8 @@ type object = map[string]any
 
 // cleanSchema returns a tool's schema in a form that model APIs accept, since one bad schema makes
 // them refuse the whole request. The root always becomes an object with properties; thorough
-// repairs the rest too. Optional arguments stay optional.
-func cleanSchema(encoded json.RawMessage, thorough bool) (json.RawMessage, error) {
+// repairs the rest too, and plain then spells it without references. Optional arguments stay optional.
+func cleanSchema(encoded json.RawMessage, thorough, plain bool) (json.RawMessage, error) {
 	root := object{}
 	if len(encoded) > 0 {
 		value, err := decodeJSON(encoded)
@@ -44,6 +44,9 @@ func cleanSchema(encoded json.RawMessage, thorough bool) (json.RawMessage, error
 			if resolve(root, ref) == nil {
 				return nil, danglingError(ref)
 			}
+		}
+		if plain {
+			root = plainSchema(root)
 		}
 	}
 	root["type"], root["properties"] = "object", propertiesOf(root)

@@ -2,6 +2,8 @@ package llm
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -51,7 +53,7 @@ func TestCleanSchema(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			got, err := cleanSchema(json.RawMessage(c.given), true)
+			got, err := cleanSchema(json.RawMessage(c.given), true, false)
 			same(t, string(got), c.want)
 			same(t, err != nil, c.want == "")
 		})
@@ -60,6 +62,47 @@ func TestCleanSchema(t *testing.T) {
 
 func TestWithoutSanitizingOnlyTheRootIsMended(t *testing.T) {
 	t.Parallel()
-	got, err := cleanSchema(json.RawMessage(`{"anyOf":[{"type":"array"}]}`), false)
+	got, err := cleanSchema(json.RawMessage(`{"anyOf":[{"type":"array"}]}`), false, false)
 	same(t, []any{string(got), err}, []any{`{"anyOf":[{"type":"array"}],"properties":{},"type":"object"}`, nil})
+}
+
+func TestPlainSchema(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ defs, given, want string }{
+		"a reference with its own description": {
+			`"d":{"type":"string","description":"general"}`, `{"$ref":"#/$defs/d","description":"own"}`,
+			`{"description":"own","type":"string"}`,
+		},
+		"references in items and alternatives": {
+			`"d":{"const":"x"}`, `{"oneOf":[{"$ref":"#/$defs/d"},{"items":{"$ref":"#/$defs/d"}}]}`,
+			`{"anyOf":[{"enum":["x"]},{"items":{"enum":["x"]}}]}`,
+		},
+		"parts of one object": {
+			`"d":{"properties":{"a":{}},"required":["a"]}`, `{"allOf":[{"$ref":"#/$defs/d"},{"properties":{"$ref":{}},"required":["$ref","a"]}]}`,
+			`{"properties":{"$ref":{},"a":{}},"required":["a","$ref"]}`,
+		},
+		"recursion": {
+			`"d":{"type":"object","properties":{"next":{"$ref":"#/$defs/d"}}}`, `{"$ref":"#/$defs/d"}`,
+			`{"properties":{"next":{"type":"object"}},"type":"object"}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got, err := cleanSchema(json.RawMessage(`{"$defs":{`+c.defs+`},"properties":{"p":`+c.given+`}}`), true, true)
+			same(t, err, nil)
+			same(t, string(got), `{"properties":{"p":`+c.want+`},"type":"object"}`)
+		})
+	}
+}
+
+func TestPlainSchemaOfReferencesThatMultiplyIsBounded(t *testing.T) {
+	t.Parallel()
+	var defs strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&defs, `"%d":{"type":"object","properties":{"a":{"$ref":"#/$defs/%[2]d"},"b":{"$ref":"#/$defs/%[2]d"}}},`, i, i+1)
+	}
+	got, err := cleanSchema(json.RawMessage(`{"$defs":{`+defs.String()+`"60":{}},"properties":{"p":{"$ref":"#/$defs/0"}}}`), true, true)
+	if err != nil || len(got) > 2*inlinedBytes || strings.Contains(string(got), "$ref") {
+		t.Errorf("got %d bytes and the error %v", len(got), err)
+	}
 }

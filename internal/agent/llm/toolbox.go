@@ -144,7 +144,7 @@ func (b *toolbox) prepare(lists [][]*tools.Tool) *toolSet {
 				continue
 			}
 			ref := toolRef{Source: b.sources[i].Name(), Tool: tool.Name}
-			schema, err := cleanSchema(tool.Schema, b.cfg.SanitizeSchemas)
+			schema, err := cleanSchema(tool.Schema, b.cfg.SanitizeSchemas, b.cfg.LLM.Provider == "ollama")
 			if _, listed := set.places[ref]; listed || tool.Name == "" {
 				err = errors.New("its name is empty, or its source lists it twice")
 			}
