@@ -39,6 +39,19 @@ func TestListsEveryPageAndCalls(t *testing.T) {
 	})
 }
 
+func TestStructuredResultsKeepLargeIntegers(t *testing.T) {
+	t.Parallel()
+	onEachServer(t, func(t *testing.T, options mcptest.Options) {
+		server := mcptest.Start(t, options)
+		server.MCP.AddTool(&sdk.Tool{Name: "find", InputSchema: json.RawMessage(mcptest.Schema)}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			rounded := &sdk.TextContent{Text: `{"id":9007199254740992}`}
+			return &sdk.CallToolResult{Content: []sdk.Content{rounded}, StructuredContent: json.RawMessage(`{"id":9007199254740993}`)}, nil
+		})
+		source := newPool(t, Options{}).Source(server.Config("s"))
+		wantText(t, use(t, source, from("ann"), "find", ""), `{"id":9007199254740992}`+"\n"+`{"id":9007199254740993}`)
+	})
+}
+
 func TestSeesTheListChange(t *testing.T) {
 	t.Parallel()
 	onEachServer(t, func(t *testing.T, options mcptest.Options) {

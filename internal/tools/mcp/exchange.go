@@ -2,13 +2,9 @@ package mcp
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync/atomic"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/aura-gateway/aura/internal/config"
 )
@@ -20,8 +16,6 @@ type exchange struct {
 	sent   atomic.Bool
 	// disowned says that the server refused the request because it does not know the session.
 	disowned atomic.Bool
-	// badRequest says that a server of the protocol that mirrors requests in headers replied with 400.
-	badRequest atomic.Bool
 }
 
 type exchangeKey struct{}
@@ -60,9 +54,5 @@ func (s *session) do(ctx context.Context, e *exchange, timeout time.Duration, re
 }
 
 // neverRan reports whether an exchange failed before the server could act on it. Only then may a
-// call be sent again. Headers that do not match come of a stale list of tools, as a tool's schema
-// says which arguments they repeat.
-func (e *exchange) neverRan(err error) bool {
-	refusal, refused := errors.AsType[*jsonrpc.Error](err)
-	return !e.sent.Load() || e.disowned.Load() || refused && refusal.Code == sdk.CodeHeaderMismatch && e.badRequest.Load()
-}
+// call be sent again.
+func (e *exchange) neverRan() bool { return !e.sent.Load() || e.disowned.Load() }

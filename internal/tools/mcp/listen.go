@@ -1,8 +1,12 @@
 package mcp
 
 import (
+	"context"
 	"net/http"
+	"sync"
 	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 const (
@@ -11,12 +15,44 @@ const (
 	listenPatience = 3 * time.Second
 	// reopenings is how often in a row the SDK opens a stream again that has brought nothing.
 	reopenings = 5
+
+	methodListen       = "subscriptions/listen"
+	methodAcknowledged = "notifications/subscriptions/acknowledged"
 )
+
+// watchSubscription returns a wait for the server to accept or refuse the subscription to its tools. The
+// SDK makes that in the background, and a change between it and an earlier listing would be missed.
+func watchSubscription(client *sdk.Client) (wait func(context.Context, *sdk.InitializeResult)) {
+	answered := make(chan struct{})
+	note := sync.OnceFunc(func() { close(answered) })
+	noteAfter := func(wanted string) sdk.Middleware {
+		return func(next sdk.MethodHandler) sdk.MethodHandler {
+			return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+				if method == wanted {
+					defer note()
+				}
+				return next(ctx, method, request)
+			}
+		}
+	}
+	client.AddSendingMiddleware(noteAfter(methodListen))
+	client.AddReceivingMiddleware(noteAfter(methodAcknowledged))
+	return func(ctx context.Context, server *sdk.InitializeResult) {
+		if offers := server.Capabilities; server.ProtocolVersion <= lastWithHandshake || offers == nil || offers.Tools == nil || !offers.Tools.ListChanged {
+			return
+		}
+		select {
+		case <-answered:
+		case <-ctx.Done():
+		case <-time.After(listenPatience):
+		}
+	}
+}
 
 // listens reports whether a request opens the stream of notifications. A GET may instead resume a reply.
 func (t *sessionTransport) listens(request *http.Request, inExchange bool) bool {
 	if request.Method != http.MethodGet {
-		return request.Header.Get("Mcp-Method") == "subscriptions/listen"
+		return request.Header.Get("Mcp-Method") == methodListen
 	}
 	return !t.legacy && !inExchange && (request.Header.Get("Last-Event-ID") == "" || t.listened.Load() > 0)
 }

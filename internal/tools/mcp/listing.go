@@ -94,8 +94,19 @@ func (s *session) fetchTools(ctx context.Context) ([]*tools.Tool, error) {
 	return found, nil
 }
 
-// everyTool goes through the pages. The SDK's iterator would follow a cursor that leads back to a
-// cached page for ever, heeding no context.
+// uncachedPages leaves the listing as the only cache. The SDK's would answer a listing that is meant to
+// be fresh, and the SDK goes round cached pages that lead to each other for ever, heeding no context.
+func uncachedPages(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		if page, listed := result.(*sdk.ListToolsResult); listed {
+			page.TTLMs = 0
+		}
+		return result, err
+	}
+}
+
+// everyTool goes through the pages. The SDK's iterator would not notice a cursor that leads back.
 func (s *session) everyTool(ctx context.Context) iter.Seq2[*sdk.Tool, error] {
 	return func(yield func(*sdk.Tool, error) bool) {
 		visited := map[string]bool{}

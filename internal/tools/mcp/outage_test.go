@@ -148,20 +148,35 @@ func TestCallOutlastsTheNotificationStream(t *testing.T) {
 
 func TestListThatLeadsBackToAnEarlierPageIsRefused(t *testing.T) {
 	t.Parallel()
+	server := withLastingPages(t, "again")
+	if failure := failureOf(t, newPool(t, Options{}).Source(server.Config("s"))); !strings.Contains(failure.Error(), "earlier page") {
+		t.Error(failure)
+	}
+}
+
+func TestListingAfterAFailedCallAsksTheServer(t *testing.T) {
+	t.Parallel()
+	server := withLastingPages(t, "")
+	source := newPool(t, Options{}).Source(server.Config("s"))
+	wantError(t, use(t, source, from("ann"), "missing", ""), "unknown tool")
+	listed(t, source, from("ann"))
+	wantCount(t, "pages", len(server.Requests("tools/list")), 2)
+}
+
+// withLastingPages starts a server that lists a tool which it lacks, on pages that may be cached for an hour.
+func withLastingPages(t *testing.T, nextCursor string) *mcptest.Server {
 	server := mcptest.Start(t, mcptest.Options{Stateless: true})
 	server.MCP.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 			if method != "tools/list" {
 				return next(ctx, method, request)
 			}
-			page := &sdk.ListToolsResult{Tools: []*sdk.Tool{}, NextCursor: "again"}
+			page := &sdk.ListToolsResult{Tools: []*sdk.Tool{{Name: "missing", InputSchema: map[string]any{"type": "object"}}}, NextCursor: nextCursor}
 			page.TTLMs = 3_600_000
 			return page, nil
 		}
 	})
-	if failure := failureOf(t, newPool(t, Options{}).Source(server.Config("s"))); !strings.Contains(failure.Error(), "earlier page") {
-		t.Error(failure)
-	}
+	return server
 }
 
 func TestHeadersNeverGoToAnotherOrigin(t *testing.T) {

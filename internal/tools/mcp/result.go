@@ -15,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/aura-gateway/aura/internal/tools"
+	"github.com/aura-gateway/aura/internal/wire"
 )
 
 // resultOf puts a tool's reply into words for the model.
@@ -26,11 +27,9 @@ func resultOf(reply *sdk.CallToolResult) tools.Result {
 	for _, content := range reply.Content {
 		lines = append(lines, describe(content))
 	}
-	if reply.StructuredContent != nil {
-		// Where both say the same the text is kept, since it has large integers whole.
-		if structured, err := json.Marshal(reply.StructuredContent); err == nil && !repeats(lines, reply.StructuredContent) {
-			lines = append(lines, string(structured))
-		}
+	structured, _ := json.Marshal(reply.StructuredContent) // it was decoded from JSON
+	if value := decoded(structured); value != nil && !repeats(lines, value) {
+		lines = append(lines, string(structured))
 	}
 	return tools.Result{Text: strings.Join(lines, "\n"), IsError: reply.IsError}
 }
@@ -51,9 +50,11 @@ func repeats(lines []string, structured any) bool {
 }
 
 func spells(text string, value any) bool {
-	var decoded any
-	return value == any(text) || json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
+	return value == any(text) || json.Valid([]byte(text)) && reflect.DeepEqual(decoded([]byte(text)), value)
 }
+
+// decoded takes 1.0 and 1 as the same number, and keeps long ones apart.
+func decoded(document []byte) any { return wire.NewReader(wire.V1, document).Any() }
 
 func describe(content sdk.Content) string {
 	switch c := content.(type) {

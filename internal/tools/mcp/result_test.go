@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"encoding/json"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,6 +20,8 @@ func TestResultText(t *testing.T) {
 		"{\"n\": 1}\ntwo": {StructuredContent: map[string]any{"result": []any{structured, "two"}}, Content: []sdk.Content{
 			&sdk.TextContent{Text: `{"n": 1}`}, &sdk.TextContent{Text: "two"},
 		}},
+		`{"n": 1.0}`:                  {StructuredContent: map[string]any{"n": json.Number("1")}, Content: []sdk.Content{&sdk.TextContent{Text: `{"n": 1.0}`}}},
+		"Nothing.":                    {StructuredContent: json.RawMessage("null"), Content: []sdk.Content{&sdk.TextContent{Text: "Nothing."}}},
 		`{"result":[]}`:               {StructuredContent: map[string]any{"result": []any{}}},
 		"[audio: audio/wav, 1 bytes]": {Content: []sdk.Content{&sdk.AudioContent{MIMEType: "audio/wav", Data: []byte("a")}}},
 		"[image: image/png, 3 bytes]\n[link: log, file:///a]\ninside\n[resource: file:///b, application/zip, 2 bytes]": {Content: []sdk.Content{

@@ -19,6 +19,9 @@ const (
 	openTimeout = time.Minute
 	// grace is how long a session gets for something that should be immediate, such as closing.
 	grace = time.Second
+
+	// lastWithHandshake is the last version of the protocol that starts with initialize.
+	lastWithHandshake = "2025-11-25"
 )
 
 var errTimeout = errors.New("the server did not answer in time")
@@ -121,7 +124,7 @@ func (s *session) run() {
 // server/discover. An older server refuses that cleanly on streamable HTTP, but on the other
 // transports it may end the session or never answer, so there the older handshake goes first.
 func (s *session) open() error {
-	const newest, lastWithHandshake = "", "2025-11-25"
+	const newest = ""
 	if s.source.cfg.Transport == config.TransportStreamable {
 		return s.openAs(newest)
 	}
@@ -143,9 +146,12 @@ func (s *session) openAs(version string) error {
 		// The SDK would send a call again when a server asks for input, which we never have.
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 	})
+	client.AddSendingMiddleware(uncachedPages)
+	awaitSubscription := watchSubscription(client)
 	if s.client, err = client.Connect(s.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		return err
 	}
+	awaitSubscription(s.life, s.client.InitializeResult())
 	return s.list(context.WithValue(s.life, exchangeKey{}, &exchange{header: *s.header.Load()}))
 }
 

@@ -103,7 +103,7 @@ func (s *source) caller(name string) func(context.Context, tools.Invocation) too
 				return false, err
 			}
 			session.changes.Add(1) // the next turn's listing then shows whether the session still works
-			delivered = errors.Is(err, errTimeout) || !e.neverRan(err)
+			delivered = errors.Is(err, errTimeout) || !e.neverRan()
 			return !delivered, err
 		})
 		switch {
