@@ -32,7 +32,7 @@ func (c *completion) open(w *wire.Writer, object string) {
 func (c *completion) writeWhole(w *wire.Writer, settled *a2a.Task, session string) {
 	c.open(w, "chat.completion")
 	w.RawStr(`,"choices":[{"index":0,"logprobs":null,"message":{"role":"assistant","refusal":null`)
-	w.LongText("content", task.Answer(settled))
+	w.RequiredText("content", task.Answer(settled))
 	w.ObjEnd()
 	w.RequiredText("finish_reason", finishReason(settled))
 	w.RawStr("}]")
@@ -112,7 +112,7 @@ func (c *completion) writeDelta(w *wire.Writer, text string) {
 		c.sent = map[a2a.ArtifactID]bool{}
 		w.RequiredText("role", "assistant")
 	}
-	w.LongText("content", text)
+	w.RequiredText("content", text)
 	w.RawStr("},\"finish_reason\":null}]}\n\n")
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,15 +43,25 @@ func sampleEvents() []a2a.Event {
 	}
 }
 
-func TestALongTextSpillsInPiecesThatJoinUp(t *testing.T) {
-	// Some pieces end inside a character.
-	event := a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(strings.Repeat("🙂\"é\n\u2028\xff\\ab", 50_001)), a2a.NewTextPart("short"))
-	for _, dialect := range []wire.Dialect{wire.V1, wire.V03} {
-		var joined []byte
-		w := wire.Writer{Dialect: dialect, Spill: func(piece []byte) { joined = append(joined, piece...) }}
-		w.Event(event, true)
-		if !bytes.Equal(append(joined, w.Buf...), encode(dialect, event)) || cap(w.Buf) > 256<<10 {
-			t.Errorf("the pieces differ from the whole, or took %d bytes at once", cap(w.Buf))
+func TestLongValuesSpillInPiecesThatJoinUp(t *testing.T) {
+	text := strings.Repeat("🙂\"é\n\u2028\xff\\ab", 50_001) // some pieces end inside a character
+	for name, part := range map[string]*a2a.Part{
+		"text":         a2a.NewTextPart(text),
+		"a file":       {Content: a2a.Raw(text)},
+		"metadata":     {Content: a2a.Text("short"), Metadata: map[string]any{text: text}},
+		"small values": a2a.NewDataPart(slices.Repeat([]any{[]any{}, map[string]any{"a": []any{1.5, "b"}}}, 50_000)),
+	} {
+		event := a2a.NewMessage(a2a.MessageRoleAgent, part, a2a.NewTextPart("short"))
+		for _, dialect := range []wire.Dialect{wire.V1, wire.V03} {
+			var joined []byte
+			w := wire.Writer{Dialect: dialect, Spill: func(piece []byte) { joined = append(joined, piece...) }}
+			w.Event(event, true)
+			if joined = append(joined, w.Buf...); !bytes.Equal(joined, encode(dialect, event)) || !json.Valid(joined) || cap(w.Buf) > 256<<10 {
+				t.Errorf("%s: the pieces differ from the whole, or took %d bytes at once", name, cap(w.Buf))
+			}
+			if read := wire.NewReader(dialect, joined).Event().(*a2a.Message); !bytes.Equal(read.Parts[0].Raw(), part.Raw()) {
+				t.Errorf("%s: the bytes changed", name)
+			}
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"encoding/base64"
 	"maps"
+	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 )
@@ -55,7 +57,7 @@ func (w *Writer) part(part *a2a.Part) {
 	w.ObjStart()
 	switch content := part.Content.(type) {
 	case a2a.Text:
-		w.LongText("text", string(content))
+		w.RequiredText("text", string(content))
 	case a2a.Raw:
 		w.bytesField("raw", content)
 	case a2a.URL:
@@ -71,12 +73,13 @@ func (w *Writer) part(part *a2a.Part) {
 }
 
 func (w *Writer) bytesField(name string, content []byte) {
-	if len(content) == 0 {
-		w.RequiredText(name, "") // jx would write null for nil
-		return
-	}
 	w.Key(name)
-	w.Base64(content)
+	w.Buf = append(w.Buf, '"')
+	for piece := range slices.Chunk(content, spillBytes/4*3) { // only the last needs padding
+		w.spillIfLong()
+		w.Buf = base64.StdEncoding.AppendEncode(w.Buf, piece)
+	}
+	w.Buf = append(w.Buf, '"')
 }
 
 func (w *Writer) legacyPart(part *a2a.Part) {
@@ -84,7 +87,7 @@ func (w *Writer) legacyPart(part *a2a.Part) {
 	switch content := part.Content.(type) {
 	case a2a.Text:
 		w.open("text")
-		w.LongText("text", string(content))
+		w.RequiredText("text", string(content))
 	case a2a.Raw, a2a.URL:
 		w.open("file")
 		w.Key("file")
@@ -100,15 +103,25 @@ func (w *Writer) legacyPart(part *a2a.Part) {
 	default:
 		w.open("data")
 		w.Key("data")
-		start := len(w.Buf)
-		w.Any(part.Data())
-		if w.Buf[start] != '{' {
-			w.Buf = w.Buf[:start]
-			w.Any(map[string]any{"value": part.Data()})
-			metadata = map[string]any{wrappedDataFlag: true}
+		data := part.Data()
+		if !isObject(data) {
+			data, metadata = map[string]any{"value": data}, map[string]any{wrappedDataFlag: true}
 			maps.Copy(metadata, part.Metadata)
 		}
+		w.Any(data)
 	}
 	w.MapField("metadata", metadata)
 	w.ObjEnd()
+}
+
+func isObject(value any) bool {
+	switch value.(type) {
+	case map[string]any:
+		return true
+	case []any, string:
+		return false
+	}
+	var w Writer // an agent written in Go may give a value of any type
+	w.Any(value)
+	return w.Buf[0] == '{'
 }

@@ -15,14 +15,14 @@ import (
 type Writer struct {
 	jx.Writer
 	Dialect Dialect
-	// Spill, if it is set, takes the bytes written so far in the course of a long text, so that
+	// Spill, if it is set, takes the bytes written so far in the course of a long value, so that
 	// Buf need not hold all of it.
 	Spill func([]byte)
 	// forProto quotes a number that is past the range of protobuf's double.
 	forProto bool
 }
 
-// spillBytes is the length of text that is encoded between two spills.
+// spillBytes is about how much is encoded between two spills.
 const spillBytes = 64 << 10
 
 var writers = sync.Pool{New: func() any { return &Writer{} }}
@@ -60,11 +60,34 @@ func (w *Writer) Element() { w.separate('[') }
 func (w *Writer) separate(opener byte) {
 	if w.Buf[len(w.Buf)-1] != opener {
 		w.Buf = append(w.Buf, ',')
+		w.spillIfLong()
+	}
+}
+
+// spillIfLong must be followed by a write, since separate looks at the last byte.
+func (w *Writer) spillIfLong() {
+	if len(w.Buf) >= spillBytes && w.Spill != nil {
+		w.Spill(w.Buf)
+		w.Buf = w.Buf[:0]
 	}
 }
 
 // Text writes a string, replacing bytes that are not UTF-8.
-func (w *Writer) Text(text string) { w.Str(ValidText(text)) }
+func (w *Writer) Text(text string) {
+	if text = ValidText(text); len(text) <= spillBytes || w.Spill == nil {
+		w.Str(text)
+		return
+	}
+	w.Buf = append(w.Buf, '"')
+	// Only ASCII is escaped, so a piece may end inside a character.
+	for ; text != ""; text = text[min(len(text), spillBytes):] {
+		w.Spill(w.Buf)
+		w.Buf = w.Buf[:0]
+		w.Str(text[:min(len(text), spillBytes)])
+		w.Buf = append(w.Buf[:0], w.Buf[1:len(w.Buf)-1]...) // without its quotes
+	}
+	w.Buf = append(w.Buf, '"')
+}
 
 // ValidText is the text as a reader will get it back.
 func ValidText(text string) string {
@@ -85,24 +108,6 @@ func (w *Writer) TextField(name, text string) {
 func (w *Writer) RequiredText(name, text string) {
 	w.Key(name)
 	w.Text(text)
-}
-
-// LongText is RequiredText that may spill.
-func (w *Writer) LongText(name, text string) {
-	if w.Spill == nil || len(text) <= spillBytes {
-		w.RequiredText(name, text)
-		return
-	}
-	w.Key(name)
-	w.Buf = append(w.Buf, '"')
-	// Only ASCII is escaped, so a piece may end inside a character.
-	for text = ValidText(text); text != ""; text = text[min(len(text), spillBytes):] {
-		w.Spill(w.Buf)
-		w.Buf = w.Buf[:0]
-		w.Str(text[:min(len(text), spillBytes)])
-		w.Buf = append(w.Buf[:0], w.Buf[1:len(w.Buf)-1]...) // without its quotes
-	}
-	w.Buf = append(w.Buf, '"')
 }
 
 // IntField writes an integer member.
