@@ -246,6 +246,16 @@ paths:
                   object: {type: string, enum: [list]}
                   data: {type: array, items: {$ref: "#/components/schemas/Model"}}
         default: {$ref: "#/components/responses/ChatError"}
+  /v1/models/{model}:
+    get:
+      tags: [chat]
+      summary: Describe one agent that the caller may use
+      parameters: [{name: model, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200":
+          description: The agent
+          content: {application/json: {schema: {$ref: "#/components/schemas/Model"}}}
+        default: {$ref: "#/components/responses/ChatError"}
   /v1/chat/completions:
     post:
       tags: [chat]

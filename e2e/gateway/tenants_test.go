@@ -112,7 +112,7 @@ func TestGrants(t *testing.T) {
 	for _, request := range [][4]string{
 		{"POST", "/a2a/v1/message:send", hello, "NAME"}, {"POST", "/", rpc("message/send", legacyHello), "NAME"},
 		{"POST", "/agents/NAME", rpc("SendMessage", hello)}, {"GET", "/agents/NAME" + cardPath}, {"GET", "/agents/NAME/a2a/v1/tasks"},
-		{"GET", "/agents/NAME/a2a/v1/extendedAgentCard"}, {"POST", chatPath, chat("hi", `,"model":"NAME"`)},
+		{"GET", "/agents/NAME/a2a/v1/extendedAgentCard"}, {"POST", chatPath, chat("hi", `,"model":"NAME"`)}, {"GET", "/v1/models/NAME"},
 	} {
 		reply := func(c a2atest.Client, name string) string {
 			fill := strings.NewReplacer("NAME", name).Replace

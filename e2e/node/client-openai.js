@@ -31,6 +31,8 @@ assert.deepEqual(
   models.data.map(({ id }) => id),
   ["alpha", "beta"],
 );
+assert.deepEqual(await client.models.retrieve("beta"), models.data[1]);
+await assert.rejects(client.models.retrieve("nobody"), NotFoundError);
 
 assertAnswer(await client.chat.completions.create(chat("beta", "hello there")), "beta: hello there");
 assertAnswer(await client.chat.completions.create(chat("alpha", [{ type: "text", text: "in parts" }])), "alpha: in parts");

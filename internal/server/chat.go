@@ -23,16 +23,27 @@ const sessionHeader = "X-Chat-Session-Id"
 func (x *exchange) models() error {
 	return x.reply(func(w *wire.Writer) {
 		w.RawStr(`{"object":"list","data":`)
-		wire.Array(w, x.server.Listed(&x.call), func(w *wire.Writer, info *agent.Info) {
-			w.RawStr(`{"object":"model"`)
-			w.RequiredText("id", info.ID)
-			w.IntField("created", max(0, info.Created.Unix()))
-			w.RequiredText("owned_by", cmp.Or(info.Owner, "aura"))
-			w.TextField("description", info.Description)
-			w.ObjEnd()
-		})
+		wire.Array(w, x.server.Listed(&x.call), writeModel)
 		w.ObjEnd()
 	})
+}
+
+func (x *exchange) model() error {
+	x.call.Agent, x.call.AgentInPath = x.Param("model"), true
+	chosen, err := x.server.Pick(&x.call)
+	if err != nil {
+		return noModel(x.call.Agent)
+	}
+	return x.reply(func(w *wire.Writer) { writeModel(w, chosen.Info()) })
+}
+
+func writeModel(w *wire.Writer, info *agent.Info) {
+	w.RawStr(`{"object":"model"`)
+	w.RequiredText("id", info.ID)
+	w.IntField("created", max(0, info.Created.Unix()))
+	w.RequiredText("owned_by", cmp.Or(info.Owner, "aura"))
+	w.TextField("description", info.Description)
+	w.ObjEnd()
 }
 
 func (x *exchange) chat() error {
@@ -49,7 +60,7 @@ func (x *exchange) chat() error {
 	if err != nil && x.call.Agent == "" {
 		return wire.Errorf(a2a.ErrInvalidParams, "you must provide a model parameter")
 	} else if err != nil {
-		return wire.Errorf(errNoModel, "The model `%.256s` does not exist or you do not have access to it.", x.call.Agent)
+		return noModel(x.call.Agent)
 	}
 
 	last := len(request.exchanges) - 1
@@ -79,6 +90,10 @@ func (x *exchange) chat() error {
 
 // errNoModel is classed as a missing route, and can still be told from one.
 var errNoModel = fmt.Errorf("no such model: %w", wire.ErrNoRoute)
+
+func noModel(id string) error {
+	return wire.Errorf(errNoModel, "The model `%.256s` does not exist or you do not have access to it.", id)
+}
 
 // turnError is nil if the task completed.
 func turnError(settled *a2a.Task) error {

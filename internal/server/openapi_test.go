@@ -106,7 +106,7 @@ func newTaskWithWebhook(t *testing.T, s *Server, running bool, webhook string) s
 func validate(t *testing.T, route *routers.Route, request *http.Request, taskID string, reply *httptest.ResponseRecorder) {
 	options := &openapi3filter.Options{IncludeResponseStatus: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc}
 	input := &openapi3filter.RequestValidationInput{Request: request, Route: route, Options: options, PathParams: map[string]string{}}
-	for _, name := range []string{"agent", "tenant", "id", "config", "file"} {
+	for _, name := range []string{"agent", "tenant", "id", "config", "file", "model"} {
 		input.PathParams[name] = filled("{"+name+"}", taskID)
 	}
 	if err := openapi3filter.ValidateRequest(t.Context(), input); err != nil {

@@ -47,6 +47,7 @@ func (s *Server) mountAll() {
 		{http.MethodGet, "/health", true, bindingPlain, "health", (*exchange).health},
 		{http.MethodGet, "/ready", true, bindingPlain, "ready", (*exchange).ready},
 		{http.MethodGet, "/v1/models", false, bindingChat, "models", (*exchange).models},
+		{http.MethodGet, "/v1/models/{model}", false, bindingChat, "model", (*exchange).model},
 		{http.MethodPost, "/v1/chat/completions", false, bindingChat, "chat", (*exchange).chat},
 		{http.MethodGet, "/openapi.yaml", false, bindingPlain, "openapi", (*exchange).openAPI},
 	}
