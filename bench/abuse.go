@@ -25,7 +25,7 @@ func abuseEntries() []entry {
 	capped := func(*bench) trial {
 		return trial{Setup: rig.Setup{
 			Env:  []string{"GOMEMLIMIT=" + strconv.Itoa(memoryCap*9/10)},
-			Args: []string{"--memory-store-bytes", strconv.Itoa(memoryCap / 4)},
+			Args: []string{"--enable-grpc", "--memory-store-bytes", strconv.Itoa(memoryCap / 4)},
 		}}
 	}
 	cappedModel := func(b *bench) trial {
@@ -45,7 +45,8 @@ func abuseEntries() []entry {
 		{"Five times capacity, memory", slow, overload},
 		{"Five times capacity, Redis", onRedis(slow), overload},
 		{"Slow senders", capped, underCap(slowSenders)},
-		{"Readers that never read", cappedModel, underCap(deafReaders)},
+		{"Readers that never read, JSON-RPC", cappedModel, underCap(deafOverHTTP)},
+		{"Readers that never read, gRPC", cappedModel, underCap(deafOverGRPC)},
 		{"Bodies at and past each limit", capped, underCap(bodyLimits)},
 	} {
 		entries = append(entries, entry{a.name, a.cells})

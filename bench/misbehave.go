@@ -5,8 +5,6 @@ import (
 	"net"
 	"time"
 
-	"github.com/a2aproject/a2a-go/v2/a2a"
-
 	"github.com/aura-gateway/aura/bench/load"
 )
 
@@ -53,18 +51,20 @@ func (s *session) rawConnections(count int) (conns []net.Conn, files int, err er
 	return conns, held.Files, nil
 }
 
-// awaitDropped waits until the server has no more files open than it had, while it serves
-// ordinary callers and while meanwhile keeps running.
-func (s *session) awaitDropped(files int, meanwhile func()) (time.Duration, error) {
+// awaitDropped waits until the server has let go of misbehaving callers, while it serves ordinary ones.
+func (s *session) awaitDropped(dropped func() (bool, error)) (time.Duration, error) {
 	ordinary := checked(load.Call{Op: load.Send, Prompt: words(1)})
 	return s.await("the server to drop the connections", func() (bool, error) {
-		meanwhile()
 		if err := s.pool.Once(ordinary); err != nil {
 			return false, err
 		}
-		held, err := s.Footprint()
-		return held.Files <= files, err
+		return dropped()
 	})
+}
+
+func (s *session) filesAtMost(files int) (bool, error) {
+	held, err := s.Footprint()
+	return held.Files <= files, err
 }
 
 // slowSenders announce large bodies, and trickle: half of them in the headers, half in the body.
@@ -80,58 +80,11 @@ func slowSenders(s *session) (string, error) {
 			return "", err
 		}
 	}
-	took, err := s.awaitDropped(files, func() {
+	took, err := s.awaitDropped(func() (bool, error) {
 		for _, conn := range conns {
 			_, _ = conn.Write([]byte("x")) // fails once the server has hung up
 		}
+		return s.filesAtMost(files)
 	})
 	return fmt.Sprintf("%d dropped within %s while others were served", count, took), err
-}
-
-// deafReaders ask for streams that are larger than the sockets' buffers, and never read them.
-// deafReaders subscribe to large answers and get them, and read nothing.
-func deafReaders(s *session) (string, error) {
-	const tasks, readersEach = 4, 100
-	conns, files, err := s.rawConnections(2 * tasks * readersEach)
-	if err != nil {
-		return "", err
-	}
-	prompt := repeated(3<<10, oneWord(1<<10).Text)
-	ask := func(call load.Call) error {
-		for _, conn := range conns[:readersEach] {
-			if _, err := conn.Write(load.JSONRPC.AppendRequest(nil, s.Address, call)); err != nil {
-				return err
-			}
-			if call.Op == load.Get { // so that one that is refused does not stay as an idle connection
-				_ = conn.(*net.TCPConn).CloseWrite()
-			}
-		}
-		conns = conns[readersEach:]
-		return nil
-	}
-	var ids []string
-	for range tasks {
-		release := s.MockModel.Hold()
-		id, err := expect(a2a.TaskStateWorking, s.pool[0], load.Call{Op: load.Start, Prompt: prompt})
-		if err == nil {
-			err = ask(load.Call{Op: load.Subscribe, Task: id})
-		}
-		if err == nil {
-			// A reader that does read lets the model go on, and must get all of the answer.
-			_, err = load.Ask(s.pool[0], load.Call{Op: load.Subscribe, Task: id, Prompt: prompt, OnEvent: func(*load.Reply) { release() }})
-		}
-		if release(); err != nil {
-			return "", err
-		}
-		ids = append(ids, id)
-	}
-	for _, id := range ids {
-		if err := ask(load.Call{Op: load.Get, Task: id}); err != nil {
-			return "", err
-		}
-	}
-	// Each ordinary caller may leave a connection to the model.
-	took, err := s.awaitDropped(files+len(s.pool), func() {})
-	return fmt.Sprintf("%d subscribers and as many gets of %d answers of %s, which completed; they were dropped within %s while others were served",
-		tasks*readersEach, tasks, formatBytes(float64(len(prompt.Text))), took), err
 }

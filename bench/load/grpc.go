@@ -17,12 +17,36 @@ type grpcClient struct {
 	reply   Reply
 }
 
+var plaintext = grpc.WithTransportCredentials(insecure.NewCredentials())
+
 func dialGRPC(address string) (Client, error) {
-	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := grpc.NewClient(address, plaintext)
 	if err != nil {
 		return nil, err
 	}
 	return &grpcClient{ClientConn: conn, service: a2apb.NewA2AServiceClient(conn)}, nil
+}
+
+// AskAndIgnore makes a Get or a Subscribe that many times on a new connection, and reads no reply.
+func AskAndIgnore(address string, call Call, times int) (io.Closer, error) {
+	conn, err := grpc.NewClient(address, plaintext, grpc.WithStaticStreamWindowSize(64<<10))
+	if err != nil {
+		return nil, err
+	}
+	method, request := a2apb.A2AService_GetTask_FullMethodName, any(&a2apb.GetTaskRequest{Id: call.Task})
+	if call.Op == Subscribe {
+		method, request = a2apb.A2AService_SubscribeToTask_FullMethodName, &a2apb.SubscribeToTaskRequest{Id: call.Task}
+	}
+	for range times {
+		stream, err := conn.NewStream(context.Background(), &grpc.StreamDesc{ServerStreams: true}, method)
+		if err == nil {
+			err = stream.SendMsg(request)
+		}
+		if err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
+	}
+	return conn, nil
 }
 
 func (c *grpcClient) Do(call Call) (*Reply, error) {

@@ -1,15 +1,14 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -20,24 +19,24 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/protoadapt"
+	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/aura-gateway/aura/internal/gateway"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// grpcPrefixBytes come before each message: a flag and a length.
-const grpcPrefixBytes = 5
-
 // grpcCall links the gRPC server's goroutine to the exchange that let its request in. That goroutine
 // can outlive the exchange, so it gets only these.
 type grpcCall struct {
 	gateway.Call
-	err atomic.Pointer[error]
+	// reading is weighed for the tasks that a get or a list decodes, until its reply has room.
+	reading gateway.Call
+	replies unsentReplies
+	err     atomic.Pointer[error]
 }
 
 type grpcCallKey struct{}
@@ -46,14 +45,20 @@ func grpcCallIn(ctx context.Context) *grpcCall { return ctx.Value(grpcCallKey{})
 
 func callIn(ctx context.Context) *gateway.Call { return &grpcCallIn(ctx).Call }
 
+var refusableMethods = []string{"GetTask", "ListTasks", "SubscribeToTask"}
+
 // grpcRoutes mounts the SDK's gRPC service as routes, so that it has the same guards as the others.
 func (s *Server) grpcRoutes() (routes []Route) {
 	service := grpc.NewServer(
 		grpc.MaxRecvMsgSize(s.Settings.Limits.BodyBytes),
-		grpc.ForceServerCodecV2(boundedCodec{encoding.GetCodecV2("proto"), s.Settings.Limits.JSONValues}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (reply any, err error) {
 			defer concludeGRPC(ctx, &err)
-			return next(ctx, request)
+			call := grpcCallIn(ctx)
+			defer call.reading.Release()
+			if reply, err = next(ctx, request); err != nil {
+				return nil, err
+			}
+			return reply, call.replies.admit(ctx, reply.(proto.Message))
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) (err error) {
 			defer concludeGRPC(stream.Context(), &err)
@@ -61,6 +66,8 @@ func (s *Server) grpcRoutes() (routes []Route) {
 		}),
 	)
 	a2apb.RegisterA2AServiceServer(service, grpcService{server: s})
+	s.replyRoom = newReplyRoom(s.Settings.Limits.PendingBytes)
+	methods := (&a2apb.Task{}).ProtoReflect().Descriptor().ParentFile().Services().ByName("A2AService").Methods()
 	serve := func(x *exchange) error {
 		if err := x.checkVersion(); err != nil {
 			return err
@@ -68,15 +75,14 @@ func (s *Server) grpcRoutes() (routes []Route) {
 		if !x.speaksGRPC() {
 			return wire.Errorf(a2a.ErrInvalidRequest, "this route takes gRPC over HTTP/2")
 		}
-		// Every method takes one message, so the whole request can be weighed before it is decoded.
-		var body bytes.Buffer
-		if err := x.readBody(&body, grpcPrefixBytes); err != nil {
+		if err := x.weighGRPC(methods.ByName(protoreflect.Name(x.method)).Input()); err != nil {
 			return err
 		}
-		x.Request.Body = io.NopCloser(&body)
-		call := &grpcCall{Call: x.call}
+		call := &grpcCall{Call: x.call, reading: x.call.Apart()}
+		call.replies.room, call.replies.refusable = s.replyRoom, slices.Contains(refusableMethods, x.method)
+		defer call.replies.close()
 		x.answered = true
-		service.ServeHTTP(pacedWriter{x.Writer, x}, x.Request.WithContext(context.WithValue(x.ctx, grpcCallKey{}, call)))
+		service.ServeHTTP(pacedWriter{x.Writer, x, &call.replies}, x.Request.WithContext(context.WithValue(x.ctx, grpcCallKey{}, call)))
 		if err := call.err.Load(); err != nil {
 			return *err
 		}
@@ -115,8 +121,6 @@ func undecoded(trailer http.Header) error {
 	switch code, _ := strconv.Atoi(trailer.Get("Grpc-Status")); codes.Code(code) {
 	case codes.OK:
 		return nil
-	case codes.ResourceExhausted:
-		return wire.Errorf(wire.ErrTooLarge, "%s", trailer.Get("Grpc-Message"))
 	case codes.DeadlineExceeded, codes.Canceled:
 		return errGone
 	default:
@@ -148,8 +152,13 @@ func (x *exchange) refuseGRPC(err error) {
 // pacedWriter gives the gRPC server the write deadlines that other streams have.
 type pacedWriter struct {
 	http.ResponseWriter
-	x *exchange
+	x       *exchange
+	replies *unsentReplies
 }
 
 func (w pacedWriter) Write(data []byte) (int, error) { return len(data), w.x.write(data) }
-func (w pacedWriter) Flush()                         { w.x.flush() }
+
+func (w pacedWriter) Flush() {
+	w.x.flush()
+	w.replies.flushed()
+}

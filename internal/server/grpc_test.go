@@ -1,12 +1,16 @@
 package server
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/binary"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,15 +19,36 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/aura-gateway/aura/internal/gateway"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 const grpcPrefix = "/lf.a2a.v1.A2AService/"
 
+func framed(flag byte, message string) string {
+	return string(binary.BigEndian.AppendUint32([]byte{flag}, uint32(len(message)))) + message
+}
+
 func newGRPCRequest(method, message string) *http.Request {
-	frame := binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message)))
-	request := newRequest(http.MethodPost, grpcPrefix+method, string(frame)+message, key)
+	return withGRPCBody(method, framed(0, message))
+}
+
+func compressedAs(encoding, method, compressed string) *http.Request {
+	request := withGRPCBody(method, framed(1, compressed))
+	request.Header.Set("Grpc-Encoding", encoding)
+	return request
+}
+
+func gzipped(t testing.TB, message string) string {
+	var compressed strings.Builder
+	w := gzip.NewWriter(&compressed)
+	testkit.Must(io.WriteString(w, message))(t)
+	return testkit.Must(&compressed, w.Close())(t).String()
+}
+
+func withGRPCBody(method, body string) *http.Request {
+	request := newRequest(http.MethodPost, grpcPrefix+method, body, key)
 	request.ProtoMajor = 2
 	request.Header.Set("Content-Type", "application/grpc")
 	return request
@@ -57,6 +82,7 @@ func TestGRPCFailuresAreAnsweredAndReportedAsWhatTheyAre(t *testing.T) {
 	s.options.Monitor = &outcome
 	impatient := newGRPCRequest("SendMessage", marshal(t, protoSend(endless)))
 	impatient.Header.Set("Grpc-Timeout", "100m")
+	hello := marshal(t, protoSend("hello"))
 	tooLarge := strings.Repeat("a", s.Settings.Limits.BodyBytes+1)
 	for name, test := range map[string]struct {
 		request *http.Request
@@ -67,6 +93,13 @@ func TestGRPCFailuresAreAnsweredAndReportedAsWhatTheyAre(t *testing.T) {
 		"an unknown state":      {newGRPCRequest("ListTasks", marshal(t, &a2apb.ListTasksRequest{Status: 99})), codes.InvalidArgument, "INVALID_PARAMS"},
 		"garbage":               {newGRPCRequest("SendMessage", "\xff"), codes.Internal, "PARSE_ERROR"},
 		"garbage for a stream":  {newGRPCRequest("SendStreamingMessage", "\xff"), codes.Internal, "PARSE_ERROR"},
+		"no message":            {withGRPCBody("SendMessage", ""), codes.InvalidArgument, "PARSE_ERROR"},
+		"two messages":          {withGRPCBody("SendMessage", framed(0, hello)+framed(0, hello)), codes.InvalidArgument, "PARSE_ERROR"},
+		"gzip":                  {compressedAs("gzip", "SendMessage", gzipped(t, hello)), codes.OK, "OK"},
+		"not gzip":              {compressedAs("gzip", "SendMessage", hello), codes.InvalidArgument, "PARSE_ERROR"},
+		"half of a gzip":        {compressedAs("gzip", "SendMessage", gzipped(t, hello)[:20]), codes.InvalidArgument, "PARSE_ERROR"},
+		"another compression":   {compressedAs("other", "SendMessage", hello), codes.Unimplemented, "PARSE_ERROR"},
+		"too much in gzip":      {compressedAs("gzip", "SendMessage", gzipped(t, tooLarge)), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
 		"too much":              {newGRPCRequest("SendMessage", tooLarge), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
 		"too much for a stream": {newGRPCRequest("SendStreamingMessage", tooLarge), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
 	} {
@@ -76,22 +109,100 @@ func TestGRPCFailuresAreAnsweredAndReportedAsWhatTheyAre(t *testing.T) {
 	}
 }
 
+func sendWithMembers(t testing.TB, count int) string {
+	send := protoSend("hello")
+	send.Metadata = &structpb.Struct{Fields: map[string]*structpb.Value{}}
+	for i := range count {
+		send.Metadata.Fields[strconv.Itoa(i)] = structpb.NewBoolValue(true)
+	}
+	return marshal(t, send)
+}
+
 func TestGRPCValuesAreCountedBeforeTheyAreDecoded(t *testing.T) {
 	s := everything(t)
-	withMembers := func(count int) *http.Request {
-		send := protoSend("hello")
-		send.Metadata = &structpb.Struct{Fields: map[string]*structpb.Value{}}
-		for i := range count {
-			send.Metadata.Fields[strconv.Itoa(i)] = structpb.NewBoolValue(true)
-		}
-		return newGRPCRequest("SendMessage", marshal(t, send))
-	}
 	limit := s.Settings.Limits.JSONValues
-	if code := grpcCode(t, record(s, withMembers(limit-20))); code != codes.OK {
+	if code := grpcCode(t, record(s, newGRPCRequest("SendMessage", sendWithMembers(t, limit-20)))); code != codes.OK {
 		t.Errorf("a message within the limit gave %s", code)
 	}
-	reply := record(s, withMembers(limit+1))
-	if why := reply.Header().Get("Grpc-Message"); !strings.Contains(why, "the message holds more than 100000 values") {
-		t.Errorf("a message past the limit gave %s: %s", grpcCode(t, reply), why)
+	tooMany := sendWithMembers(t, limit+1)
+	for _, request := range []*http.Request{newGRPCRequest("SendMessage", tooMany), compressedAs("gzip", "SendMessage", gzipped(t, tooMany))} {
+		reply := record(s, request)
+		if why, _ := url.PathUnescape(reply.Header().Get("Grpc-Message")); why != "the message holds more than 100000 values" {
+			t.Errorf("a message past the limit gave %s: %s", grpcCode(t, reply), why)
+		}
+	}
+}
+
+func TestGRPCRequestsAreWeighedByWhatTheyGrowInto(t *testing.T) {
+	s := everything(t)
+	var other gateway.Call
+	if err := s.Weigh(&other, s.Settings.Limits.PendingBytes+gateway.UncountedBytes); err != nil {
+		t.Fatal(err)
+	}
+	for want, messages := range map[codes.Code][]string{
+		codes.OK:                {sendWithMembers(t, 10)},
+		codes.ResourceExhausted: {sendWithMembers(t, 3000), marshal(t, protoSend(strings.Repeat("a", 100_000)))},
+	} {
+		for _, message := range messages {
+			if code := grpcCode(t, record(s, compressedAs("gzip", "SendMessage", gzipped(t, message)))); code != want {
+				t.Errorf("a message of %d bytes gave %s", len(message), code)
+			}
+		}
+	}
+}
+
+// stalledReader takes nothing until it is let go.
+type stalledReader struct {
+	*httptest.ResponseRecorder
+	stalled func()
+	letGo   chan struct{}
+}
+
+func (r stalledReader) Write(data []byte) (int, error) {
+	r.stalled()
+	<-r.letGo
+	return r.ResponseRecorder.Write(data)
+}
+
+func TestLargeGRPCRepliesTakeTurns(t *testing.T) {
+	s := everything(t)
+	room := s.replyRoom
+	*room = *newReplyRoom(1000)
+	room.patience = time.Millisecond
+	long := strings.Repeat("a", 100_000)
+	get := marshal(t, &a2apb.GetTaskRequest{Id: newTask(t, s, long, "")})
+	codesSeen := make(chan codes.Code)
+	serve := func(w http.ResponseWriter, method, message string) {
+		s.ServeHTTP(w, newGRPCRequest(method, message))
+		code, _ := strconv.Atoi(w.Header().Get("Grpc-Status"))
+		codesSeen <- codes.Code(code)
+	}
+	expect := func(what string, want codes.Code) {
+		t.Helper()
+		if got := testkit.Receive(t, codesSeen); got != want {
+			t.Errorf("%s gave %s", what, got)
+		}
+	}
+
+	stalled, letGo := make(chan struct{}), make(chan struct{})
+	go serve(stalledReader{httptest.NewRecorder(), sync.OnceFunc(func() { close(stalled) }), letGo}, "GetTask", get)
+	testkit.Receive(t, stalled)
+	sent, streamed := httptest.NewRecorder(), httptest.NewRecorder()
+	go serve(sent, "SendMessage", marshal(t, protoSend(long)))
+	go serve(streamed, "SendStreamingMessage", marshal(t, protoSend(long)))
+	go serve(httptest.NewRecorder(), "GetTask", get)
+	expect("a large get behind a stalled reader", codes.ResourceExhausted)
+	go serve(httptest.NewRecorder(), "SendMessage", marshal(t, protoSend("short")))
+	expect("a small reply behind it", codes.OK)
+
+	close(letGo)
+	for range 3 {
+		expect("a call that waited", codes.OK)
+	}
+	if !strings.Contains(sent.Body.String(), long) || strings.Count(streamed.Body.String(), long) < 2 {
+		t.Error("a send that waited lost its answer")
+	}
+	if !room.TryAcquire(room.size) {
+		t.Error("some room was never given back")
 	}
 }

@@ -43,6 +43,7 @@ type Server struct {
 	engine      *gin.Engine
 	routes      []Route
 	crossOrigin *http.CrossOriginProtection
+	replyRoom   *replyRoom
 	unready     atomic.Bool
 }
 
