@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 )
@@ -54,7 +53,7 @@ func (l *Log) fold(entries []Entry) *a2a.Task {
 				growing[place] = grow(t.Artifacts[place])
 				t.Artifacts[place] = &growing[place].Artifact
 			}
-			growing[place].extend(artifact)
+			growing[place].extend(artifact, &l.joined, i)
 		}
 	}
 	if t.Metadata == nil {
@@ -67,8 +66,8 @@ func (l *Log) fold(entries []Entry) *a2a.Task {
 // growingArtifact is a private copy of an artifact, which appends can change in place.
 type growingArtifact struct {
 	a2a.Artifact
-	// tail backs the last part while text is being merged into it.
-	tail strings.Builder
+	// run names the joined text that backs the last part, and is 0 until text is merged into it.
+	run int
 }
 
 func grow(artifact *a2a.Artifact) *growingArtifact {
@@ -77,24 +76,23 @@ func grow(artifact *a2a.Artifact) *growingArtifact {
 	return g
 }
 
-// extend appends a chunk. Text that continues text stays one part, because clients that join
-// parts with newlines would otherwise show a token a line.
-func (g *growingArtifact) extend(chunk *a2a.Artifact) {
+// extend appends the chunk that an entry holds. Text that continues text stays one part, because
+// clients that join parts with newlines would otherwise show a token a line.
+func (g *growingArtifact) extend(chunk *a2a.Artifact, joined *joinedTexts, entry int) {
 	g.Name, g.Description = cmp.Or(g.Name, chunk.Name), cmp.Or(g.Description, chunk.Description)
 	g.Metadata = mergeInto(g.Metadata, chunk.Metadata)
 	parts := chunk.Parts
 	if last := len(g.Parts) - 1; last >= 0 && len(parts) > 0 && continues(g.Parts[last], parts[0]) {
-		if g.tail.Len() == 0 {
-			g.tail.WriteString(g.Parts[last].Text())
-			g.Parts[last] = &a2a.Part{MediaType: g.Parts[last].MediaType}
+		before := g.Parts[last].Text()
+		if g.run == 0 {
+			g.run, g.Parts[last] = entry, &a2a.Part{MediaType: g.Parts[last].MediaType}
 		}
-		g.tail.WriteString(parts[0].Text())
-		g.Parts[last].Content = a2a.Text(g.tail.String())
+		g.Parts[last].Content = a2a.Text(joined.join(g.run, before, parts[0].Text()))
 		parts = parts[1:]
 	}
 	if len(parts) > 0 {
 		g.Parts = append(g.Parts, parts...)
-		g.tail.Reset()
+		g.run = 0
 	}
 }
 

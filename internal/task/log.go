@@ -15,7 +15,8 @@ type Log struct {
 	id      a2a.TaskID
 	entries []Entry
 	// tail backs the text of the last entry while deltas are being added to it.
-	tail strings.Builder
+	tail   strings.Builder
+	joined joinedTexts
 	// artifacts holds the ids in use. Only a writer needs it, so it is built on demand.
 	artifacts map[a2a.ArtifactID]struct{}
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/google/go-cmp/cmp"
@@ -143,6 +144,23 @@ func TestEveryReaderAssemblesTheStoredTask(t *testing.T) {
 			same(t, r.texts, want)
 		}
 	})
+}
+
+func TestSnapshotsShareTextThatWasJoined(t *testing.T) {
+	log := started()
+	answer := func() string { return log.Task().Artifacts[0].Parts[0].Text() }
+	log.AddText("a", "", "one ")
+	log.AddCheckpoint([]byte("{}"))
+	log.AddText("a", "", "two")
+	early := answer()
+	log.AddText("a", "", " three")
+	log.AddCheckpoint([]byte("{}"))
+	log.AddText("a", "", " four")
+	late, again := answer(), answer()
+	log.AddArtifact(chunk("a", false, false, text("other ")))
+	log.AddText("a", "", "words")
+	same(t, []string{early, late, answer()}, []string{"one two", "one two three four", "other words"})
+	same(t, unsafe.StringData(late) == unsafe.StringData(again), true)
 }
 
 func TestACursorIntoLostTextIsNotHonoured(t *testing.T) {
