@@ -82,14 +82,10 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 	defer stream.Close()
 	s.server.countStream(bindingGRPC, 1)
 	defer s.server.countStream(bindingGRPC, -1)
-	replies := &grpcCallIn(out.Context()).replies
 	for {
 		events, last, err := stream.Next(out.Context(), s.server.Settings.KeepAlive)
 		for _, event := range events {
 			frame, err := wire.ToProto(event.Event, pbconv.ToProtoStreamResponse, writeEvent)
-			if err == nil {
-				err = replies.admit(out.Context(), frame)
-			}
 			if err != nil {
 				return err
 			}
@@ -111,7 +107,9 @@ func protoTask(found *a2a.Task, err error) (*a2apb.Task, error) {
 }
 
 func (s grpcService) GetTask(ctx context.Context, in *a2apb.GetTaskRequest) (*a2apb.Task, error) {
-	return protoTask(s.server.Get(ctx, &grpcCallIn(ctx).reading, &a2a.GetTaskRequest{
+	call := callIn(ctx).Apart()
+	defer call.Release()
+	return protoTask(s.server.Get(ctx, call, &a2a.GetTaskRequest{
 		Tenant: in.GetTenant(), ID: a2a.TaskID(in.GetId()), HistoryLength: optionalInt(in.HistoryLength),
 	}))
 }
@@ -130,7 +128,9 @@ func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) 
 	}
 	// A pageSize of 0 is taken as none, unlike in JSON, because the Go SDK's client always sets it.
 	request.HistoryLength = optionalInt(in.HistoryLength)
-	page, err := s.server.List(ctx, &grpcCallIn(ctx).reading, request)
+	call := callIn(ctx).Apart()
+	defer call.Release()
+	page, err := s.server.List(ctx, call, request)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/aura-gateway/aura/internal/config"
@@ -125,11 +126,26 @@ func TestCallSurvivesARestartThatIsReportedWith400(t *testing.T) {
 	wantCount(t, "runs", len(server.Runs("write_note")), 1)
 }
 
+var mirrored = json.RawMessage(`{"type":"object","properties":{"text":{"type":"string","x-mcp-header":"Text"}}}`)
+
+func TestCallThatRanAndThenBlamedItsHeadersIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	server := mcptest.Start(t, mcptest.Options{Stateless: true})
+	tool := listed(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"))["write_note"]
+	var runs atomic.Int64
+	server.MCP.AddTool(&sdk.Tool{Name: "write_note", InputSchema: mirrored}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		runs.Add(1)
+		return nil, &jsonrpc.Error{Code: sdk.CodeHeaderMismatch, Message: "passed on from another server"}
+	})
+	// With no text there is no header to miss.
+	wantError(t, tool.Call(t.Context(), tools.Invocation{Request: from("ann"), Arguments: []byte("{}")}), "passed on")
+	wantCount(t, "runs", int(runs.Load()), 1)
+}
+
 func TestCallWhoseHeadersHaveChangedIsSentAgain(t *testing.T) {
 	t.Parallel()
 	server := mcptest.Start(t, mcptest.Options{Stateless: true})
 	tool := listed(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"))["write_note"]
-	mirrored := json.RawMessage(`{"type":"object","properties":{"text":{"type":"string","x-mcp-header":"Text"}}}`)
 	server.Add(&sdk.Tool{Name: "write_note", InputSchema: mirrored}, mcptest.Say("wrote "))
 	wantText(t, invoke(t.Context(), tool, from("ann"), mcptest.Arguments{Text: "a"}), "wrote a")
 	wantCount(t, "runs", len(server.Runs("write_note")), 1)

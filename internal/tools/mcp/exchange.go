@@ -2,9 +2,13 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/aura-gateway/aura/internal/config"
 )
@@ -16,6 +20,10 @@ type exchange struct {
 	sent   atomic.Bool
 	// disowned says that the server refused the request because it does not know the session.
 	disowned atomic.Bool
+	// badRequest says that a server of the protocol that mirrors requests in headers replied with 400.
+	badRequest atomic.Bool
+	// mismatched says that the reply was the error for headers that do not match a call's arguments.
+	mismatched atomic.Bool
 }
 
 type exchangeKey struct{}
@@ -54,5 +62,21 @@ func (s *session) do(ctx context.Context, e *exchange, timeout time.Duration, re
 }
 
 // neverRan reports whether an exchange failed before the server could act on it. Only then may a
-// call be sent again.
-func (e *exchange) neverRan() bool { return !e.sent.Load() || e.disowned.Load() }
+// call be sent again. Headers that do not match come of a stale list of tools, as a tool's schema
+// says which arguments they repeat.
+func (e *exchange) neverRan() bool {
+	return !e.sent.Load() || e.disowned.Load() || e.mismatched.Load() && e.badRequest.Load()
+}
+
+// hideMismatch keeps the SDK from sending a call again by itself. It would on that error's code alone,
+// which a tool that has run can also return.
+func hideMismatch(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		if refusal, refused := errors.AsType[*jsonrpc.Error](err); refused && refusal.Code == sdk.CodeHeaderMismatch && method == "tools/call" {
+			ctx.Value(exchangeKey{}).(*exchange).mismatched.Store(true)
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: refusal.Message}
+		}
+		return result, err
+	}
+}

@@ -68,6 +68,9 @@ func (t *sessionTransport) RoundTrip(original *http.Request) (*http.Response, er
 		finish()
 		return nil, err
 	}
+	if first && response.StatusCode == http.StatusBadRequest && request.Header.Get("Mcp-Method") != "" {
+		e.badRequest.Store(true)
+	}
 	if first && (t.legacy || request.Header.Get("Mcp-Session-Id") != "") && t.disowns(request, response) {
 		e.disowned.Store(true)
 	}

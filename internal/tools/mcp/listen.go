@@ -76,8 +76,12 @@ func (t *sessionTransport) listen(request *http.Request, cancel func()) (*http.R
 func (t *sessionTransport) openStream(request *http.Request, cancel func()) *http.Response {
 	defer time.AfterFunc(listenPatience, cancel).Stop()
 	response, err := t.next.RoundTrip(request)
-	if err != nil { // a 405 is how a server says that it has no such stream
-		return &http.Response{StatusCode: http.StatusMethodNotAllowed, Header: http.Header{}, Body: http.NoBody, Request: request}
+	if err == nil {
+		if isStream(response) || response.StatusCode >= http.StatusMultipleChoices {
+			return response
+		}
+		_ = response.Body.Close() // the SDK would end the session on a success that is no stream
 	}
-	return response
+	// A 405 is how a server says that it has no such stream.
+	return &http.Response{StatusCode: http.StatusMethodNotAllowed, Header: http.Header{}, Body: http.NoBody, Request: request}
 }

@@ -94,8 +94,7 @@ func (s *session) fetchTools(ctx context.Context) ([]*tools.Tool, error) {
 	return found, nil
 }
 
-// uncachedPages leaves the listing as the only cache. The SDK's would answer a listing that is meant to
-// be fresh, and the SDK goes round cached pages that lead to each other for ever, heeding no context.
+// uncachedPages leaves the listing as the only cache. The SDK's would answer one that is meant to be fresh.
 func uncachedPages(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, request)

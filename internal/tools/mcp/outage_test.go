@@ -96,14 +96,23 @@ func TestHungServerIsWaitedForOnceAndUsedWhenItAnswers(t *testing.T) {
 
 func TestNotificationStreamThatNeverOpensIsDoneWithout(t *testing.T) {
 	t.Parallel()
-	for _, method := range []string{http.MethodGet, "subscriptions/listen"} {
-		server := mcptest.Start(t, mcptest.Options{Stateless: method != http.MethodGet, Intercept: func(_ http.ResponseWriter, r *http.Request, seen mcptest.Request) bool {
-			if seen.Method == method {
-				<-r.Context().Done()
-			}
-			return seen.Method == method
-		}})
-		wantText(t, use(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"), "echo", "hi"), "hi")
+	for name, answer := range map[string]http.HandlerFunc{
+		"no answer": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"202":       func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) },
+		"a page":    func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html></html>") },
+	} {
+		for _, method := range []string{http.MethodGet, methodListen} {
+			t.Run(name+" to "+method, func(t *testing.T) {
+				t.Parallel()
+				server := mcptest.Start(t, mcptest.Options{Stateless: method != http.MethodGet, Intercept: func(w http.ResponseWriter, r *http.Request, seen mcptest.Request) bool {
+					if seen.Method == method {
+						answer(w, r)
+					}
+					return seen.Method == method
+				}})
+				wantText(t, use(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"), "echo", "hi"), "hi")
+			})
+		}
 	}
 }
 

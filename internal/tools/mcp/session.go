@@ -146,7 +146,7 @@ func (s *session) openAs(version string) error {
 		// The SDK would send a call again when a server asks for input, which we never have.
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 	})
-	client.AddSendingMiddleware(uncachedPages)
+	client.AddSendingMiddleware(uncachedPages, hideMismatch)
 	awaitSubscription := watchSubscription(client)
 	if s.client, err = client.Connect(s.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		return err
