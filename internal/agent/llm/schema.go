@@ -45,11 +45,11 @@ func cleanSchema(encoded json.RawMessage, thorough, plain bool) (json.RawMessage
 				return nil, danglingError(ref)
 			}
 		}
-		if plain {
-			root = plainSchema(root)
-		}
 	}
 	root["type"], root["properties"] = "object", propertiesOf(root)
+	if thorough && plain {
+		root = plainSchema(root)
+	}
 	return json.Marshal(root)
 }
 

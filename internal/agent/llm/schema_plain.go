@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// inlinedBytes bounds the text that references add to a schema, which could double with each level.
+// No more references are followed once they have added inlinedBytes, since a schema could double with each level.
 const inlinedBytes = 64 << 10
 
 // plainSchema spells a repaired schema without $ref, allOf, oneOf and const. Ollama drops those, and
@@ -36,10 +36,16 @@ func (in *inlining) plain(schema object) object {
 	for _, keyword := range slices.Sorted(maps.Keys(schema)) {
 		switch value := schema[keyword]; keyword {
 		case "$ref", "allOf", "$defs", "definitions":
-		case "const":
+		case "const": // it sorts before enum
 			own["enum"] = []any{value}
+		case "enum":
+			if own["enum"] == nil {
+				own["enum"] = value
+			}
 		case "oneOf":
-			own["anyOf"] = in.within(keyword, value)
+			if own["anyOf"] == nil {
+				own["anyOf"] = in.within(keyword, value)
+			}
 		default:
 			own[keyword] = in.within(keyword, value)
 		}
@@ -52,7 +58,7 @@ func (in *inlining) plain(schema object) object {
 func (in *inlining) follow(ref string) object {
 	referred := resolve(in.root, ref)
 	if in.open[ref] || in.room <= 0 {
-		if referred["type"] == nil {
+		if types := len(listOf(referred["type"])); types == 0 || types > len(knownTypes) {
 			return object{}
 		}
 		return object{"type": referred["type"]}
@@ -93,18 +99,35 @@ func (in *inlining) schemas(value any) any {
 	return value
 }
 
-// mergeSchema adds properties and required names, and otherwise lets more have the last word.
+// mergeSchema joins properties, items and required names, and otherwise lets more have the last word.
 func mergeSchema(into, more object) {
 	for keyword, value := range more {
 		switch {
-		case into[keyword] != nil && keyword == "properties":
-			maps.Copy(propertiesOf(into), propertiesOf(more))
-		case into[keyword] != nil && keyword == "required":
+		case into[keyword] == nil:
+			into[keyword] = value
+		case keyword == "properties":
+			properties := propertiesOf(into)
+			for name, property := range propertiesOf(more) {
+				properties[name] = merged(properties[name], property)
+			}
+		case keyword == "items":
+			into[keyword] = merged(into[keyword], value)
+		case keyword == "required":
 			into[keyword] = joinNames(into[keyword], value)
 		default:
 			into[keyword] = value
 		}
 	}
+}
+
+func merged(first, second any) any {
+	into, isObject := first.(object)
+	more, bothAre := second.(object)
+	if !isObject || !bothAre {
+		return second
+	}
+	mergeSchema(into, more)
+	return into
 }
 
 func joinNames(first, second any) []any {

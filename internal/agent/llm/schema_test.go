@@ -81,6 +81,13 @@ func TestPlainSchema(t *testing.T) {
 			`"d":{"properties":{"a":{}},"required":["a"]}`, `{"allOf":[{"$ref":"#/$defs/d"},{"properties":{"$ref":{}},"required":["$ref","a"]}]}`,
 			`{"properties":{"$ref":{},"a":{}},"required":["a","$ref"]}`,
 		},
+		"a property and items that are narrowed": {
+			`"d":{"properties":{"k":{"type":"string"},"l":{"type":"array","items":{"type":"string"}}}}`,
+			`{"$ref":"#/$defs/d","properties":{"k":{"const":"a","enum":["a","b"]},"l":{"type":"array","minItems":1}}}`,
+			`{"properties":{"k":{"enum":["a"],"type":"string"},"l":{"items":{"type":"string"},"minItems":1,"type":"array"}}}`,
+		},
+		"both kinds of alternatives": {``, `{"anyOf":[{"type":"string"}],"oneOf":[{"minLength":1}]}`, `{"anyOf":[{"type":"string"}]}`},
+		"the root":                   {``, `{"$ref":"#"}`, `{"type":"object"}`},
 		"recursion": {
 			`"d":{"type":"object","properties":{"next":{"$ref":"#/$defs/d"}}}`, `{"$ref":"#/$defs/d"}`,
 			`{"properties":{"next":{"type":"object"}},"type":"object"}`,
@@ -99,9 +106,10 @@ func TestPlainSchemaOfReferencesThatMultiplyIsBounded(t *testing.T) {
 	t.Parallel()
 	var defs strings.Builder
 	for i := range 60 {
-		fmt.Fprintf(&defs, `"%d":{"type":"object","properties":{"a":{"$ref":"#/$defs/%[2]d"},"b":{"$ref":"#/$defs/%[2]d"}}},`, i, i+1)
+		fmt.Fprintf(&defs, `"%d":{"type":[`+strings.Repeat(`"null",`, 2000)+`"object"],"properties":{"a":{"$ref":"#/$defs/%[2]d"},"b":{"$ref":"#/$defs/%[2]d"}}},`, i, i+1)
 	}
-	got, err := cleanSchema(json.RawMessage(`{"$defs":{`+defs.String()+`"60":{}},"properties":{"p":{"$ref":"#/$defs/0"}}}`), true, true)
+	many := strings.Repeat(`{"$ref":"#/$defs/0"},`, 100)
+	got, err := cleanSchema(json.RawMessage(`{"$defs":{`+defs.String()+`"60":{}},"properties":{"p":{"anyOf":[`+many+`{}]}}}`), true, true)
 	if err != nil || len(got) > 2*inlinedBytes || strings.Contains(string(got), "$ref") {
 		t.Errorf("got %d bytes and the error %v", len(got), err)
 	}
