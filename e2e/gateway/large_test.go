@@ -19,6 +19,9 @@ func TestLargeRequestsShareABudget(t *testing.T) {
 	f := startModel(t, "--max-pending-bytes", "100000")
 	filler := strings.Repeat("x", 200_000)
 	stored := f.Send(t, a2atest.Text(filler)).ID
+	nulls := a2atest.Text("few bytes")
+	nulls.Metadata = map[string]any{"a": make([]any, 2000)}
+	manyValues := f.Send(t, nulls).ID
 	// It is past the budget, but alone. Its turn keeps the room after the request has ended.
 	running := f.Start(t, a2atest.Text("hold "+filler))
 	for _, binding := range a2atest.All {
@@ -28,7 +31,12 @@ func TestLargeRequestsShareABudget(t *testing.T) {
 		wantContains(t, fmt.Sprint(refusal), "as many large requests")
 		f.Get(t, f.On(binding).Send(t, a2atest.Text("a small request")).ID)
 	}
-	wantStatus(t, f.Client, "GET", "/a2a/v1/tasks", "", 429)
+	for range 50 {
+		f.Send(t, a2atest.TextIn("small", "a small request"))
+	}
+	wantStatus(t, f.Client, "GET", "/a2a/v1/tasks?contextId=small&includeArtifacts=true", "", 200)
+	wantStatus(t, f.Client, "GET", "/a2a/v1/tasks?pageSize=100", "", 429)
+	wantStatus(t, f.Client, "GET", "/a2a/v1/tasks/"+string(manyValues), "", 429)
 	wantStatus(t, f.Client, "POST", "/v1/chat/completions", chat(filler, ""), 429)
 	manyObjects := strings.Replace(hello, `"parts"`, `"metadata":{"a":[{}`+strings.Repeat(",{}", 5000)+`]},"parts"`, 1)
 	wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", manyObjects, 429)

@@ -6,8 +6,8 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// uncountedBytes of each request are left out, so that large requests never lock out ordinary ones.
-const uncountedBytes = 64 << 10
+// UncountedBytes of each request are left out, so that large requests never lock out ordinary ones.
+const UncountedBytes = 64 << 10
 
 // claim is a large request's share of the bytes that a replica may be working on. It lasts as long
 // as the request or the turn that it starts. A nil claim holds nothing.
@@ -20,7 +20,7 @@ type claim struct {
 // Weigh counts more of a request, or of the tasks that it reads, and refuses it if the replica has no
 // room. A request that is alone always fits. The caller must release the call when it is over.
 func (g *Gateway) Weigh(call *Call, bytes int) error {
-	more := int64(min(bytes, call.weight+bytes-uncountedBytes))
+	more := int64(min(bytes, call.weight+bytes-UncountedBytes))
 	if call.weight += bytes; more <= 0 {
 		return nil
 	}

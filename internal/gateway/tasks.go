@@ -37,7 +37,11 @@ func (g *Gateway) view(call *Call, record *store.Record, withArtifacts bool) (*a
 	if err := g.Weigh(call, record.Size()); err != nil {
 		return nil, err
 	}
-	return task.View(record.ID, record.Chunks, withArtifacts)
+	found, err := task.View(record.ID, record.Chunks, withArtifacts)
+	if err != nil {
+		return nil, err
+	}
+	return found, g.Weigh(call, max(0, task.Weight(found)-record.Size()))
 }
 
 // Cancel cancels a task and returns it. A repeat returns it again.

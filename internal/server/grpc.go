@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -33,8 +32,6 @@ import (
 // can outlive the exchange, so it gets only these.
 type grpcCall struct {
 	gateway.Call
-	// reading is weighed for the tasks that a get or a list decodes, until its reply has room.
-	reading gateway.Call
 	replies unsentReplies
 	err     atomic.Pointer[error]
 }
@@ -45,20 +42,13 @@ func grpcCallIn(ctx context.Context) *grpcCall { return ctx.Value(grpcCallKey{})
 
 func callIn(ctx context.Context) *gateway.Call { return &grpcCallIn(ctx).Call }
 
-var refusableMethods = []string{"GetTask", "ListTasks", "SubscribeToTask"}
-
 // grpcRoutes mounts the SDK's gRPC service as routes, so that it has the same guards as the others.
 func (s *Server) grpcRoutes() (routes []Route) {
 	service := grpc.NewServer(
 		grpc.MaxRecvMsgSize(s.Settings.Limits.BodyBytes),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (reply any, err error) {
 			defer concludeGRPC(ctx, &err)
-			call := grpcCallIn(ctx)
-			defer call.reading.Release()
-			if reply, err = next(ctx, request); err != nil {
-				return nil, err
-			}
-			return reply, call.replies.admit(ctx, reply.(proto.Message))
+			return next(ctx, request)
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) (err error) {
 			defer concludeGRPC(stream.Context(), &err)
@@ -78,8 +68,8 @@ func (s *Server) grpcRoutes() (routes []Route) {
 		if err := x.weighGRPC(methods.ByName(protoreflect.Name(x.method)).Input()); err != nil {
 			return err
 		}
-		call := &grpcCall{Call: x.call, reading: x.call.Apart()}
-		call.replies.room, call.replies.refusable = s.replyRoom, slices.Contains(refusableMethods, x.method)
+		call := &grpcCall{Call: x.call}
+		call.replies.room, call.replies.isSend = s.replyRoom, strings.HasPrefix(x.method, "Send")
 		defer call.replies.close()
 		x.answered = true
 		service.ServeHTTP(pacedWriter{x.Writer, x, &call.replies}, x.Request.WithContext(context.WithValue(x.ctx, grpcCallKey{}, call)))

@@ -6,10 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
 	"golang.org/x/sync/semaphore"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -18,7 +19,7 @@ import (
 type replyRoom struct {
 	*semaphore.Weighted
 	size int64
-	// patience outlasts the readers that have stalled.
+	// patience is long enough for a stalled reader to be dropped.
 	patience time.Duration
 }
 
@@ -29,9 +30,8 @@ func newReplyRoom(size int) *replyRoom {
 // unsentReplies is one call's share of the room.
 type unsentReplies struct {
 	room *replyRoom
-	// refusable says that the call only reads. Any other waits for as long as its caller does, since its
-	// reply may be the only news of work that was done.
-	refusable bool
+	// A send waits for as long as its caller does, since its reply may be the only news of work that was done.
+	isSend bool
 
 	mu sync.Mutex
 	// shares has an entry for each message that has not been flushed, oldest first.
@@ -39,9 +39,17 @@ type unsentReplies struct {
 	closed bool
 }
 
-// admit waits until a message may be encoded.
-func (u *unsentReplies) admit(ctx context.Context, message proto.Message) error {
-	share := min(int64(proto.Size(message)-gateway.UncountedBytes), u.room.size)
+// awaitRoom waits until a message of these events may be converted and encoded.
+func awaitRoom[E a2a.Event](ctx context.Context, events ...E) error {
+	weight := 0
+	for _, event := range events {
+		weight += task.Weight(event)
+	}
+	return grpcCallIn(ctx).replies.admit(ctx, weight)
+}
+
+func (u *unsentReplies) admit(ctx context.Context, weight int) error {
+	share := min(int64(weight-gateway.UncountedBytes), u.room.size)
 	if share <= 0 {
 		share = 0
 	} else if err := u.await(ctx, share); err != nil {
@@ -59,7 +67,7 @@ func (u *unsentReplies) admit(ctx context.Context, message proto.Message) error 
 
 func (u *unsentReplies) await(ctx context.Context, share int64) error {
 	waiting := ctx
-	if u.refusable {
+	if !u.isSend {
 		var stop func()
 		waiting, stop = context.WithTimeout(ctx, u.room.patience)
 		defer stop()

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -43,11 +44,8 @@ func (x *exchange) weighGRPC(kind protoreflect.MessageDescriptor) error {
 	if values > limit {
 		return wire.Errorf(a2a.ErrInvalidRequest, "the message holds more than %d values", limit)
 	}
-	return x.server.Weigh(&x.call, protoValueWeight*values)
+	return x.server.Weigh(&x.call, task.ValueWeight*values)
 }
-
-// protoValueWeight allows for a value being decoded twice: as protobuf, and then as the SDK's type.
-const protoValueWeight = 2 * objectWeight
 
 // decompress reads a message as a body of its own, under the same limits, and frames it again.
 func (x *exchange) decompress(compressor encoding.Compressor, message []byte) ([]byte, error) {

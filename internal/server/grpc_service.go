@@ -52,6 +52,9 @@ func (s grpcService) SendMessage(ctx context.Context, in *a2apb.SendMessageReque
 		return nil, err
 	}
 	sent, err := s.server.Send(ctx, callIn(ctx), request, true)
+	if err == nil {
+		err = awaitRoom(ctx, sent)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +88,9 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 	for {
 		events, last, err := stream.Next(out.Context(), s.server.Settings.KeepAlive)
 		for _, event := range events {
+			if err := awaitRoom(out.Context(), event.Event); err != nil {
+				return err
+			}
 			frame, err := wire.ToProto(event.Event, pbconv.ToProtoStreamResponse, writeEvent)
 			if err != nil {
 				return err
@@ -99,7 +105,10 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 	}
 }
 
-func protoTask(found *a2a.Task, err error) (*a2apb.Task, error) {
+func protoTask(ctx context.Context, found *a2a.Task, err error) (*a2apb.Task, error) {
+	if err == nil {
+		err = awaitRoom(ctx, found)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -109,13 +118,15 @@ func protoTask(found *a2a.Task, err error) (*a2apb.Task, error) {
 func (s grpcService) GetTask(ctx context.Context, in *a2apb.GetTaskRequest) (*a2apb.Task, error) {
 	call := callIn(ctx).Apart()
 	defer call.Release()
-	return protoTask(s.server.Get(ctx, call, &a2a.GetTaskRequest{
+	found, err := s.server.Get(ctx, call, &a2a.GetTaskRequest{
 		Tenant: in.GetTenant(), ID: a2a.TaskID(in.GetId()), HistoryLength: optionalInt(in.HistoryLength),
-	}))
+	})
+	return protoTask(ctx, found, err)
 }
 
 func (s grpcService) CancelTask(ctx context.Context, in *a2apb.CancelTaskRequest) (*a2apb.Task, error) {
-	return protoTask(s.server.Cancel(ctx, callIn(ctx), in.GetTenant(), a2a.TaskID(in.GetId())))
+	canceled, err := s.server.Cancel(ctx, callIn(ctx), in.GetTenant(), a2a.TaskID(in.GetId()))
+	return protoTask(ctx, canceled, err)
 }
 
 func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) (*a2apb.ListTasksResponse, error) {
@@ -131,6 +142,9 @@ func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) 
 	call := callIn(ctx).Apart()
 	defer call.Release()
 	page, err := s.server.List(ctx, call, request)
+	if err == nil {
+		err = awaitRoom(ctx, page.Tasks...)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -171,6 +172,10 @@ func TestLargeGRPCRepliesTakeTurns(t *testing.T) {
 	room.patience = time.Millisecond
 	long := strings.Repeat("a", 100_000)
 	get := marshal(t, &a2apb.GetTaskRequest{Id: newTask(t, s, long, "")})
+	manyValues := newRequest(http.MethodPost, "/a2a/v1/message:send",
+		`{"message":{"messageId":"m","role":1,"parts":[{"text":"`+endless+`"}],"metadata":{"a":[1`+strings.Repeat(",1", 2000)+`]}}}`, key)
+	var running struct{ Task struct{ ID string } }
+	testkit.Must(&running, json.Unmarshal(record(s, manyValues).Body.Bytes(), &running))(t)
 	codesSeen := make(chan codes.Code)
 	serve := func(w http.ResponseWriter, method, message string) {
 		s.ServeHTTP(w, newGRPCRequest(method, message))
@@ -192,6 +197,14 @@ func TestLargeGRPCRepliesTakeTurns(t *testing.T) {
 	go serve(streamed, "SendStreamingMessage", marshal(t, protoSend(long)))
 	go serve(httptest.NewRecorder(), "GetTask", get)
 	expect("a large get behind a stalled reader", codes.ResourceExhausted)
+	for _, method := range []string{"GetTask", "SubscribeToTask", "CancelTask"} {
+		request := map[string]proto.Message{
+			"GetTask": &a2apb.GetTaskRequest{Id: running.Task.ID}, "SubscribeToTask": &a2apb.SubscribeToTaskRequest{Id: running.Task.ID},
+			"CancelTask": &a2apb.CancelTaskRequest{Id: running.Task.ID},
+		}[method]
+		go serve(httptest.NewRecorder(), method, marshal(t, request))
+		expect(method+" of many small values behind it", codes.ResourceExhausted)
+	}
 	go serve(httptest.NewRecorder(), "SendMessage", marshal(t, protoSend("short")))
 	expect("a small reply behind it", codes.OK)
 

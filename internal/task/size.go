@@ -9,49 +9,89 @@ import (
 // overhead is charged for each entry and part, so that empty ones also reach the output limit.
 const overhead = 64
 
-// size estimates the bytes that the entry holds, without encoding it.
+// ValueWeight is about the memory that one decoded value of data or metadata takes.
+const ValueWeight = 64
+
+// scale estimates sizes without encoding anything. It adds its own number of bytes for each value.
+type scale int
+
+const encoded, decoded scale = 2, ValueWeight
+
+// Weight estimates the memory that a copy of the event takes.
+func Weight(event a2a.Event) (size int) {
+	switch event := event.(type) {
+	case *a2a.Task:
+		for _, artifact := range event.Artifacts {
+			size += decoded.artifact(artifact)
+		}
+		for _, message := range event.History {
+			size += decoded.message(message)
+		}
+		size += decoded.message(event.Status.Message)
+	case *a2a.TaskStatusUpdateEvent:
+		size = decoded.message(event.Status.Message)
+	case *a2a.TaskArtifactUpdateEvent:
+		size = decoded.artifact(event.Artifact)
+	}
+	return size + decoded.metadata(event.Meta())
+}
+
+// size estimates the bytes that the entry holds.
 func (e *Entry) size() int {
 	switch e.Kind {
 	case KindLease:
 		return 0
 	case KindPrompt:
-		return overhead + valueSize(e.Prompt.Metadata) + messageSize(e.Prompt.Message) + stringsSize(e.Prompt.AcceptedOutputModes)
+		return overhead + encoded.metadata(e.Prompt.Metadata) + encoded.message(e.Prompt.Message) + stringsSize(encoded, e.Prompt.AcceptedOutputModes)
 	case KindStatus:
-		return overhead + valueSize(e.Status.Metadata) + messageSize(e.Status.Message)
+		return overhead + encoded.metadata(e.Status.Metadata) + encoded.message(e.Status.Message)
 	case KindArtifact:
-		artifact := e.Artifact.Artifact
-		return overhead + len(artifact.ID) + len(artifact.Name) + len(artifact.Description) + partsSize(artifact.Parts) +
-			valueSize(artifact.Metadata) + valueSize(e.Artifact.Metadata) + stringsSize(artifact.Extensions)
+		return overhead + encoded.metadata(e.Artifact.Metadata) + encoded.artifact(e.Artifact.Artifact)
 	default:
 		return overhead + len(e.ArtifactID) + len(e.Name) + len(e.Text)
 	}
 }
 
-func messageSize(message *a2a.Message) int {
+func (s scale) artifact(artifact *a2a.Artifact) int {
+	return len(artifact.ID) + len(artifact.Name) + len(artifact.Description) + s.parts(artifact.Parts) + s.metadata(artifact.Metadata) +
+		stringsSize(s, artifact.Extensions)
+}
+
+func (s scale) message(message *a2a.Message) int {
 	if message == nil {
 		return 0
 	}
-	return len(message.ID) + partsSize(message.Parts) + valueSize(message.Metadata) + stringsSize(message.Extensions) +
-		stringsSize(message.ReferenceTasks)
+	return len(message.ID) + s.parts(message.Parts) + s.metadata(message.Metadata) + stringsSize(s, message.Extensions) +
+		stringsSize(s, message.ReferenceTasks)
 }
 
-func partsSize(parts a2a.ContentParts) (size int) {
+func (s scale) parts(parts a2a.ContentParts) (size int) {
 	for _, part := range parts {
-		size += overhead + len(part.Text()) + len(part.Raw()) + len(part.URL()) + valueSize(part.Data()) +
-			len(part.Filename) + len(part.MediaType) + valueSize(part.Metadata)
+		size += overhead + len(part.Text()) + len(part.Raw()) + len(part.URL()) + len(part.Filename) + len(part.MediaType) +
+			s.metadata(part.Metadata)
+		if data := part.Data(); data != nil {
+			size += s.value(data)
+		}
 	}
 	return size
 }
 
-func stringsSize[S ~string](values []S) (size int) {
+func stringsSize[S ~string](s scale, values []S) (size int) {
 	for _, value := range values {
-		size += 2 + len(value)
+		size += int(s) + len(value)
 	}
 	return size
 }
 
-func valueSize(value any) int {
-	size := 2
+func (s scale) metadata(members map[string]any) int {
+	if len(members) == 0 {
+		return 0
+	}
+	return s.value(members)
+}
+
+func (s scale) value(value any) int {
+	size := int(s)
 	switch value := value.(type) {
 	case string:
 		size += len(value)
@@ -61,11 +101,11 @@ func valueSize(value any) int {
 		size += len(value)
 	case []any:
 		for _, element := range value {
-			size += valueSize(element)
+			size += s.value(element)
 		}
 	case map[string]any:
 		for key, member := range value {
-			size += len(key) + valueSize(member)
+			size += len(key) + s.value(member)
 		}
 	}
 	return size
