@@ -57,6 +57,7 @@ func goalRows() []row {
 	)
 	return []row{
 		againstSDK("Send and wait, 1 word, demo", cpu, sendWord, betterBy(3)),
+		againstSDK("Send and wait, one caller alone", cpu, sendWord.over(1), goal{}),
 		againstSDK("Stream 200 words, demo", cpu, stream200, betterBy(10)),
 		againstSDK("Stream 2,000 words, demo", cpu, stream2000, betterBy(20)),
 		{"Growth with the answer: 2,000 words", cpu, stream2000, "200 words", stream200, linear},

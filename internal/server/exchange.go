@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -56,6 +57,7 @@ func (s *Server) serve(c *gin.Context, route *Route) {
 		x.fail(err)
 	}
 	s.report(x.ctx, x.binding, x.method, &x.call, began, err)
+	runtime.Gosched() // so that net/http sends concurrent replies back to back, on code that is cached
 }
 
 func (x *exchange) handle(route *Route) (err error) {

@@ -1,6 +1,9 @@
 package turn
 
-import "sync/atomic"
+import (
+	"runtime"
+	"sync/atomic"
+)
 
 const maxIdleWorkers = 64
 
@@ -11,13 +14,14 @@ type workers struct {
 	idle atomic.Int32
 }
 
-// start runs the turn at once, on an idle goroutine or a new one.
+// start runs the turn on an idle goroutine or a new one.
 func (r *Runner) start(t *Turn) {
 	select {
 	case r.workers.next <- t:
 	default:
 		go func(t *Turn) {
 			for ; t != nil; t = r.awaitWork() {
+				runtime.Gosched() // so that concurrent turns run back to back, on code that is cached
 				t.run()
 			}
 		}(t)
