@@ -29,7 +29,9 @@ func (t trial) on(server rig.Server) trial {
 }
 
 func (t trial) through(binding load.Binding) trial {
-	t.via = binding
+	if t.via = binding; binding == load.GRPC {
+		t.Args = []string{"--enable-grpc"}
+	}
 	return t
 }
 

@@ -9,6 +9,8 @@ import (
 	"github.com/aura-gateway/aura/bench/rig"
 )
 
+var allBindings = []load.Binding{load.JSONRPC, load.REST, load.Legacy, load.GRPC, load.Chat}
+
 // onBothStores gives a row for each store, named for it.
 func onBothStores(r row) []row {
 	onRedis := r
@@ -23,36 +25,41 @@ func wideRows() []row { return append(operationRows(), growthRows()...) }
 func operationRows() (rows []row) {
 	withList := []load.Binding{load.JSONRPC, load.REST, load.GRPC}
 	a2a := []load.Binding{load.JSONRPC, load.REST, load.Legacy, load.GRPC}
-	all := []load.Binding{load.JSONRPC, load.REST, load.Legacy, load.GRPC, load.Chat}
 	for _, operation := range []struct {
 		name     string
 		trial    trial
 		bindings []load.Binding
 	}{
-		{"Send and wait", demo(send(words(1))), all},
-		{"Stream 200 words", demo(stream(words(200))), all},
+		{"Send and wait", demo(send(words(1))), allBindings},
+		{"Stream 200 words", demo(stream(words(200))), allBindings},
 		{"Get a 200-word task", demo(get(words(200))), a2a},
 		{"List 50 of 1,000 tasks", demo(list(1000)), withList},
 		{"Start and cancel", answeredBy(rig.Stalled, startAndCancel(false)), a2a},
 		{"Start, subscribe and cancel", answeredBy(rig.Stalled, startAndCancel(true)), a2a},
 	} {
 		for _, binding := range operation.bindings {
-			t := operation.trial.through(binding)
-			if binding == load.GRPC {
-				t.Args = []string{"--enable-grpc"}
-			}
-			rows = append(rows, onBothStores(row{name: operation.name + ", " + string(binding), meter: cpu, ours: t})...)
+			rows = append(rows, onBothStores(row{name: operation.name + ", " + string(binding), meter: cpu, ours: operation.trial.through(binding)})...)
 		}
 	}
 	return rows
 }
 
+// input is something that can be made at any size.
+type input struct {
+	name  string
+	size  int
+	trial func(size int) trial
+}
+
+// rows compares the input with a tenth of it.
+func (in input) rows(binding load.Binding) []row {
+	name := func(size int) string { return fmt.Sprintf(in.name, size) + ", " + string(binding) }
+	large, small := in.size, in.size/10
+	return onBothStores(row{name(large), cpu, in.trial(large).through(binding), name(small), in.trial(small).through(binding), linear})
+}
+
 func growthRows() (rows []row) {
-	for _, input := range []struct {
-		name  string
-		size  int
-		trial func(size int) trial
-	}{
+	for _, text := range []input{
 		{"%d non-ASCII words", 2000, func(n int) trial {
 			return model(stream(repeated(n, "größer", "集群正常", "здоров", "🚀✨", "سليم")))
 		}},
@@ -61,6 +68,12 @@ func growthRows() (rows []row) {
 		}},
 		{"A prompt of %d KiB", 1024, func(n int) trial { return model(send(oneWord(n << 10))).over(4) }},
 		{"An answer of %d words", 20_000, func(n int) trial { return model(stream(words(n))) }},
+	} {
+		for _, binding := range allBindings {
+			rows = append(rows, text.rows(binding)...)
+		}
+	}
+	for _, count := range []input{
 		{"Turn %d of a conversation", 500, func(n int) trial { return model(nthTurn(n)) }},
 		{"%d subscribers to one task", 1000, func(n int) trial {
 			return modelThat(mock.Behaviour{Pace: 2 * time.Millisecond}, subscribers(n)).over(1)
@@ -69,8 +82,7 @@ func growthRows() (rows []row) {
 		{"%d tools", 200, toolTurn},
 		{"%d tenants", 10_000, tenants},
 	} {
-		large, small := input.size, input.size/10
-		rows = append(rows, onBothStores(row{fmt.Sprintf(input.name, large), cpu, input.trial(large), fmt.Sprintf(input.name, small), input.trial(small), linear})...)
+		rows = append(rows, count.rows(load.JSONRPC)...)
 	}
 	return rows
 }
