@@ -32,6 +32,7 @@ linters:
             - github.com/aura-gateway/aura/internal/card
             - github.com/aura-gateway/aura/internal/config
             - github.com/aura-gateway/aura/internal/console
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/gateway
             - github.com/aura-gateway/aura/internal/kagent
             - github.com/aura-gateway/aura/internal/task
@@ -45,6 +46,7 @@ linters:
           allow:
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/push
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
@@ -58,6 +60,7 @@ linters:
           allow:
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/provider$
             - github.com/aura-gateway/aura/internal/store$
@@ -71,6 +74,7 @@ linters:
           deny: *ours
           allow:
             - github.com/aura-gateway/aura/internal/agent$
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
@@ -79,6 +83,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
@@ -89,8 +94,10 @@ linters:
           allow:
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/peer
             - github.com/aura-gateway/aura/internal/provider$
+            - github.com/aura-gateway/aura/internal/provider/schema
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/tools$
             - github.com/aura-gateway/aura/internal/wire
@@ -99,8 +106,8 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
-            - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/provider
             - github.com/aura-gateway/aura/internal/sse
@@ -109,8 +116,8 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
-            - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/peer
             - github.com/aura-gateway/aura/internal/sse
@@ -124,6 +131,7 @@ linters:
           allow:
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/task
         agent-contract-and-task:
@@ -131,6 +139,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
         # Any other package, a new one included, imports nothing of ours.

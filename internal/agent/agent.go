@@ -5,26 +5,12 @@ package agent
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
-)
-
-// HopsHeader counts the delegations that led to a request, so that loops end across gateways.
-const HopsHeader = "X-Aura-Hops"
-
-// Why a turn's context ended, as given by context.Cause.
-var (
-	// ErrCanceled means that the caller canceled the task.
-	ErrCanceled = errors.New("the task was canceled")
-	// ErrTimedOut means that the turn timeout passed.
-	ErrTimedOut = errors.New("the turn timed out")
-	// ErrAbandoned means that this replica is done with the turn. Another may carry it on, so
-	// the agent must leave outside work as it is.
-	ErrAbandoned = errors.New("the turn was abandoned")
 )
 
 // ErrHandover is returned by Run to let another replica carry on from the last checkpoint.
@@ -35,8 +21,8 @@ type Agent interface {
 	// Info describes the agent. Callers do not modify the result.
 	Info() *Info
 	// Run works on one turn. When ctx ends it must start nothing new and return soon. An error
-	// fails the task; only the reason of a Failure is shown to the caller.
-	Run(ctx context.Context, turn Turn) (Outcome, error)
+	// fails the task; only the reason of a content.Failure is shown to the caller.
+	Run(ctx context.Context, turn Turn) (task.Outcome, error)
 }
 
 // Canceler is an Agent that leaves work outside the gateway when Run is not running.
@@ -76,37 +62,11 @@ type Info struct {
 	ReadsHeaders bool
 }
 
-// Request is what a turn was asked to do. Agents do not modify it.
-type Request struct {
-	task.Key
-	ContextID string
-	// Message started this turn: the task's first message, or a follow-up.
-	Message *a2a.Message
-	// FollowUp says that the task was parked and Message answers it.
-	FollowUp            bool
-	Metadata            map[string]any
-	AcceptedOutputModes []string
-	// Header holds the inbound headers, without the gateway's own credentials. It is empty once
-	// the turn has moved.
-	Header http.Header
-	// Hops is how many delegations led here.
-	Hops int
-	// Unattended says that nobody can answer a question, so the turn must not park.
-	Unattended bool
-	// Recovered says that Run already started on this message, on a replica that has since left
-	// or died. Admission stands for the first Begin: with no checkpoint since Message, the first
-	// step is in doubt.
-	Recovered bool
-	// Delegate runs a turn on another agent of this gateway, as the same caller, and returns its
-	// settled task. Ending ctx cancels that task. An error's text is fit to show.
-	Delegate func(ctx context.Context, agentID string, message *a2a.Message) (*a2a.Task, error)
-}
-
 // Turn is an agent's view of its task. It is safe for concurrent use until Run returns. Values
 // passed in or handed out are never modified afterwards. Once a method has failed the turn is
 // over, and Run should return that error.
 type Turn interface {
-	Request() *Request
+	Request() *task.Request
 	// Task returns the task as it stands.
 	Task() *a2a.Task
 	// Conversation returns the earlier exchanges, oldest first: the newest ones whose text fits
@@ -123,7 +83,7 @@ type Turn interface {
 	// before the next Spend, the call is counted by estimate, since the provider still bills it.
 	Expect(inputBytes int)
 	// Spend counts tokens against the caller, whatever becomes of the turn.
-	Spend(usage Usage)
+	Spend(usage content.Usage)
 
 	// Begin must precede every outside call but the first of a turn that is not Recovered. It
 	// adds the checkpoint to the log and returns once the store has it. It returns ErrHandover,
@@ -152,40 +112,3 @@ type Exchange struct {
 
 // BytesPerToken is a rough figure for English, which spares us a tokenizer for each model.
 const BytesPerToken = 4
-
-// Usage counts tokens.
-type Usage struct {
-	Input, Output int64
-}
-
-// Outcome is how a turn ended. The zero value means completed.
-type Outcome struct {
-	// State is a terminal or a parked state.
-	State    a2a.TaskState
-	Message  *a2a.Message
-	Metadata map[string]any
-	// Wait is how long a parked task waits for its follow-up. Zero means 24 hours.
-	Wait time.Duration
-	// Truncated says that the answer was cut at the model's token limit.
-	Truncated bool
-}
-
-// Failure is an error with a reason that is safe to show to the caller.
-type Failure struct {
-	// Reason is one sentence, with no provider body, key, internal URL or system prompt.
-	Reason string
-	// Interrupted says that a step may have happened and its result is lost. A retry of the
-	// message is then refused.
-	Interrupted bool
-	// Cause goes to the logs only, and holds no secret either.
-	Cause error
-}
-
-func (f *Failure) Error() string {
-	if f.Cause == nil {
-		return f.Reason
-	}
-	return f.Reason + " (" + f.Cause.Error() + ")"
-}
-
-func (f *Failure) Unwrap() error { return f.Cause }

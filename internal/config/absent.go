@@ -11,10 +11,9 @@ func checkAbsentFeatures(root, agent *table) {
 		}
 	}
 	orchestration, tools := root.table("orchestration"), root.table("tools")
-	scratchpad, skills := agent.table("scratchpad"), agent.table("skills")
+	skills := agent.table("skills")
 	refuseIfOn(checkOrchestration(orchestration), orchestration, "enabled", "orchestration")
 	refuseIfOn(len(root.tableList("vector_stores")) > 0, root, "vector_stores", "vector search")
-	refuseIfOn(checkScratchpad(scratchpad), scratchpad, "enabled", "the scratchpad")
 	refuseIfOn(checkSkills(skills), skills, "local", "skill loading")
 	refuseIfOn(tools.flag("filesystem", false), tools, "filesystem", "file access")
 	refuseIfOn(agent.flag("enable_client_tools", false), agent, "enable_client_tools", "client-side tool use")
@@ -26,9 +25,6 @@ func checkAbsentFeatures(root, agent *table) {
 			t.warn(key, "has no effect: "+instead)
 		}
 	}
-	const noNudge = "the model is not told that it is running out of calls"
-	warnIfSet(agent.flag("nudge_last_turn", false), agent, "nudge_last_turn", noNudge)
-	warnIfSet(agent.count("nudge_turns_remaining", 0, 0) > 0, agent, "nudge_turns_remaining", noNudge)
 	warnIfSet(len(agent.texts("context")) > 0, agent, "context", "put the text in system_prompt")
 	warnIfSet(len(tools.texts("custom_tools")) > 0, tools, "custom_tools", "tools come from [mcp.servers] and [external_agents]")
 }
@@ -72,22 +68,10 @@ func checkWorker(t *table) {
 	t.texts("mcp_filter")
 	t.texts("vector_stores")
 	t.checkCounts("turn_depth")
-	checkScratchpad(t.table("scratchpad"))
+	readScratchpad(t.table("scratchpad"))
 	checkSkills(t.table("skills"))
 	if llm := t.table("llm"); llm.present() {
 		readLLM(llm)
-	}
-}
-
-func checkScratchpad(t *table) (enabled bool) {
-	t.number("context_safety_margin")
-	t.checkCounts("max_extraction_tokens", "turn_depth_bonus")
-	return t.flag("enabled", false)
-}
-
-func checkScratchpadThresholds(t *table) {
-	for _, pattern := range t.keys() {
-		t.table(pattern).checkCounts("min_tokens")
 	}
 }
 

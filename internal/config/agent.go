@@ -24,6 +24,13 @@ type Agent struct {
 	MCPFilter Globs
 	// RetryInterrupted lets a step that was cut off be made again, where that is safe.
 	RetryInterrupted bool
+	// MaxTaskTokens is a task's budget, or 0 for none.
+	MaxTaskTokens int64
+	// NudgeLastTurn tells the model when its next call is its last, and NudgeTurnsRemaining warns it
+	// while at most that many are left.
+	NudgeLastTurn       bool
+	NudgeTurnsRemaining int
+	Scratchpad          Scratchpad
 
 	LLM    *LLM
 	Remote *Peer
@@ -46,11 +53,16 @@ type LLM struct {
 	// BaseURL is empty for the provider's own address.
 	BaseURL string
 	// MaxTokens is 0 when unset.
-	MaxTokens        int64
+	MaxTokens int64
+	// ContextWindow is 0 when unset.
 	ContextWindow    int
 	Temperature      *float64
 	ReasoningEffort  string
 	AdditionalParams map[string]any
+	// API is "responses" or "chat" for OpenAI, and empty when unset.
+	API string
+	// NoPromptCaching says that prompt_caching is off.
+	NoPromptCaching bool
 	// Region and Profile are for Bedrock.
 	Region, Profile string
 	// FallbackToolParsing also runs the tool calls that the model writes as text.
@@ -80,6 +92,8 @@ type MCPServer struct {
 	Shared bool
 	// Timeout bounds each tool call.
 	Timeout time.Duration
+	// Scratchpad is in the order in which its entries are tried.
+	Scratchpad []Threshold
 }
 
 // The protocols of a peer.

@@ -89,6 +89,10 @@ func readModelAgent(root, t, llm *table, a *Agent) {
 	a.TurnDepth = t.count("turn_depth", defaultTurnDepth, 0)
 	a.MCPFilter = t.texts("mcp_filter")
 	a.RetryInterrupted = t.flag("retry_interrupted", false)
+	a.MaxTaskTokens = t.integer("max_task_tokens", 0, 1, maxExactInteger)
+	a.NudgeLastTurn = t.flag("nudge_last_turn", false)
+	a.NudgeTurnsRemaining = t.count("nudge_turns_remaining", 0, 0)
+	a.Scratchpad = readScratchpad(t.table("scratchpad"))
 	readMCP(root.table("mcp"), a)
 	a.ExternalAgents = readExternalAgents(root, a.MCPServers)
 	readApproval(root.table("hitl"), a)
@@ -105,6 +109,6 @@ func refuseModelKeys(root, agent *table) {
 			}
 		}
 	}
-	refuse(agent, "system_prompt", "turn_depth", "mcp_filter", "retry_interrupted")
+	refuse(agent, "system_prompt", "turn_depth", "mcp_filter", "retry_interrupted", "max_task_tokens")
 	refuse(root, "mcp", "external_agents", "hitl")
 }

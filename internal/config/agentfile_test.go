@@ -103,6 +103,7 @@ func TestEveryKeyReachesTheAgent(t *testing.T) {
 	want := &Agent{
 		File: got.File, ID: "sre", Name: "SRE Assistant", Description: "Finds causes", SystemPrompt: "Be brief.", ModelOwner: "ops",
 		CreatedAt: time.UnixMilli(1700000000123), Hidden: true, TurnDepth: 8, MCPFilter: Globs{"get_*"}, RetryInterrupted: true,
+		Scratchpad: defaultScratchpad,
 		LLM: &LLM{
 			Provider: "openai", Model: "gpt", APIKey: canary, BaseURL: "http://127.0.0.1:9/v1", MaxTokens: 8000,
 			ContextWindow: 200_000, Temperature: new(0.0), ReasoningEffort: "low",
@@ -127,12 +128,34 @@ func TestEveryKeyReachesTheAgent(t *testing.T) {
 	}
 }
 
+var defaultScratchpad = Scratchpad{Enabled: true, SafetyMargin: 0.2, MaxExtractionTokens: 10_000, DepthBonus: 6}
+
+func TestKeysForLongTasks(t *testing.T) {
+	t.Parallel()
+	got, warnings := mustLoadAgent(t, strings.Replace(httpStem, "[agent]\n", "[agent]\nmax_task_tokens = 9000\nnudge_last_turn = 'true'\nnudge_turns_remaining = 2.0\n", 1)+`
+scratchpad = { "*" = {}, "get_?" = { min_tokens = 9 }, "get_*" = { min_tokens = 10 }, "get_logs" = { min_tokens = 70 } }
+[agent.scratchpad]
+context_safety_margin = 3
+max_extraction_tokens = 500
+turn_depth_bonus = 0
+`)
+	want := []any{
+		int64(9000), true, 2, Scratchpad{Enabled: true, SafetyMargin: 0.95, MaxExtractionTokens: 500},
+		[]Threshold{{"get_logs", 70}, {"get_?", 9}, {"get_*", 10}, {"*", 5120}}, 0,
+	}
+	if diff := cmp.Diff(want, []any{
+		got.MaxTaskTokens, got.NudgeLastTurn, got.NudgeTurnsRemaining, got.Scratchpad, got.MCPServers[0].Scratchpad, len(warnings),
+	}); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAgentDefaults(t *testing.T) {
 	t.Parallel()
 	demo := func(change func(*Agent)) *Agent {
 		a := &Agent{
-			ID: "a", Name: "a", TurnDepth: 5, SanitizeSchemas: true, ApprovalTimeout: 24 * time.Hour,
-			LLM: &LLM{Provider: "demo", Model: "demo", ContextWindow: 100_000},
+			ID: "a", Name: "a", TurnDepth: 5, SanitizeSchemas: true, ApprovalTimeout: 24 * time.Hour, Scratchpad: defaultScratchpad,
+			LLM: &LLM{Provider: "demo", Model: "demo"},
 		}
 		change(a)
 		return a
@@ -162,13 +185,11 @@ func TestFeaturesThatAreSwitchedOffLoadQuietly(t *testing.T) {
 }
 
 var warnedAgentFiles = map[string]string{
-	"agent.nudge_last_turn":       demoStem + "nudge_last_turn = 'true'",
-	"agent.nudge_turns_remaining": demoStem + "nudge_turns_remaining = 2.0",
-	"agent.created_at":            demoStem + "created_at = 1700000000",
-	"agent.context":               demoStem + "context = ['x']",
-	"tools.custom_tools":          demoStem + "[tools]\ncustom_tools = ['x']",
-	"hitl.require_approval":       demoStem + "[hitl]",
-	"agent.system_prompt":         demoStem + "system_prompt = 'Workflows use ${{ env.name }}'",
+	"agent.created_at":      demoStem + "created_at = 1700000000",
+	"agent.context":         demoStem + "context = ['x']",
+	"tools.custom_tools":    demoStem + "[tools]\ncustom_tools = ['x']",
+	"hitl.require_approval": demoStem + "[hitl]",
+	"agent.system_prompt":   demoStem + "system_prompt = 'Workflows use ${{ env.name }}'",
 }
 
 func TestKeysWithNoEffectWarn(t *testing.T) {
@@ -221,7 +242,7 @@ var badAgentFiles = []badFile{
 	{openAIStem + "api_key = ''", "agent.llm.api_key: must not be empty"},
 	{openAIStem + "api_key = 'k'\nregion = 'r'", "agent.llm.region: unknown key"},
 	{openAIStem + "api_key = 'k'\ntemperature = -1", "agent.llm.temperature"},
-	{openAIStem + "api_key = 'k'\nreasoning_effort = 'max'", "agent.llm.reasoning_effort"},
+	{openAIStem + "api_key = 'k'\nreasoning_effort = 'most'", "agent.llm.reasoning_effort"},
 	{openAIStem + "api_key = 'k'\nbase_url = 'localhost:8000/" + canary + "'", "agent.llm.base_url: must be a URL"},
 
 	{demoStem + "[mcp.servers.s]\nurl = 'http://127.0.0.1/'", "mcp.servers.s.transport: is required"},
@@ -261,7 +282,6 @@ var badAgentFiles = []badFile{
 	{demoStem + "[orchestration]\nenable = true", "orchestration.enable: unknown key"},
 	{demoStem + "[[vector_stores]]\nname = 'v'", "vector_stores: switches on"},
 	{demoStem + "[[agent.skills.local]]\nsource = 's'", "agent.skills.local: switches on"},
-	{demoStem + "scratchpad = { enabled = 'true' }", "agent.scratchpad.enabled: switches on"},
 	{demoStem + "[tools]\nfilesystem = true", "tools.filesystem: switches on"},
 	{demoStem + "enable_client_tools = true", "agent.enable_client_tools: switches on"},
 }

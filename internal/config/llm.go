@@ -21,8 +21,6 @@ var providerNames = []string{
 	ProviderDemo, ProviderOpenAI, ProviderOpenRouter, ProviderOllama, ProviderAnthropic, ProviderGemini, ProviderBedrock,
 }
 
-const defaultContextWindow = 100_000
-
 func readLLM(t *table) *LLM {
 	llm := &LLM{Provider: t.kind("provider", providerNames...)}
 	switch llm.Provider {
@@ -43,10 +41,14 @@ func readLLM(t *table) *LLM {
 	} else {
 		llm.Model = t.word("model")
 		llm.BaseURL = readBaseURL(t)
-		llm.ReasoningEffort = t.choice("reasoning_effort", "none", "minimal", "low", "medium", "high", "xhigh")
+		llm.ReasoningEffort = t.choice("reasoning_effort", "none", "minimal", "low", "medium", "high", "xhigh", "max")
+		llm.NoPromptCaching = !t.flag("prompt_caching", true)
+	}
+	if llm.Provider == ProviderOpenAI {
+		llm.API = t.choice("api", "responses", "chat")
 	}
 	llm.MaxTokens = int64(t.count("max_tokens", 0, 1))
-	llm.ContextWindow = t.count("context_window", defaultContextWindow, 1)
+	llm.ContextWindow = t.count("context_window", 0, 1)
 	llm.Temperature = t.number("temperature")
 	llm.AdditionalParams, _ = typedValue[map[string]any](t, "additional_params", "a table")
 	if _, err := json.Marshal(llm.AdditionalParams); err != nil {

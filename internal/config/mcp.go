@@ -31,7 +31,7 @@ func readMCPServer(name string, t *table) MCPServer {
 		server.URL, _ = t.endpoint("url")
 		server.Headers = readHeaders(t)
 	}
-	checkScratchpadThresholds(t.table("scratchpad"))
+	server.Scratchpad = readThresholds(t.table("scratchpad"))
 	return server
 }
 

@@ -24,7 +24,7 @@ func TestQuickAgentTakesTheUsualVariables(t *testing.T) {
 		{map[string]string{"OLLAMA_HOST": ":8000"}, LLM{Provider: "ollama", BaseURL: "http://127.0.0.1:8000"}},
 		{map[string]string{"OLLAMA_HOST": "https://example.com"}, LLM{Provider: "ollama", BaseURL: "https://example.com"}},
 	} {
-		test.want.Model, test.want.ContextWindow = "m", 100_000
+		test.want.Model = "m"
 		got, err := QuickAgent(test.want.Provider, "m", envOf(test.env))
 		if err != nil {
 			t.Fatal(err)

@@ -6,12 +6,12 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
 // delegate runs a turn for another agent of this gateway, under the same caller's grants and quotas.
-func (g *Gateway) delegate(ctx context.Context, from *agent.Request, agentID string, message *a2a.Message) (*a2a.Task, error) {
+func (g *Gateway) delegate(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error) {
 	settled, err := g.runFor(ctx, from, agentID, message)
 	if err != nil {
 		_, shown := wire.Classify(err)
@@ -20,7 +20,7 @@ func (g *Gateway) delegate(ctx context.Context, from *agent.Request, agentID str
 	return settled, nil
 }
 
-func (g *Gateway) runFor(ctx context.Context, from *agent.Request, agentID string, message *a2a.Message) (*a2a.Task, error) {
+func (g *Gateway) runFor(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error) {
 	call := &Call{header: from.Header, Agent: agentID, AgentInPath: true, Hops: from.Hops + 1, Unattended: true}
 	call.Caller = from.Caller
 	if call.Tenant = g.Directory.Load().Tenant(from.Tenant); call.Tenant == nil {

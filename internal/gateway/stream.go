@@ -6,7 +6,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
@@ -66,7 +66,7 @@ func (s *Stream) Wait(ctx context.Context) (*a2a.Task, error) {
 func (s *Stream) Task() *a2a.Task { return s.events.Task() }
 
 // Usage is the tokens of a chat turn that has settled.
-func (s *Stream) Usage() agent.Usage { return s.report.Usage }
+func (s *Stream) Usage() content.Usage { return s.report.Usage }
 
 // Close ends the reading, and not the task.
 func (s *Stream) Close() { s.events.Close() }

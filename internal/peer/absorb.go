@@ -3,7 +3,6 @@ package peer
 import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -14,7 +13,7 @@ func (e *Exchange) absorb(event a2a.Event) error {
 		if len(event.Parts) == 0 {
 			return malformed("a message has no parts")
 		}
-		e.outcome = agent.Outcome{State: a2a.TaskStateCompleted}
+		e.outcome = task.Outcome{State: a2a.TaskStateCompleted}
 		return e.answer(event)
 	case *a2a.Task:
 		return e.absorbSnapshot(event)
@@ -97,7 +96,7 @@ func (e *Exchange) absorbStatus(status a2a.TaskStatus, metadata map[string]any, 
 		message.ReferenceTasks = MapReferences(message.ReferenceTasks, e.link.TaskID, e.request.ID)
 	}
 	if status.State.Terminal() || task.Parked(status.State) {
-		return e.settle(agent.Outcome{State: status.State, Message: message, Metadata: metadata})
+		return e.settle(task.Outcome{State: status.State, Message: message, Metadata: metadata})
 	}
 	if message == nil && len(metadata) == 0 || before != nil && shows(before, message, metadata) {
 		return nil
@@ -106,7 +105,7 @@ func (e *Exchange) absorbStatus(status a2a.TaskStatus, metadata map[string]any, 
 	return e.sink.Progress(message, metadata)
 }
 
-func (e *Exchange) settle(outcome agent.Outcome) (err error) {
+func (e *Exchange) settle(outcome task.Outcome) (err error) {
 	switch outcome.State {
 	case a2a.TaskStateCompleted:
 		outcome.Message, err = nil, e.answer(outcome.Message)
@@ -120,7 +119,7 @@ func (e *Exchange) settle(outcome agent.Outcome) (err error) {
 	return err
 }
 
-func (e *Exchange) redact(outcome agent.Outcome) {
+func (e *Exchange) redact(outcome task.Outcome) {
 	redact := redactor(e.client.location, e.header())
 	for _, part := range outcome.Message.Parts {
 		if text, ok := part.Content.(a2a.Text); ok {

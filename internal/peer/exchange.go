@@ -10,7 +10,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 // Link names a task at the peer.
@@ -34,7 +34,7 @@ type Sink interface {
 // be called at any time, from any goroutine.
 type Exchange struct {
 	client  *Client
-	request *agent.Request
+	request *task.Request
 	sink    Sink
 
 	endpoint *endpoint
@@ -43,7 +43,7 @@ type Exchange struct {
 	// produced says that the sink may hold something, so a snapshot has to be compared with it.
 	produced bool
 	// outcome has a state once the peer has settled.
-	outcome agent.Outcome
+	outcome task.Outcome
 
 	// mu guards what Cancel reads. The goroutine that runs the exchange locks it only to write.
 	mu   sync.Mutex
@@ -55,17 +55,17 @@ type Exchange struct {
 
 // Exchange prepares an exchange on behalf of a request. The link is zero unless the peer already
 // has a task for it.
-func (c *Client) Exchange(request *agent.Request, link Link, sink Sink) *Exchange {
+func (c *Client) Exchange(request *task.Request, link Link, sink Sink) *Exchange {
 	return &Exchange{client: c, request: request, sink: sink, link: link, produced: link.TaskID != ""}
 }
 
 // Send sends a message, which already has the peer's ids, and returns once the peer has finished
 // or needs input. Nothing is sent after start has ended; from then on only ctx counts. An error is
-// an *agent.Failure, a context's cause, or the sink's.
-func (e *Exchange) Send(start, ctx context.Context, request *a2a.SendMessageRequest) (agent.Outcome, error) {
+// a *content.Failure, a context's cause, or the sink's.
+func (e *Exchange) Send(start, ctx context.Context, request *a2a.SendMessageRequest) (task.Outcome, error) {
 	var err error
 	if e.endpoint, err = e.client.endpoint(start); err != nil || start.Err() != nil {
-		return agent.Outcome{}, e.explain(start, err)
+		return task.Outcome{}, e.explain(start, err)
 	}
 	e.mu.Lock()
 	e.sent = request.Message
@@ -82,7 +82,7 @@ func (e *Exchange) Send(start, ctx context.Context, request *a2a.SendMessageRequ
 }
 
 // Attach follows the task of the exchange's link, as Send does, but sends nothing.
-func (e *Exchange) Attach(ctx context.Context) (agent.Outcome, error) {
+func (e *Exchange) Attach(ctx context.Context) (task.Outcome, error) {
 	e.linked = true
 	return e.conclude(ctx, e.follow(ctx))
 }
@@ -121,9 +121,9 @@ func (e *Exchange) deliver(ctx context.Context, request *a2a.SendMessageRequest)
 
 func (e *Exchange) settled() bool { return e.outcome.State != "" }
 
-func (e *Exchange) conclude(ctx context.Context, err error) (agent.Outcome, error) {
+func (e *Exchange) conclude(ctx context.Context, err error) (task.Outcome, error) {
 	if err != nil {
-		return agent.Outcome{}, e.explain(ctx, err)
+		return task.Outcome{}, e.explain(ctx, err)
 	}
 	return e.outcome, nil
 }
@@ -140,6 +140,6 @@ func (e *Exchange) explain(ctx context.Context, err error) error {
 
 func (e *Exchange) header() http.Header {
 	header := e.client.config.Headers.For(e.request.Header)
-	header[agent.HopsHeader] = []string{strconv.Itoa(e.request.Hops + 1)}
+	header[task.HopsHeader] = []string{strconv.Itoa(e.request.Hops + 1)}
 	return header
 }

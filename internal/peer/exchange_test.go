@@ -13,8 +13,8 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -97,7 +97,7 @@ func TestACancelFindsTheTaskOfABlockingSendOnceItIsListed(t *testing.T) {
 		return `{"tasks":[{"id":"theirs","status":{"state":2},"history":[{"messageId":"` + messageID + `"}]}]}`
 	}
 	peer := startScripted(t, map[string][]string{"ListTasks": {`{}`, listing("another"), listing("m")}, "CancelTask": {`{}`}})
-	exchange := newClient(t, config.Peer{URL: peer.url}, Options{}).Exchange(&agent.Request{}, Link{}, nil)
+	exchange := newClient(t, config.Peer{URL: peer.url}, Options{}).Exchange(&task.Request{}, Link{}, nil)
 	exchange.sent = &a2a.Message{ID: "m"}
 	exchange.Cancel(t.Context())
 	if diff := cmp.Diff([]string{"ListTasks", "ListTasks", "ListTasks", "CancelTask"}, peer.calls()); diff != "" {
@@ -200,7 +200,7 @@ func TestAPeerThatIsDownHasNotBeenReached(t *testing.T) {
 	server.Close()
 	for _, protocol := range []string{config.ProtocolJSONRPC, config.ProtocolGRPC} {
 		failure := mustFail(t, newClient(t, config.Peer{URL: server.URL, Protocol: protocol}, Options{}), "could not be reached")
-		if failure.Interrupted || strings.Contains(failure.Error(), "127.0.0.1") {
+		if failure.Kind == content.Interrupted || strings.Contains(failure.Error(), "127.0.0.1") {
 			t.Errorf("%s: %+v", protocol, failure)
 		}
 	}

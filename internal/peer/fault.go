@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 // maxQuotedRunes bounds a peer's own words in a reason or a log line.
@@ -117,8 +117,11 @@ func redactor(location *url.URL, header http.Header) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-func (f *fault) failure(redact *strings.Replacer) *agent.Failure {
-	failure := &agent.Failure{Reason: f.reason + ".", Interrupted: f.lost}
+func (f *fault) failure(redact *strings.Replacer) *content.Failure {
+	failure := &content.Failure{Reason: f.reason + "."}
+	if f.lost {
+		failure.Kind = content.Interrupted
+	}
 	detail := fmt.Sprintf("%.*s", maxQuotedRunes, redact.Replace(f.detail))
 	if f.quotable {
 		failure.Reason = f.reason + ": " + strings.TrimSuffix(detail, ".") + "."

@@ -15,8 +15,8 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -149,10 +149,10 @@ func newClient(t *testing.T, cfg config.Peer, options Options) *Client {
 	return client
 }
 
-func ask(ctx context.Context, client *Client, link Link) (*recorder, agent.Outcome, error) {
+func ask(ctx context.Context, client *Client, link Link) (*recorder, task.Outcome, error) {
 	sink := newRecorder()
 	message := &a2a.Message{ID: "m", TaskID: link.TaskID, Role: a2a.MessageRoleUser, Parts: textParts("hello")}
-	request := &agent.Request{Key: task.Key{ID: "ours"}}
+	request := &task.Request{Key: task.Key{ID: "ours"}}
 	outcome, err := client.Exchange(request, link, sink).Send(ctx, ctx, &a2a.SendMessageRequest{Message: message})
 	return sink, outcome, err
 }
@@ -166,10 +166,10 @@ func mustComplete(t *testing.T, client *Client, answer string) *recorder {
 	return sink
 }
 
-func mustFail(t *testing.T, client *Client, reason string) agent.Failure {
+func mustFail(t *testing.T, client *Client, reason string) content.Failure {
 	t.Helper()
 	_, _, err := ask(t.Context(), client, Link{})
-	failure, ok := errors.AsType[*agent.Failure](err)
+	failure, ok := errors.AsType[*content.Failure](err)
 	if !ok || !strings.Contains(failure.Reason, reason) {
 		t.Fatalf("got %v, want a failure that says %q", err, reason)
 	}

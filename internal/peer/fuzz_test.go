@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/wire"
@@ -83,7 +83,7 @@ func FuzzReplies(f *testing.F) {
 			ctx, stop := context.WithTimeout(t.Context(), 200*time.Millisecond) // a few polls, on the test's own clock
 			defer stop()
 			sink, outcome, err := ask(ctx, client, Link{})
-			failure, explained := errors.AsType[*agent.Failure](err)
+			failure, explained := errors.AsType[*content.Failure](err)
 			settled := err == nil && (outcome.State.Terminal() || task.Parked(outcome.State))
 			if !settled && !errors.Is(err, context.DeadlineExceeded) && (!explained || failure.Reason == "") {
 				t.Fatalf("got %+v, %v", outcome, err)
@@ -113,7 +113,7 @@ func FuzzGRPCReplies(f *testing.F) {
 			return
 		}
 		sink := newRecorder()
-		err = newClient(t, config.Peer{URL: "http://" + fuzzedHost}, Options{}).Exchange(&agent.Request{}, Link{}, sink).absorb(event)
+		err = newClient(t, config.Peer{URL: "http://" + fuzzedHost}, Options{}).Exchange(&task.Request{}, Link{}, sink).absorb(event)
 		if _, explained := errors.AsType[*fault](err); err != nil && !explained {
 			t.Fatal(err)
 		}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http2/hpack"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 func TestASendWithAnIdempotencyKeyIsNotReplayed(t *testing.T) {
@@ -31,7 +32,7 @@ func TestASendWithAnIdempotencyKeyIsNotReplayed(t *testing.T) {
 	})
 	client := newClient(t, config.Peer{URL: url, Headers: config.Headers{Static: map[string]string{"Idempotency-Key": "k"}}}, Options{})
 	mustComplete(t, client, "hi")
-	if failure := mustFail(t, client, "was lost"); !failure.Interrupted || sends.Load() != 2 {
+	if failure := mustFail(t, client, "was lost"); failure.Kind != content.Interrupted || sends.Load() != 2 {
 		t.Errorf("%d sends, %+v", sends.Load(), failure)
 	}
 }

@@ -7,13 +7,12 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-func requestFrom(tenant, user, contextID, messageID string) *agent.Request {
+func requestFrom(tenant, user, contextID, messageID string) *task.Request {
 	key := task.Key{Caller: task.Caller{Tenant: tenant, User: user}, ID: a2a.NewTaskID()}
-	return &agent.Request{Key: key, ContextID: contextID, Message: &a2a.Message{ID: messageID}}
+	return &task.Request{Key: key, ContextID: contextID, Message: &a2a.Message{ID: messageID}}
 }
 
 func TestIDsAreStableAndNeverShared(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tenancy"
 	"github.com/aura-gateway/aura/internal/wire"
 )
@@ -54,10 +54,10 @@ func (s *Server) identify(ctx context.Context, header http.Header, call *gateway
 	}
 	call.SetHeader(header, directory)
 	call.Agent, call.LastEventID = header.Get("X-Aura-Model"), header.Get("Last-Event-Id")
-	if text := header.Get(agent.HopsHeader); text != "" {
+	if text := header.Get(task.HopsHeader); text != "" {
 		hops, err := strconv.ParseUint(text, 10, 16)
 		if err != nil {
-			return wire.Errorf(a2a.ErrInvalidParams, "%s must be a small whole number", agent.HopsHeader)
+			return wire.Errorf(a2a.ErrInvalidParams, "%s must be a small whole number", task.HopsHeader)
 		}
 		call.Hops = int(hops)
 	}

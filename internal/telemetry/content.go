@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 // maxMessages keeps a long conversation from being exported whole with every call.
@@ -12,7 +12,7 @@ const maxMessages = 20
 
 // contentMessage and contentPart follow the GenAI conventions' schemas for input and output messages.
 type contentMessage struct {
-	Role         provider.Role `json:"role"`
+	Role         content.Role  `json:"role"`
 	Parts        []contentPart `json:"parts"`
 	FinishReason string        `json:"finish_reason,omitempty"`
 }
@@ -27,7 +27,7 @@ type contentPart struct {
 }
 
 // encodeMessages cuts each text and not the whole, so that the result stays JSON.
-func encodeMessages(messages []provider.Message, finishReason string, limit int) string {
+func encodeMessages(messages []content.Message, finishReason string, limit int) string {
 	var recorded []contentMessage
 	for _, message := range messages[max(0, len(messages)-maxMessages):] {
 		parts := []contentPart{}

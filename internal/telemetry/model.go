@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -73,6 +74,6 @@ func (m *measuredModel) describe(span trace.Span, request *provider.Request, rep
 	setUsage(span, reply.Usage)
 	span.SetAttributes(semconv.GenAIResponseFinishReasons(reason))
 	if limit > 0 {
-		span.SetAttributes(semconv.GenAIOutputMessagesKey.String(encodeMessages([]provider.Message{reply.Message}, reason, limit)))
+		span.SetAttributes(semconv.GenAIOutputMessagesKey.String(encodeMessages([]content.Message{reply.Message}, reason, limit)))
 	}
 }

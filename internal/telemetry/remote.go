@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 type remoteAgent interface {
@@ -31,7 +32,7 @@ func (t *Telemetry) Remote(remote agent.Agent) agent.Agent {
 	return &measuredRemote{remote.(remoteAgent), callee{t, &t.metrics.peers, id, id}}
 }
 
-func (r *measuredRemote) Run(ctx context.Context, turn agent.Turn) (agent.Outcome, error) {
+func (r *measuredRemote) Run(ctx context.Context, turn agent.Turn) (task.Outcome, error) {
 	c := &r.callee
 	var span trace.Span
 	if c.tracer != nil {

@@ -8,7 +8,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0" // the last version that has the GenAI conventions
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 // Attributes for what the conventions do not name.
@@ -27,15 +27,15 @@ const (
 // provider or a URL, and is in the logs under the trace's id.
 func markFailed(span trace.Span, kind string, err error) {
 	var reason string
-	if failure, ok := errors.AsType[*agent.Failure](err); ok {
+	if failure, ok := errors.AsType[*content.Failure](err); ok {
 		reason = cut(failure.Reason, defaultContentBytes)
 	}
 	span.SetAttributes(semconv.ErrorTypeKey.String(kind))
 	span.SetStatus(codes.Error, reason)
 }
 
-func setUsage(span trace.Span, usage agent.Usage) {
-	if usage != (agent.Usage{}) {
+func setUsage(span trace.Span, usage content.Usage) {
+	if usage != (content.Usage{}) {
 		span.SetAttributes(semconv.GenAIUsageInputTokensKey.Int64(usage.Input), semconv.GenAIUsageOutputTokensKey.Int64(usage.Output))
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
@@ -31,20 +32,20 @@ type idle struct {
 	canceled, closed bool
 }
 
-func (i *idle) Info() *agent.Info                                    { return &i.info }
-func (*idle) Run(context.Context, agent.Turn) (agent.Outcome, error) { return agent.Outcome{}, nil }
-func (i *idle) Cancel(context.Context, agent.Turn)                   { i.canceled = true }
-func (i *idle) Close() error                                         { i.closed = true; return nil }
-func (*idle) Name() string                                           { return "source" }
-func (*idle) ForwardedHeaders() []string                             { return nil }
-func (*idle) Backend() string                                        { return "memory" }
-func (*idle) Write(context.Context, *store.Write) (bool, error)      { return false, nil }
+func (i *idle) Info() *agent.Info                                   { return &i.info }
+func (*idle) Run(context.Context, agent.Turn) (task.Outcome, error) { return task.Outcome{}, nil }
+func (i *idle) Cancel(context.Context, agent.Turn)                  { i.canceled = true }
+func (i *idle) Close() error                                        { i.closed = true; return nil }
+func (*idle) Name() string                                          { return "source" }
+func (*idle) ForwardedHeaders() []string                            { return nil }
+func (*idle) Backend() string                                       { return "memory" }
+func (*idle) Write(context.Context, *store.Write) (bool, error)     { return false, nil }
 
 func (*idle) Admit(context.Context, *store.Admission) (store.Admitted, error) {
 	return store.Admitted{}, nil
 }
 
-func (i *idle) Tools(context.Context, *agent.Request) ([]*tools.Tool, error) { return i.tools, nil }
+func (i *idle) Tools(context.Context, *task.Request) ([]*tools.Tool, error) { return i.tools, nil }
 
 func (i *idle) Stream(context.Context, *provider.Request, func(string) error) (*provider.Reply, error) {
 	return &i.reply, nil
@@ -59,9 +60,9 @@ func newIdle() (*Telemetry, *idle) {
 	return t, inner
 }
 
-func newReport(usage agent.Usage) *turn.Report {
+func newReport(usage content.Usage) *turn.Report {
 	return &turn.Report{
-		Request: &agent.Request{Key: task.Key{Caller: task.Caller{Tenant: "acme"}}}, Agent: "helper", Began: time.Now(), FirstOutput: time.Now(),
+		Request: &task.Request{Key: task.Key{Caller: task.Caller{Tenant: "acme"}}}, Agent: "helper", Began: time.Now(), FirstOutput: time.Now(),
 		State: a2a.TaskStateCompleted, Ending: turn.Settled, Usage: usage,
 	}
 }
@@ -69,7 +70,7 @@ func newReport(usage agent.Usage) *turn.Report {
 // recordSend returns a function that records all that one send to a model agent does.
 func recordSend(t *Telemetry, inner *idle) func() {
 	model, tasks := t.Model(&config.Agent{ID: "helper", LLM: &config.LLM{Provider: "demo"}}, inner), t.Store(inner)
-	header, write, report := http.Header{"Accept": {"*/*"}}, &store.Write{}, newReport(agent.Usage{Input: 3, Output: 4})
+	header, write, report := http.Header{"Accept": {"*/*"}}, &store.Write{}, newReport(content.Usage{Input: 3, Output: 4})
 	return func() {
 		ctx := t.RequestStarted(context.Background(), header)
 		_, _ = tasks.Admit(ctx, nil)
@@ -138,7 +139,7 @@ func TestARemoteAgentStillCancelsAndCloses(t *testing.T) {
 
 func TestANegativeTokenCountIsIgnored(t *testing.T) {
 	measured, _ := newIdle()
-	measured.TurnEnded(t.Context(), newReport(agent.Usage{Input: -5}))
+	measured.TurnEnded(t.Context(), newReport(content.Usage{Input: -5}))
 	wantSeries(t, measured, `aura_tokens_total{agent="helper",direction="input",tenant="acme"} 0`)
 }
 

@@ -9,7 +9,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -40,7 +40,7 @@ func measureSource(source tools.Source, c callee) tools.Source {
 	return &measuredSource{source, c, listings}
 }
 
-func (s *measuredSource) Tools(ctx context.Context, request *agent.Request) ([]*tools.Tool, error) {
+func (s *measuredSource) Tools(ctx context.Context, request *task.Request) ([]*tools.Tool, error) {
 	original, err := s.Source.Tools(ctx, request)
 	if outcomeOf(ctx, err != nil) == outcomeError {
 		s.callee.metrics.outages.get(s.callee.key("")).Inc()

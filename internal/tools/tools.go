@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 // Source offers tools: an MCP server, or a peer. It is safe for concurrent use.
@@ -13,8 +13,8 @@ type Source interface {
 	// Name is the source's key in the agent file.
 	Name() string
 	// Tools returns what this request may call, in bounded time. Callers do not modify the
-	// result. An error is an *agent.Failure.
-	Tools(ctx context.Context, request *agent.Request) ([]*Tool, error)
+	// result. An error is a *content.Failure. It is called once a turn, and ctx ends with the turn.
+	Tools(ctx context.Context, request *task.Request) ([]*Tool, error)
 	// ForwardedHeaders are the inbound headers that the source passes on.
 	ForwardedHeaders() []string
 }
@@ -28,20 +28,27 @@ type Tool struct {
 	Schema json.RawMessage
 	// Repeatable says that the source marks the tool read-only or idempotent.
 	Repeatable bool
+	// ReadOnly says that the source marks the tool as changing nothing.
+	ReadOnly bool
 	// Call runs the tool at most once. Failures are results too, since the model hears of them.
 	Call func(ctx context.Context, invocation Invocation) Result
 }
 
 // Invocation is one call of a tool.
 type Invocation struct {
-	Request *agent.Request
+	Request *task.Request
 	// ID is unique within the task, and the same if the call is made again after a move.
 	ID        string
 	Arguments json.RawMessage
+	// Session is the last one that a Result of this source gave in this task, on any replica.
+	Session string
 }
 
 // Result is what the model is told. Text holds no credential or internal URL of ours.
 type Result struct {
 	Text    string
 	IsError bool
+	// Session names the state that the source keeps for the task, if it keeps any. It is stored with the
+	// task, and never shown.
+	Session string
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -18,7 +18,7 @@ const defaultWait = 24 * time.Hour
 
 // ending is a decision to stop working on a turn. With no State it changes no status.
 type ending struct {
-	agent.Outcome
+	task.Outcome
 	name Ending
 	// stop is what the agent is told, if it is still running.
 	stop  error
@@ -28,12 +28,12 @@ type ending struct {
 }
 
 var (
-	canceled   = ending{name: Canceled, stop: agent.ErrCanceled, Outcome: agent.Outcome{State: a2a.TaskStateCanceled}}
+	canceled   = ending{name: Canceled, stop: task.ErrCanceled, Outcome: task.Outcome{State: a2a.TaskStateCanceled}}
 	handedOver = ending{name: HandedOver}
 	lost       = ending{name: Lost}
 )
 
-func settled(outcome agent.Outcome) ending {
+func settled(outcome task.Outcome) ending {
 	outcome.State = cmp.Or(outcome.State, a2a.TaskStateCompleted)
 	if outcome.Truncated {
 		metadata := map[string]any{"truncated": true}
@@ -44,7 +44,7 @@ func settled(outcome agent.Outcome) ending {
 }
 
 func failed(name Ending, reason string) ending {
-	return ending{name: name, inDoubt: name == Interrupted, Outcome: agent.Outcome{
+	return ending{name: name, inDoubt: name == Interrupted, Outcome: task.Outcome{
 		State:    a2a.TaskStateFailed,
 		Message:  a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(reason)),
 		Metadata: map[string]any{"error": reason, "reason": string(name)},
@@ -53,8 +53,8 @@ func failed(name Ending, reason string) ending {
 
 func failure(err error) ending {
 	name, reason := Failed, "The agent failed because of an internal error."
-	if known, ok := errors.AsType[*agent.Failure](err); ok {
-		if reason = known.Reason; known.Interrupted {
+	if known, ok := errors.AsType[*content.Failure](err); ok {
+		if reason = known.Reason; known.Kind == content.Interrupted {
 			name = Interrupted
 		}
 	}
@@ -69,7 +69,7 @@ func interrupted(why string) ending {
 
 func (t *Turn) timedOut() ending {
 	e := failed(TimedOut, fmt.Sprintf("The turn timed out after %s.", t.runner.options.Limits.Timeout))
-	e.stop = agent.ErrTimedOut
+	e.stop = task.ErrTimedOut
 	return e
 }
 
@@ -80,7 +80,7 @@ func (t *Turn) end(e ending) bool {
 	if !first {
 		return false
 	}
-	stop := cmp.Or(e.stop, agent.ErrAbandoned)
+	stop := cmp.Or(e.stop, task.ErrAbandoned)
 	t.stopWorking(stop)
 	t.stopSettling(stop)
 
@@ -150,4 +150,4 @@ func (t *Turn) newStatusLocked(state a2a.TaskState, message *a2a.Message, metada
 }
 
 // stopped is the error for an agent that goes on after its turn is over.
-func (t *Turn) stopped() error { return cmp.Or(context.Cause(t.settling), agent.ErrAbandoned) }
+func (t *Turn) stopped() error { return cmp.Or(context.Cause(t.settling), task.ErrAbandoned) }

@@ -26,13 +26,13 @@ const (
 )
 
 // script is an agent.
-type script func(ctx context.Context, t agent.Turn) (agent.Outcome, error)
+type script func(ctx context.Context, t agent.Turn) (task.Outcome, error)
 
 func (script) Info() *agent.Info {
 	return &agent.Info{ID: "helper", Ordered: true, ForwardedHeaders: []string{"Authorization"}}
 }
 
-func (s script) Run(ctx context.Context, t agent.Turn) (agent.Outcome, error) { return s(ctx, t) }
+func (s script) Run(ctx context.Context, t agent.Turn) (task.Outcome, error) { return s(ctx, t) }
 
 func say(t agent.Turn, text string) error { return t.Text(task.ResponseID, "", text) }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -39,7 +39,7 @@ const (
 
 // Report describes a turn to observers, which do not modify it.
 type Report struct {
-	Request *agent.Request
+	Request *task.Request
 	Agent   string
 	// TakenOver says that the turn was claimed from the store and not admitted here.
 	TakenOver bool
@@ -53,7 +53,7 @@ type Report struct {
 	Ending Ending
 	// Cause is what went wrong, for logs.
 	Cause error
-	Usage agent.Usage
+	Usage content.Usage
 	// FirstOutput is when the agent first produced anything, or zero.
 	FirstOutput time.Time
 

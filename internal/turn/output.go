@@ -9,12 +9,14 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
-var errBadArtifact = &agent.Failure{Reason: "The agent produced an artifact with no id or with an empty part."}
+var errBadArtifact = &content.Failure{Reason: "The agent produced an artifact with no id or with an empty part."}
 
 // Request implements agent.Turn.
-func (t *Turn) Request() *agent.Request { return &t.request }
+func (t *Turn) Request() *task.Request { return &t.request }
 
 // Settling implements agent.Turn.
 func (t *Turn) Settling() context.Context { return t.settling }
@@ -59,7 +61,7 @@ func (t *Turn) chargeUnspentLocked(ending Ending) {
 }
 
 // Spend implements agent.Turn.
-func (t *Turn) Spend(usage agent.Usage) {
+func (t *Turn) Spend(usage content.Usage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.over.Load() {
@@ -131,7 +133,7 @@ func (t *Turn) write(urgent bool, add func()) error {
 	t.wakeReadersLocked()
 	t.scheduleFlushLocked(urgent)
 	if limit := t.runner.options.Limits.MaxOutputBytes; t.log.Size() > limit {
-		return &agent.Failure{Reason: fmt.Sprintf("The task's output passed the limit of %d bytes.", limit)}
+		return &content.Failure{Reason: fmt.Sprintf("The task's output passed the limit of %d bytes.", limit)}
 	}
 	return nil
 }

@@ -46,8 +46,8 @@ type Options struct {
 	Agents *agent.Catalog
 	Limits Limits
 	Logger *slog.Logger
-	// Delegate serves agent.Request.Delegate.
-	Delegate  func(ctx context.Context, from *agent.Request, agentID string, message *a2a.Message) (*a2a.Task, error)
+	// Delegate serves task.Request.Delegate.
+	Delegate  func(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error)
 	Observers []Observer
 }
 

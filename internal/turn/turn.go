@@ -12,6 +12,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -21,7 +22,7 @@ type Turn struct {
 	feed
 	runner  *Runner
 	agent   agent.Agent
-	request agent.Request
+	request task.Request
 	report  Report
 	// ordinal counts the conversation's earlier tasks. An unstored turn brings its own in earlier.
 	ordinal int
@@ -77,7 +78,7 @@ func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, agentID string
 	prompt := log.Prompt()
 	t := &Turn{runner: r, agent: worker, journal: j, pinned: prompt.Pinned, base: context.WithoutCancel(ctx)}
 	t.log, t.written.L = log, &t.mu
-	t.request = agent.Request{
+	t.request = task.Request{
 		Key:                 j.lease.Key,
 		ContextID:           prompt.ContextID,
 		Message:             prompt.Message,
@@ -114,7 +115,7 @@ func (t *Turn) run() {
 		}
 	}()
 	if err := t.awaitStart(); err != nil {
-		t.end(t.conclude(agent.Outcome{}, err))
+		t.end(t.conclude(task.Outcome{}, err))
 		return
 	}
 	t.end(t.conclude(t.agent.Run(t.working, t)))
@@ -133,11 +134,11 @@ func (t *Turn) awaitStart() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.over.Load() {
-		return agent.ErrAbandoned
+		return task.ErrAbandoned
 	}
 	left := time.Until(t.startedAt.Add(t.runner.options.Limits.Timeout))
 	if left <= 0 { // it ran out between replicas
-		t.stopWorking(agent.ErrTimedOut)
+		t.stopWorking(task.ErrTimedOut)
 	}
 	t.deadline = time.AfterFunc(left, t.timeUp)
 	return nil
@@ -156,14 +157,14 @@ func (t *Turn) awaitQueue() error {
 		return context.Cause(t.working)
 	}
 	if t.runner.closing.Load() { // the turn before it was just cut off, and this one is next
-		return agent.ErrAbandoned
+		return task.ErrAbandoned
 	}
 	return t.flush(true)
 }
 
 // timeUp tells the agent to stop, and gives it the settle time to do so.
 func (t *Turn) timeUp() {
-	t.stopWorking(agent.ErrTimedOut)
+	t.stopWorking(task.ErrTimedOut)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.over.Load() {
@@ -172,21 +173,21 @@ func (t *Turn) timeUp() {
 }
 
 // conclude turns what Run returned into an ending.
-func (t *Turn) conclude(outcome agent.Outcome, err error) ending {
+func (t *Turn) conclude(outcome task.Outcome, err error) ending {
 	answered := err == nil && (outcome.State == "" || outcome.State == a2a.TaskStateCompleted || task.Parked(outcome.State))
 	switch {
 	case errors.Is(err, agent.ErrHandover):
 		return handedOver
-	case errors.Is(err, agent.ErrAbandoned) && t.runner.closing.Load():
+	case errors.Is(err, task.ErrAbandoned) && t.runner.closing.Load():
 		return t.runner.lastResort(t)
-	case !answered && errors.Is(context.Cause(t.working), agent.ErrTimedOut):
+	case !answered && errors.Is(context.Cause(t.working), task.ErrTimedOut):
 		return t.timedOut()
 	case err != nil:
 		return failure(err)
 	case !answered && !outcome.State.Terminal():
 		return failure(fmt.Errorf("the agent stopped in state %s", outcome.State))
 	case task.Parked(outcome.State) && t.request.Unattended:
-		return failure(&agent.Failure{Reason: "The agent needs more input, and nobody can be asked for it here."})
+		return failure(&content.Failure{Reason: "The agent needs more input, and nobody can be asked for it here."})
 	default:
 		return settled(outcome)
 	}

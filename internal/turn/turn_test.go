@@ -16,19 +16,20 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/turn"
 )
 
 // sleeper ignores its context, sleeps for as long as its prompt says, and answers.
-func sleeper(_ context.Context, t agent.Turn) (agent.Outcome, error) {
+func sleeper(_ context.Context, t agent.Turn) (task.Outcome, error) {
 	duration, err := time.ParseDuration(task.MessageText(t.Request().Message))
 	if err != nil {
 		panic(err)
 	}
 	time.Sleep(duration)
-	return agent.Outcome{}, say(t, "answer")
+	return task.Outcome{}, say(t, "answer")
 }
 
 func TestAnAnswerWithinTheSettleTimeWins(t *testing.T) {
@@ -44,10 +45,10 @@ func TestAnAnswerWithinTheSettleTimeWins(t *testing.T) {
 }
 
 func TestTheAgentIsToldAtTheTimeout(t *testing.T) {
-	run(t, func(ctx context.Context, t agent.Turn) (agent.Outcome, error) {
+	run(t, func(ctx context.Context, t agent.Turn) (task.Outcome, error) {
 		<-ctx.Done()
 		_ = say(t, fmt.Sprint(context.Cause(ctx), ", ", t.Settling().Err()))
-		return agent.Outcome{}, t.Begin([]byte("{}"))
+		return task.Outcome{}, t.Begin([]byte("{}"))
 	}, func(t *testing.T, a, _ *replica) {
 		began := time.Now()
 		same(t, outcome(t, a.send("go")), failed(turn.TimedOut, "the turn timed out, <nil>"))
@@ -78,17 +79,17 @@ func TestAnAgentThatGoesOnCannotUndoACancel(t *testing.T) {
 }
 
 // talker says 300 numbered words, 20 ms apart.
-func talker(_ context.Context, t agent.Turn) (agent.Outcome, error) {
+func talker(_ context.Context, t agent.Turn) (task.Outcome, error) {
 	if t.Request().Recovered {
-		return agent.Outcome{}, &agent.Failure{Reason: "cut off", Interrupted: true}
+		return task.Outcome{}, &content.Failure{Reason: "cut off", Kind: content.Interrupted}
 	}
 	for i := range 300 {
 		if err := say(t, fmt.Sprint("wörd", i, " ")); err != nil {
-			return agent.Outcome{}, err
+			return task.Outcome{}, err
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
-	return agent.Outcome{}, nil
+	return task.Outcome{}, nil
 }
 
 func TestDeltasAreStoredInBatches(t *testing.T) {
@@ -178,21 +179,21 @@ func TestACancelDoesNotWaitForADeadHolder(t *testing.T) {
 
 // stepper takes four steps of a second each, and goes on from its checkpoints.
 func stepper(steps *atomic.Int64) script {
-	return func(_ context.Context, t agent.Turn) (agent.Outcome, error) {
+	return func(_ context.Context, t agent.Turn) (task.Outcome, error) {
 		done, _ := t.Checkpoints()
 		for step := (len(done) + 1) / 2; step < 4; step++ {
 			if step > 0 {
 				if err := t.Begin([]byte(`"begin"`)); err != nil {
-					return agent.Outcome{}, err
+					return task.Outcome{}, err
 				}
 			}
 			steps.Add(1)
 			time.Sleep(time.Second)
 			if err := errors.Join(say(t, fmt.Sprint(step)), t.Record([]byte(`"done"`))); err != nil {
-				return agent.Outcome{}, err
+				return task.Outcome{}, err
 			}
 		}
-		return agent.Outcome{}, nil
+		return task.Outcome{}, nil
 	}
 }
 
@@ -242,12 +243,12 @@ func TestATurnThatNeedsItsHeadersStays(t *testing.T) {
 }
 
 func TestMovingDoesNotRestartTheTimeout(t *testing.T) {
-	run(t, func(ctx context.Context, t agent.Turn) (agent.Outcome, error) {
+	run(t, func(ctx context.Context, t agent.Turn) (task.Outcome, error) {
 		select {
 		case <-t.Leaving():
-			return agent.Outcome{}, agent.ErrHandover
+			return task.Outcome{}, agent.ErrHandover
 		case <-ctx.Done():
-			return agent.Outcome{}, ctx.Err()
+			return task.Outcome{}, ctx.Err()
 		}
 	}, func(t *testing.T, a, _ *replica) {
 		began, follower := time.Now(), a.send("go")
@@ -270,8 +271,8 @@ func TestARefusedSendThatWasStoredCanBeRetried(t *testing.T) {
 }
 
 func TestAParkedTaskHoldsNothingAndExpires(t *testing.T) {
-	run(t, func(context.Context, agent.Turn) (agent.Outcome, error) {
-		return agent.Outcome{State: a2a.TaskStateInputRequired, Wait: time.Hour}, nil
+	run(t, func(context.Context, agent.Turn) (task.Outcome, error) {
+		return task.Outcome{State: a2a.TaskStateInputRequired, Wait: time.Hour}, nil
 	}, func(t *testing.T, a, b *replica) {
 		parked := a.send("ask")
 		same(t, outcome(t, b.send("ask too"))[0], "TASK_STATE_INPUT_REQUIRED")

@@ -10,6 +10,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -25,9 +26,9 @@ func New(info *agent.Info, executor a2asrv.AgentExecutor) agent.Agent {
 
 func (a *adapter) Info() *agent.Info { return a.info }
 
-func (a *adapter) Run(ctx context.Context, turn agent.Turn) (outcome agent.Outcome, err error) {
+func (a *adapter) Run(ctx context.Context, turn agent.Turn) (outcome task.Outcome, err error) {
 	if turn.Request().Recovered { // an executor leaves no checkpoints to tell what it had done
-		return outcome, &agent.Failure{Reason: "The turn was interrupted: its replica stopped.", Interrupted: true}
+		return outcome, &content.Failure{Reason: "The turn was interrupted: its replica stopped.", Kind: content.Interrupted}
 	}
 	ctx, execution := describe(ctx, turn)
 	execution.StoredTask = parkedTask(turn)
@@ -60,7 +61,7 @@ func (a *adapter) Run(ctx context.Context, turn agent.Turn) (outcome agent.Outco
 			return outcome, err
 		}
 	}
-	return outcome, &agent.Failure{Reason: "The agent stopped without finishing the task."}
+	return outcome, &content.Failure{Reason: "The agent stopped without finishing the task."}
 }
 
 // Cancel implements agent.Canceler. The task has ended by now, so what the executor yields changes nothing.
@@ -80,32 +81,32 @@ func (a *adapter) Cancel(ctx context.Context, turn agent.Turn) {
 	}
 }
 
-func wasCanceled(ctx context.Context) bool { return errors.Is(context.Cause(ctx), agent.ErrCanceled) }
+func wasCanceled(ctx context.Context) bool { return errors.Is(context.Cause(ctx), task.ErrCanceled) }
 
 // apply passes an event on. The outcome has a state if the event ends the turn.
-func apply(turn agent.Turn, event a2a.Event) (agent.Outcome, error) {
+func apply(turn agent.Turn, event a2a.Event) (task.Outcome, error) {
 	switch event := event.(type) {
 	case *a2a.Message:
 		answer := &a2a.Artifact{ID: task.FinalID, Name: task.FinalName, Parts: event.Parts, Metadata: event.Metadata, Extensions: event.Extensions}
-		return agent.Outcome{State: a2a.TaskStateCompleted}, turn.Artifact(&a2a.TaskArtifactUpdateEvent{Artifact: answer, LastChunk: true})
+		return task.Outcome{State: a2a.TaskStateCompleted}, turn.Artifact(&a2a.TaskArtifactUpdateEvent{Artifact: answer, LastChunk: true})
 	case *a2a.Task:
 		for _, artifact := range event.Artifacts {
 			if err := turn.Artifact(&a2a.TaskArtifactUpdateEvent{Artifact: artifact}); err != nil {
-				return agent.Outcome{}, err
+				return task.Outcome{}, err
 			}
 		}
 		return applyStatus(turn, event.Status, event.Metadata)
 	case *a2a.TaskStatusUpdateEvent:
 		return applyStatus(turn, event.Status, event.Metadata)
 	case *a2a.TaskArtifactUpdateEvent:
-		return agent.Outcome{}, turn.Artifact(event)
+		return task.Outcome{}, turn.Artifact(event)
 	default:
-		return agent.Outcome{}, errors.New("the executor yielded no event")
+		return task.Outcome{}, errors.New("the executor yielded no event")
 	}
 }
 
-func applyStatus(turn agent.Turn, status a2a.TaskStatus, metadata map[string]any) (agent.Outcome, error) {
-	outcome := agent.Outcome{State: status.State, Message: status.Message, Metadata: metadata}
+func applyStatus(turn agent.Turn, status a2a.TaskStatus, metadata map[string]any) (task.Outcome, error) {
+	outcome := task.Outcome{State: status.State, Message: status.Message, Metadata: metadata}
 	switch {
 	case status.State.Terminal():
 		return outcome, nil
@@ -116,8 +117,8 @@ func applyStatus(turn agent.Turn, status a2a.TaskStatus, metadata map[string]any
 		}
 		return outcome, turn.Record(checkpoint)
 	case status.Message == nil && len(metadata) == 0: // the task has been working since it was admitted
-		return agent.Outcome{}, nil
+		return task.Outcome{}, nil
 	default:
-		return agent.Outcome{}, turn.Progress(status.Message, metadata)
+		return task.Outcome{}, turn.Progress(status.Message, metadata)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 var errPanicked = errors.New("the executor panicked")
@@ -56,7 +57,7 @@ func taskBeforeCancel(turn agent.Turn) *a2a.Task {
 }
 
 // resultOf is what Cleanup is told: either a result or an error.
-func resultOf(ctx context.Context, turn agent.Turn, last a2a.Event, outcome agent.Outcome, err error) (a2a.SendMessageResult, error) {
+func resultOf(ctx context.Context, turn agent.Turn, last a2a.Event, outcome task.Outcome, err error) (a2a.SendMessageResult, error) {
 	if wasCanceled(ctx) {
 		return taskWith(turn, a2a.TaskStatus{State: a2a.TaskStateCanceled}), nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -54,7 +55,7 @@ func New(cfg *config.Agent, model provider.Model, sources []tools.Source, logger
 
 func (a *modelAgent) Info() *agent.Info { return &a.info }
 
-func (a *modelAgent) Run(ctx context.Context, turn agent.Turn) (agent.Outcome, error) {
+func (a *modelAgent) Run(ctx context.Context, turn agent.Turn) (task.Outcome, error) {
 	r := &run{modelAgent: a, turn: turn, request: turn.Request()}
 	return r.loop(ctx)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
 )
@@ -19,10 +18,10 @@ func (r *run) needsApproval(c *call) bool {
 }
 
 // askApproval parks the task on the calls that the round has left.
-func (r *run) askApproval() (agent.Outcome, error) {
+func (r *run) askApproval() (task.Outcome, error) {
 	waiting := r.open()
 	if err := r.record(&checkpoint{Asked: indexesOf(waiting)}); err != nil {
-		return agent.Outcome{}, err
+		return task.Outcome{}, err
 	}
 	var text strings.Builder
 	text.WriteString("Approval is needed to run:\n")
@@ -32,7 +31,7 @@ func (r *run) askApproval() (agent.Outcome, error) {
 		calls[i] = c.data()
 	}
 	text.WriteString(`Reply "approve" or "deny".`)
-	return agent.Outcome{
+	return task.Outcome{
 		State: a2a.TaskStateInputRequired,
 		Wait:  r.cfg.ApprovalTimeout,
 		Message: a2a.NewMessage(a2a.MessageRoleAgent,

@@ -9,6 +9,8 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 )
 
+type object = map[string]any
+
 func TestOnlyAnExplicitApprovalRuns(t *testing.T) {
 	t.Parallel()
 	text, data := a2a.NewTextPart, func(fields object) *a2a.Part { return a2a.NewDataPart(fields) }

@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/aura-gateway/aura/internal/agent"
-	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 // checkpoint is one stored change to a task's progress, with one field set. Adjacent releases read
@@ -24,9 +23,9 @@ type checkpoint struct {
 }
 
 type plannedReply struct {
-	Message      provider.Message `json:"message"`
-	InputTokens  int64            `json:"inputTokens"`
-	OutputTokens int64            `json:"outputTokens"`
+	Message      content.Message `json:"message"`
+	InputTokens  int64           `json:"inputTokens"`
+	OutputTokens int64           `json:"outputTokens"`
 	// Targets has one entry for each of the message's calls.
 	Targets []target `json:"targets"`
 }
@@ -53,12 +52,12 @@ type callResult struct {
 // progress is the fold of a task's checkpoints.
 type progress struct {
 	// steps is the transcript after the prompt, and stepsSize is about its length in bytes.
-	steps     []provider.Message
+	steps     []content.Message
 	stepsSize int
 	// texts are what the finished model calls said.
 	texts   []string
 	replies int
-	usage   agent.Usage
+	usage   content.Usage
 	// modelStarts counts the starts of the model call that has no reply yet.
 	modelStarts int
 	// round holds the last reply's calls until all of them have a result.
@@ -69,7 +68,7 @@ type progress struct {
 // call is one tool call of the open round.
 type call struct {
 	index int
-	made  provider.Call
+	made  content.Call
 	target
 	starts   int
 	asked    bool
@@ -118,7 +117,7 @@ func (p *progress) openRound(reply *plannedReply) {
 }
 
 // sizeOf is about the length of a model's message in bytes.
-func sizeOf(message *provider.Message) int {
+func sizeOf(message *content.Message) int {
 	size := len(message.Text)
 	for _, made := range message.Calls {
 		size += len(made.Name) + len(made.Arguments)
@@ -127,11 +126,11 @@ func sizeOf(message *provider.Message) int {
 }
 
 func (p *progress) closeRound() {
-	results := make([]provider.Result, len(p.round))
+	results := make([]content.Result, len(p.round))
 	for i, c := range p.round {
-		results[i] = provider.Result{CallID: c.made.ID, Name: c.made.Name, Text: c.result.Text, IsError: c.result.IsError}
+		results[i] = content.Result{CallID: c.made.ID, Name: c.made.Name, Text: c.result.Text, IsError: c.result.IsError}
 	}
-	p.steps = append(p.steps, provider.Message{Role: provider.ToolResults, Results: results})
+	p.steps = append(p.steps, content.Message{Role: content.ToolResults, Results: results})
 	p.round = nil
 }
 

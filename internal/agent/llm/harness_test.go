@@ -16,6 +16,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
@@ -27,10 +28,10 @@ var errCrashed = errors.New("the replica died")
 type logTurn struct {
 	mu       sync.Mutex
 	log      *task.Log
-	request  agent.Request
+	request  task.Request
 	earlier  []agent.Exchange
 	settling context.Context
-	spent    agent.Usage
+	spent    content.Usage
 	// writesLeft, if not negative, is how many more writes succeed.
 	writesLeft int
 	leaving    bool
@@ -47,7 +48,7 @@ func newTurn(prompt string) *logTurn {
 func (t *logTurn) say(parts ...*a2a.Part) {
 	message := a2a.NewMessage(a2a.MessageRoleUser, parts...)
 	t.log.AddPrompt(&task.Prompt{Message: message, ContextID: "context"})
-	t.request = agent.Request{Message: message, FollowUp: t.log.FollowUp()}
+	t.request = task.Request{Message: message, FollowUp: t.log.FollowUp()}
 }
 
 // move passes the turn to another replica.
@@ -64,7 +65,7 @@ func (t *logTurn) write(add func()) error {
 	return nil
 }
 
-func (t *logTurn) Request() *agent.Request                     { return &t.request }
+func (t *logTurn) Request() *task.Request                      { return &t.request }
 func (t *logTurn) Task() *a2a.Task                             { return t.log.Task() }
 func (t *logTurn) Checkpoints() ([][]byte, int)                { return t.log.Checkpoints() }
 func (t *logTurn) Settling() context.Context                   { return t.settling }
@@ -96,7 +97,7 @@ func (t *logTurn) Begin(checkpoint []byte) error {
 
 func (*logTurn) Expect(int) {}
 
-func (t *logTurn) Spend(usage agent.Usage) {
+func (t *logTurn) Spend(usage content.Usage) {
 	t.spent.Input += usage.Input
 	t.spent.Output += usage.Output
 }
@@ -117,10 +118,10 @@ func (t *logTurn) text(id a2a.ArtifactID) string {
 // world is a scripted model and one source of tools, which note what they are asked.
 type world struct {
 	cfg     *config.Agent
-	replies []provider.Message
+	replies []content.Message
 	tools   []*tools.Tool
 	down    error
-	usage   agent.Usage
+	usage   content.Usage
 	// during runs in the middle of each model call.
 	during func(ctx context.Context)
 
@@ -129,8 +130,8 @@ type world struct {
 	ran      []string
 }
 
-func newWorld(replies ...provider.Message) *world {
-	w := &world{replies: replies, usage: agent.Usage{Input: 10, Output: 1}, cfg: &config.Agent{
+func newWorld(replies ...content.Message) *world {
+	w := &world{replies: replies, usage: content.Usage{Input: 10, Output: 1}, cfg: &config.Agent{
 		ID: "test", SystemPrompt: "Be brief.", TurnDepth: 5, SanitizeSchemas: true, ApprovalTimeout: time.Hour,
 		LLM: &config.LLM{Provider: "openai", ContextWindow: 100_000}, MCPServers: []config.MCPServer{{Name: "notes"}},
 	}}
@@ -157,7 +158,7 @@ func (w *world) add(name string, work func(context.Context) tools.Result) *tools
 func (w *world) Name() string               { return "notes" }
 func (w *world) ForwardedHeaders() []string { return nil }
 
-func (w *world) Tools(context.Context, *agent.Request) ([]*tools.Tool, error) {
+func (w *world) Tools(context.Context, *task.Request) ([]*tools.Tool, error) {
 	if w.down != nil {
 		return nil, w.down
 	}
@@ -169,7 +170,7 @@ func (w *world) Stream(ctx context.Context, request *provider.Request, onText fu
 	w.requests = append(w.requests, *request)
 	rounds := 0
 	for _, message := range request.Messages {
-		if message.Role == provider.ToolResults {
+		if message.Role == content.ToolResults {
 			rounds++
 		}
 	}
@@ -189,7 +190,7 @@ func (w *world) agent() agent.Agent {
 	return New(w.cfg, w, []tools.Source{w}, slog.New(slog.DiscardHandler))
 }
 
-func (w *world) run(t *testing.T, turn *logTurn) agent.Outcome {
+func (w *world) run(t *testing.T, turn *logTurn) task.Outcome {
 	t.Helper()
 	outcome, err := w.agent().Run(t.Context(), turn)
 	if err != nil {
@@ -209,11 +210,11 @@ func (w *world) results() []string {
 }
 
 // says is a reply whose calls are written "id tool".
-func says(text string, calls ...string) provider.Message {
-	message := provider.Message{Role: provider.Assistant, Text: text}
+func says(text string, calls ...string) content.Message {
+	message := content.Message{Role: content.Assistant, Text: text}
 	for _, c := range calls {
 		id, name, _ := strings.Cut(c, " ")
-		message.Calls = append(message.Calls, provider.Call{ID: id, Name: name, Arguments: json.RawMessage(`{"n":9007199254740993}`)})
+		message.Calls = append(message.Calls, content.Call{ID: id, Name: name, Arguments: json.RawMessage(`{"n":9007199254740993}`)})
 	}
 	return message
 }
@@ -227,9 +228,9 @@ func same[T any](t *testing.T, got, want T) {
 
 func sorted(values []string) []string { return slices.Sorted(slices.Values(values)) }
 
-func failureIn(t *testing.T, err error, phrase string) agent.Failure {
+func failureIn(t *testing.T, err error, phrase string) content.Failure {
 	t.Helper()
-	failure, ok := errors.AsType[*agent.Failure](err)
+	failure, ok := errors.AsType[*content.Failure](err)
 	if !ok || !strings.Contains(failure.Reason, phrase) {
 		t.Fatalf("got %v, want a Failure with %q", err, phrase)
 	}

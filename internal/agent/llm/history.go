@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/aura-gateway/aura/internal/agent"
-	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 // Some APIs refuse an empty message, and some need the roles to alternate.
@@ -15,11 +15,11 @@ const (
 	emptyAnswerNote = "[The answer was empty.]"
 )
 
-func (a *modelAgent) windowBytes() int { return a.cfg.LLM.ContextWindow * agent.BytesPerToken }
+func (a *modelAgent) windowBytes() int { return a.cfg.LLM.Window() * agent.BytesPerToken }
 
 // transcript returns as many of the newest earlier exchanges as fit, the prompt, and the task's
 // own steps. The conversation is read once, and trimmed further as the steps grow.
-func (r *run) transcript(ctx context.Context) ([]provider.Message, error) {
+func (r *run) transcript(ctx context.Context) ([]content.Message, error) {
 	room := r.windowBytes() - len(r.input.System) - r.tools.size - len(r.prompt) - r.stepsSize
 	if !r.haveEarlier && room > 0 {
 		var err error
@@ -36,15 +36,15 @@ func (r *run) transcript(ctx context.Context) ([]provider.Message, error) {
 		}
 	}
 
-	messages := make([]provider.Message, 0, 2*(len(r.earlier)-oldest)+1+len(r.steps))
+	messages := make([]content.Message, 0, 2*(len(r.earlier)-oldest)+1+len(r.steps))
 	for _, exchange := range r.earlier[oldest:] {
 		if exchange.Prompt != "" { // another agent may have taken a message with no text
 			messages = append(messages,
-				provider.Message{Role: provider.User, Text: exchange.Prompt},
-				provider.Message{Role: provider.Assistant, Text: answerOf(&exchange)})
+				content.Message{Role: content.User, Text: exchange.Prompt},
+				content.Message{Role: content.Assistant, Text: answerOf(&exchange)})
 		}
 	}
-	messages = append(messages, provider.Message{Role: provider.User, Text: r.prompt})
+	messages = append(messages, content.Message{Role: content.User, Text: r.prompt})
 	return append(messages, r.steps...), nil
 }
 

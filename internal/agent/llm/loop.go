@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -17,7 +18,7 @@ const paragraphBreak = "\n\n"
 type run struct {
 	*modelAgent
 	turn    agent.Turn
-	request *agent.Request
+	request *task.Request
 	tools   turnTools
 
 	prompt      string
@@ -36,42 +37,42 @@ type run struct {
 	progress
 }
 
-func (r *run) loop(ctx context.Context) (agent.Outcome, error) {
+func (r *run) loop(ctx context.Context) (task.Outcome, error) {
 	resumed := r.request.Recovered || r.request.FollowUp
 	if !resumed {
 		r.prompt = task.MessageText(r.request.Message)
 	} else if answered, err := r.restore(); answered || err != nil {
-		return agent.Outcome{}, err
+		return task.Outcome{}, err
 	}
 	if err := r.gatherTools(ctx); err != nil {
-		return agent.Outcome{}, err
+		return task.Outcome{}, err
 	}
 	if resumed {
 		if err := r.resume(); err != nil {
-			return agent.Outcome{}, err
+			return task.Outcome{}, err
 		}
 	}
 
 	for admitted := !resumed; ; admitted = false {
 		if err := r.runRound(ctx); err != nil {
-			return agent.Outcome{}, err
+			return task.Outcome{}, err
 		}
 		if len(r.round) > 0 {
 			return r.askApproval()
 		}
 		reply, err := r.callModel(ctx, admitted)
 		if err != nil {
-			return agent.Outcome{}, err
+			return task.Outcome{}, err
 		}
 		if len(reply.Message.Calls) == 0 {
-			return agent.Outcome{Truncated: reply.Truncated}, r.showFinal(reply)
+			return task.Outcome{Truncated: reply.Truncated}, r.showFinal(reply)
 		}
 		if limit := r.cfg.TurnDepth + 2; r.replies+1 >= limit {
-			return agent.Outcome{}, &agent.Failure{Reason: fmt.Sprintf(
+			return task.Outcome{}, &content.Failure{Reason: fmt.Sprintf(
 				"The model still asked for tools after %d calls, the most that turn_depth = %d allows.", limit, r.cfg.TurnDepth)}
 		}
 		if err := r.record(&checkpoint{Reply: r.plan(reply)}); err != nil {
-			return agent.Outcome{}, err
+			return task.Outcome{}, err
 		}
 	}
 }
@@ -100,7 +101,7 @@ func (r *run) callModel(ctx context.Context, admitted bool) (*provider.Reply, er
 	if err != nil {
 		return nil, err
 	}
-	if reply.Usage == (agent.Usage{}) {
+	if reply.Usage == (content.Usage{}) {
 		reply.Usage = estimateUsage(inputBytes, &reply.Message)
 	}
 	r.turn.Spend(reply.Usage)
@@ -108,8 +109,8 @@ func (r *run) callModel(ctx context.Context, admitted bool) (*provider.Reply, er
 }
 
 // estimateUsage stands in for a server that reports no counts, whose calls no quota would limit.
-func estimateUsage(inputBytes int, reply *provider.Message) agent.Usage {
-	return agent.Usage{Input: int64(1 + inputBytes/agent.BytesPerToken), Output: int64(sizeOf(reply) / agent.BytesPerToken)}
+func estimateUsage(inputBytes int, reply *content.Message) content.Usage {
+	return content.Usage{Input: int64(1 + inputBytes/agent.BytesPerToken), Output: int64(sizeOf(reply) / agent.BytesPerToken)}
 }
 
 func (r *run) showText(delta string) error {

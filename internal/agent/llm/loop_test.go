@@ -13,6 +13,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
@@ -21,7 +22,7 @@ import (
 func TestPlainTurnWritesNoCheckpoint(t *testing.T) {
 	t.Parallel()
 	w, turn := newWorld(says("Hello there")), newTurn("hi")
-	same(t, w.run(t, turn), agent.Outcome{})
+	same(t, w.run(t, turn), task.Outcome{})
 	same(t, turn.text(task.ResponseID), "Hello there")
 	same(t, turn.text(task.FinalID), "Hello there")
 	checkpoints, _ := turn.Checkpoints()
@@ -59,7 +60,7 @@ func TestToolTurn(t *testing.T) {
 	same(t, w.results(), []string{`read {"n":9007199254740993}`})
 	same(t, turn.text(task.ResponseID), "Let me look.\n\nAll done.")
 	same(t, turn.text(task.FinalID), "All done.")
-	same(t, turn.spent, agent.Usage{Input: 30, Output: 3})
+	same(t, turn.spent, content.Usage{Input: 30, Output: 3})
 	same(t, turn.artifact(task.FinalID).Metadata, map[string]any{"input_tokens": int64(30), "output_tokens": int64(3), "total_tokens": int64(33)})
 
 	shown := turn.artifact("tool_call_a_3")
@@ -74,9 +75,9 @@ func TestToolTurn(t *testing.T) {
 func TestUsageThatIsNotReportedIsEstimated(t *testing.T) {
 	t.Parallel()
 	w, turn := newWorld(says(strings.Repeat("y", 40))), newTurn(strings.Repeat("x", 400))
-	w.cfg.SystemPrompt, w.tools, w.usage = "", nil, agent.Usage{}
+	w.cfg.SystemPrompt, w.tools, w.usage = "", nil, content.Usage{}
 	w.run(t, turn)
-	same(t, turn.spent, agent.Usage{Input: 101, Output: 10})
+	same(t, turn.spent, content.Usage{Input: 101, Output: 10})
 }
 
 func TestTurnDepthAllowsTwoMoreCalls(t *testing.T) {
@@ -154,7 +155,7 @@ func TestPanicInAToolFailsTheTurn(t *testing.T) {
 func TestOutageIsShownAsDataAndToldToTheModel(t *testing.T) {
 	t.Parallel()
 	w, turn := newWorld(says("No tools today.")), newTurn("go")
-	w.down = &agent.Failure{Reason: "It is down.", Cause: errors.New("10.0.0.1 refused")}
+	w.down = &content.Failure{Reason: "It is down.", Cause: errors.New("10.0.0.1 refused")}
 	w.run(t, turn)
 	same(t, task.Answer(turn.Task()), "No tools today.")
 	same(t, turn.artifact("tools_unavailable").Parts[0].Data(),
@@ -166,18 +167,18 @@ func TestOutageIsShownAsDataAndToldToTheModel(t *testing.T) {
 
 func TestAfterTheTimeoutAnAnswerWinsAndNothingStarts(t *testing.T) {
 	t.Parallel()
-	timeOut := func(reply provider.Message) (*world, error) {
+	timeOut := func(reply content.Message) (*world, error) {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		defer cancel(nil)
 		w := newWorld(reply)
-		w.during = func(context.Context) { cancel(agent.ErrTimedOut) }
+		w.during = func(context.Context) { cancel(task.ErrTimedOut) }
 		_, err := w.agent().Run(ctx, newTurn("go"))
 		return w, err
 	}
 	if _, err := timeOut(says("Just in time.")); err != nil {
 		t.Error(err)
 	}
-	if w, err := timeOut(says("", "a write")); !errors.Is(err, agent.ErrTimedOut) || len(w.ran) > 0 {
+	if w, err := timeOut(says("", "a write")); !errors.Is(err, task.ErrTimedOut) || len(w.ran) > 0 {
 		t.Errorf("got %v after running %v", err, w.ran)
 	}
 }

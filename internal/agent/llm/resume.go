@@ -7,7 +7,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -66,7 +66,7 @@ func (r *run) resumeModelCall(response *a2a.Artifact) error {
 		return nil
 	}
 	if !r.mayRepeat(r.modelStarts) {
-		return &agent.Failure{Reason: "The turn was interrupted during a model call.", Interrupted: true}
+		return &content.Failure{Reason: "The turn was interrupted during a model call.", Kind: content.Interrupted}
 	}
 	kept := strings.Join(r.texts, paragraphBreak)
 	if response == nil || response.Parts[0].Text() == kept {
@@ -87,7 +87,7 @@ func (r *run) resume() error {
 		}
 	}
 	if len(doubtful) > 0 {
-		return &agent.Failure{Interrupted: true, Reason: fmt.Sprintf(
+		return &content.Failure{Kind: content.Interrupted, Reason: fmt.Sprintf(
 			"The turn was interrupted during a tool call, which may have taken effect: %s.", strings.Join(doubtful, ", "))}
 	}
 	return r.applyDecisions()

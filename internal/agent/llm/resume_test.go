@@ -11,6 +11,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
 )
@@ -61,7 +62,7 @@ func TestCrashAtEveryWrite(t *testing.T) {
 			same(t, ran, slices.Compact(slices.Clone(ran)))
 			if err != nil {
 				failure := failureIn(t, err, "interrupted")
-				same(t, failure.Interrupted, true)
+				same(t, failure.Kind, content.Interrupted)
 				doubts[failure.Reason[strings.LastIndex(failure.Reason, " ")+1:]] = true
 				continue
 			}
@@ -114,10 +115,10 @@ func TestAbandonedCallStaysInDoubt(t *testing.T) {
 	ctx, abandon := context.WithCancelCause(t.Context())
 	w, turn := newWorld(says("", "a cut")), newTurn("go")
 	w.add("cut", func(context.Context) tools.Result {
-		abandon(agent.ErrAbandoned)
+		abandon(task.ErrAbandoned)
 		return tools.Result{Text: "canceled", IsError: true}
 	})
-	if _, err := w.agent().Run(ctx, turn); !errors.Is(err, agent.ErrAbandoned) {
+	if _, err := w.agent().Run(ctx, turn); !errors.Is(err, task.ErrAbandoned) {
 		t.Fatal(err)
 	}
 	turn.move()

@@ -11,9 +11,11 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/provider/schema"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -82,7 +84,7 @@ func (b *toolbox) filters(source tools.Source) bool {
 }
 
 // gather asks every source at once. One that fails costs the turn only its tools.
-func (b *toolbox) gather(ctx context.Context, request *agent.Request) (turnTools, []outage, error) {
+func (b *toolbox) gather(ctx context.Context, request *task.Request) (turnTools, []outage, error) {
 	if len(b.sources) == 0 {
 		return turnTools{toolSet: noTools}, nil, nil
 	}
@@ -104,7 +106,7 @@ func (b *toolbox) gather(ctx context.Context, request *agent.Request) (turnTools
 		name := b.sources[i].Name()
 		b.logger.WarnContext(ctx, "a tool source is unavailable", "source", name, "task", request.ID, "error", err)
 		reason := fmt.Sprintf("The tools of %q are unavailable.", name)
-		if failure, ok := errors.AsType[*agent.Failure](err); ok {
+		if failure, ok := errors.AsType[*content.Failure](err); ok {
 			reason = failure.Reason
 		}
 		outages = append(outages, outage{source: name, reason: reason})
@@ -144,7 +146,7 @@ func (b *toolbox) prepare(lists [][]*tools.Tool) *toolSet {
 				continue
 			}
 			ref := toolRef{Source: b.sources[i].Name(), Tool: tool.Name}
-			schema, err := cleanSchema(tool.Schema, b.cfg.SanitizeSchemas, b.cfg.LLM.Provider == "ollama")
+			cleaned, err := schema.Clean(tool.Schema, b.cfg.SanitizeSchemas)
 			if _, listed := set.places[ref]; listed || tool.Name == "" {
 				err = errors.New("its name is empty, or its source lists it twice")
 			}
@@ -154,7 +156,7 @@ func (b *toolbox) prepare(lists [][]*tools.Tool) *toolSet {
 			}
 			refs = append(refs, ref)
 			set.places[ref] = place{source: i, index: j}
-			set.offered = append(set.offered, provider.Tool{Description: tool.Description, Schema: schema})
+			set.offered = append(set.offered, provider.Tool{Description: tool.Description, Schema: cleaned, Verbatim: !b.cfg.SanitizeSchemas})
 		}
 	}
 	for i, name := range modelNames(refs) {

@@ -11,17 +11,18 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/peer"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
 var (
-	errInDoubt = &agent.Failure{
-		Reason:      "The turn was interrupted: its replica stopped before the peer had named a task, and a message is never sent twice.",
-		Interrupted: true,
+	errInDoubt = &content.Failure{
+		Reason: "The turn was interrupted: its replica stopped before the peer had named a task, and a message is never sent twice.",
+		Kind:   content.Interrupted,
 	}
-	errNoPeerTask = &agent.Failure{Reason: "The task was started by an agent that was not this peer, so it cannot be continued."}
-	errUnattended = &agent.Failure{Reason: "The peer needs more input, and nobody can be asked for it here."}
+	errNoPeerTask = &content.Failure{Reason: "The task was started by an agent that was not this peer, so it cannot be continued."}
+	errUnattended = &content.Failure{Reason: "The peer needs more input, and nobody can be asked for it here."}
 )
 
 // anyMode is what our card says of a peer whose own modes are unknown, since every part is passed on.
@@ -74,14 +75,14 @@ func orAny(modes []string) []string {
 
 func (a *remoteAgent) Close() error { return a.client.Close() }
 
-func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (agent.Outcome, error) {
+func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (task.Outcome, error) {
 	request := turn.Request()
 	link, hasMessage := lastLink(turn)
 	switch {
 	case request.Recovered && !hasMessage:
-		return agent.Outcome{}, errInDoubt
+		return task.Outcome{}, errInDoubt
 	case request.FollowUp && link.TaskID == "":
-		return agent.Outcome{}, errNoPeerTask
+		return task.Outcome{}, errNoPeerTask
 	}
 
 	relay := newRelay(turn)
@@ -89,12 +90,12 @@ func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (agent.Outcome, 
 	exchange := a.client.Exchange(request, link, relay)
 	// This outlasts Run, which can return on a failed write a moment before ctx gives the reason.
 	forgoCancel := context.AfterFunc(ctx, func() {
-		if cause := context.Cause(ctx); errors.Is(cause, agent.ErrCanceled) || errors.Is(cause, agent.ErrTimedOut) {
+		if cause := context.Cause(ctx); errors.Is(cause, task.ErrCanceled) || errors.Is(cause, task.ErrTimedOut) {
 			exchange.Cancel(ctx)
 		}
 	})
 
-	var outcome agent.Outcome
+	var outcome task.Outcome
 	var err error
 	if request.Recovered {
 		relay.allowHandover()
@@ -105,12 +106,12 @@ func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (agent.Outcome, 
 
 	if task.Parked(outcome.State) {
 		if ctx.Err() != nil { // the peer's task is being canceled, so its question cannot be answered
-			return agent.Outcome{}, context.Cause(ctx)
+			return task.Outcome{}, context.Cause(ctx)
 		} else if request.Unattended {
-			outcome, err = agent.Outcome{}, errUnattended
+			outcome, err = task.Outcome{}, errUnattended
 		}
 	}
-	if _, failed := errors.AsType[*agent.Failure](err); failed && (relay.linked || link.TaskID != "") && forgoCancel() {
+	if _, failed := errors.AsType[*content.Failure](err); failed && (relay.linked || link.TaskID != "") && forgoCancel() {
 		go exchange.Cancel(ctx) // nobody will read the peer's task now
 	} else if outcome.State.Terminal() {
 		forgoCancel()
@@ -119,7 +120,7 @@ func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (agent.Outcome, 
 }
 
 // outbound is the current message under the peer's ids.
-func (a *remoteAgent) outbound(request *agent.Request, link peer.Link) *a2a.SendMessageRequest {
+func (a *remoteAgent) outbound(request *task.Request, link peer.Link) *a2a.SendMessageRequest {
 	message := *request.Message
 	message.ID = peer.MessageID(request, a.scope, "")
 	message.TaskID, message.ContextID = link.TaskID, link.ContextID

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
@@ -32,7 +33,7 @@ func (a *api) body(request *provider.Request) apicall.Params {
 	return body
 }
 
-func blocks(message *provider.Message) []object {
+func blocks(message *content.Message) []object {
 	content := thoughtBlocks(message.Opaque)
 	if !apicall.Blank(message.Text) {
 		content = append(content, textBlock(message.Text))

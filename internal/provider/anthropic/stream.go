@@ -5,7 +5,7 @@ import (
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
@@ -102,7 +102,7 @@ func (s *stream) count(u usage) {
 		Input: max(s.usage.Input, u.Input), CacheWrite: max(s.usage.CacheWrite, u.CacheWrite),
 		CacheRead: max(s.usage.CacheRead, u.CacheRead), Output: max(s.usage.Output, u.Output),
 	}
-	s.attempt.Usage = agent.Usage{Input: s.usage.Input + s.usage.CacheWrite + s.usage.CacheRead, Output: s.usage.Output}
+	s.attempt.Usage = content.Usage{Input: s.usage.Input + s.usage.CacheWrite + s.usage.CacheRead, Output: s.usage.Output}
 }
 
 func (s *stream) stop(reason sdk.StopReason) error {

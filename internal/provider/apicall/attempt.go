@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -16,7 +16,7 @@ const itemCost = 128
 // Attempt gathers the reply to one request. An error from any method ends the attempt, and the
 // API returns it.
 type Attempt struct {
-	Usage agent.Usage
+	Usage content.Usage
 	// Truncated says that the model stopped at its token limit.
 	Truncated bool
 	// Opaque is encoded as JSON into the message's Opaque, unless it is nil.
@@ -89,8 +89,8 @@ func (a *Attempt) HasText() bool { return a.text.Len() > 0 }
 func (a *Attempt) reply() *provider.Reply {
 	a.placeThoughts()
 	return &provider.Reply{
-		Message: provider.Message{
-			Role: provider.Assistant, Text: a.text.String(), Calls: finishCalls(a.calls, a.Truncated), Opaque: encodeOpaque(a.Opaque),
+		Message: content.Message{
+			Role: content.Assistant, Text: a.text.String(), Calls: finishCalls(a.calls, a.Truncated), Opaque: encodeOpaque(a.Opaque),
 		},
 		Usage:     a.Usage,
 		Truncated: a.Truncated,

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -43,14 +44,14 @@ func (a *Attempt) HasCalls() bool { return len(a.calls) > 0 }
 
 // finishCalls makes the calls fit to run and to send back: whatever is left in a transcript
 // that an API rejects would fail every later request.
-func finishCalls(drafts []*Call, truncated bool) []provider.Call {
+func finishCalls(drafts []*Call, truncated bool) []content.Call {
 	if len(drafts) == 0 {
 		return nil
 	}
-	calls := make([]provider.Call, len(drafts))
+	calls := make([]content.Call, len(drafts))
 	seen := make(map[string]bool, len(drafts))
 	for i, draft := range drafts {
-		call := provider.Call{ID: draft.ID, Name: usableName(draft.Name), Arguments: []byte("{}"), Opaque: encodeOpaque(draft.Opaque)}
+		call := content.Call{ID: draft.ID, Name: usableName(draft.Name), Arguments: []byte("{}"), Opaque: encodeOpaque(draft.Opaque)}
 		if call.ID == "" || seen[call.ID] {
 			call.ID = provider.NewCallID()
 		}

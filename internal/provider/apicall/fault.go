@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 const maxDetailBytes = 600
@@ -14,23 +14,25 @@ const maxDetailBytes = 600
 // Kind is a way in which a call can fail.
 type Kind struct {
 	reason string
+	// class is what the layers above make of it.
+	class content.Kind
 	// transient says that the same request may succeed later.
 	transient bool
 }
 
 // The kinds of failure.
 var (
-	Unauthorized = &Kind{reason: "The model provider did not accept the gateway's credentials."}
-	NoCredit     = &Kind{reason: "The account at the model provider has run out of credit or quota."}
-	RateLimited  = &Kind{reason: "The model provider is rate limiting requests; try again later.", transient: true}
-	Overflow     = &Kind{reason: "The conversation is too long for the model's context window."}
-	Filtered     = &Kind{reason: "The model or its provider's content filter refused to answer."}
-	UnknownModel = &Kind{reason: "The model provider does not know the configured model or address."}
-	Rejected     = &Kind{reason: "The model provider rejected the request."}
-	Unavailable  = &Kind{reason: "The model provider is overloaded or failing; try again later.", transient: true}
-	Unreachable  = &Kind{reason: "The model provider could not be reached.", transient: true}
-	Cut          = &Kind{reason: "The model's reply was cut off before it ended.", transient: true}
-	Silent       = &Kind{reason: "The model was silent for too long."}
+	Unauthorized = &Kind{class: content.Denied, reason: "The model provider did not accept the gateway's credentials."}
+	NoCredit     = &Kind{class: content.Denied, reason: "The account at the model provider has run out of credit or quota."}
+	RateLimited  = &Kind{class: content.Unavailable, reason: "The model provider is rate limiting requests; try again later.", transient: true}
+	Overflow     = &Kind{class: content.Overflow, reason: "The conversation is too long for the model's context window."}
+	Filtered     = &Kind{class: content.Filtered, reason: "The model or its provider's content filter refused to answer."}
+	UnknownModel = &Kind{class: content.Denied, reason: "The model provider does not know the configured model or address."}
+	Rejected     = &Kind{class: content.Rejected, reason: "The model provider rejected the request."}
+	Unavailable  = &Kind{class: content.Unavailable, reason: "The model provider is overloaded or failing; try again later.", transient: true}
+	Unreachable  = &Kind{class: content.Unavailable, reason: "The model provider could not be reached.", transient: true}
+	Cut          = &Kind{class: content.Unavailable, reason: "The model's reply was cut off before it ended.", transient: true}
+	Silent       = &Kind{class: content.Unavailable, reason: "The model was silent for too long."}
 	TooLarge     = &Kind{reason: "The model's reply is larger than the gateway allows."}
 	Unreadable   = &Kind{reason: "The model provider sent a reply that the gateway cannot read."}
 	BadCall      = &Kind{reason: "The model failed to write a valid tool call.", transient: true}
@@ -70,13 +72,17 @@ func asFault(err error) *Fault {
 	return Unreadable.Because(err.Error())
 }
 
-func (f *Fault) failure(key string) *agent.Failure {
+func (f *Fault) failure(key string) *content.Failure {
 	detail := f.detail
 	if key != "" {
 		detail = strings.ReplaceAll(detail, key, "[key]")
 	}
 	detail = strings.ToValidUTF8(detail[:min(len(detail), maxDetailBytes)], "")
-	return &agent.Failure{Reason: f.Kind.Reason(), Cause: errors.New(detail)}
+	failure := &content.Failure{Kind: f.Kind.class, Reason: f.Kind.Reason(), Cause: errors.New(detail)}
+	if f.Kind == Overflow {
+		failure.Window, failure.Counted = statedTokens(statesWindow, f.detail), statedTokens(statesCounted, f.detail)
+	}
+	return failure
 }
 
 // CutShort is the fault of a stream that ended without the API's mark of a complete reply.

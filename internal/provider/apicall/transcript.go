@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -14,7 +15,7 @@ const emptyText = "(empty)"
 func Blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // ResultText is a tool's result for an API that has no way to flag an error.
-func ResultText(result provider.Result) string {
+func ResultText(result content.Result) string {
 	if result.IsError {
 		return "Tool returned an error: " + result.Text
 	}
@@ -26,10 +27,10 @@ func tidy(request *provider.Request) *provider.Request {
 	if isTidy(request.Messages) {
 		return request
 	}
-	filler := provider.Message{Role: provider.User, Text: emptyText}
+	filler := content.Message{Role: content.User, Text: emptyText}
 	rest := slices.DeleteFunc(slices.Clone(request.Messages), saysNothing)
-	var messages []provider.Message
-	if len(rest) == 0 || rest[0].Role != provider.User {
+	var messages []content.Message
+	if len(rest) == 0 || rest[0].Role != content.User {
 		messages = append(messages, filler)
 	}
 	for len(rest) > 0 {
@@ -39,34 +40,36 @@ func tidy(request *provider.Request) *provider.Request {
 		}
 		messages, rest = append(messages, merge(rest[:run])), rest[run:]
 	}
-	if messages[len(messages)-1].Role == provider.Assistant {
+	if messages[len(messages)-1].Role == content.Assistant {
 		messages = append(messages, filler)
 	}
-	return &provider.Request{System: request.System, Messages: messages, Tools: request.Tools}
+	tidied := *request
+	tidied.Messages = messages
+	return &tidied
 }
 
-func isTidy(messages []provider.Message) bool {
-	if len(messages) == 0 || messages[0].Role != provider.User {
+func isTidy(messages []content.Message) bool {
+	if len(messages) == 0 || messages[0].Role != content.User {
 		return false
 	}
-	var previous provider.Role
+	var previous content.Role
 	for _, message := range messages {
 		if message.Role == previous || saysNothing(message) || slices.ContainsFunc(message.Results, blankResult) {
 			return false
 		}
 		previous = message.Role
 	}
-	return previous != provider.Assistant
+	return previous != content.Assistant
 }
 
-func saysNothing(message provider.Message) bool {
+func saysNothing(message content.Message) bool {
 	return len(message.Calls) == 0 && len(message.Results) == 0 && Blank(message.Text)
 }
 
-func blankResult(result provider.Result) bool { return Blank(result.Text) }
+func blankResult(result content.Result) bool { return Blank(result.Text) }
 
 // merge joins messages of one role. Only the last can have calls, as results follow those.
-func merge(run []provider.Message) provider.Message {
+func merge(run []content.Message) content.Message {
 	merged := run[len(run)-1]
 	merged.Results = nil
 	var texts []string
@@ -87,18 +90,18 @@ func merge(run []provider.Message) provider.Message {
 
 // Turn is a message of an API that knows only a user and an assistant, who take turns.
 type Turn[Block any] struct {
-	Role   provider.Role
+	Role   content.Role
 	Blocks []Block
 }
 
 // Turns encodes messages for such an API. Tool results are the user's, and share a turn with a
 // prompt that follows them.
-func Turns[Block any](messages []provider.Message, encode func(*provider.Message) []Block) []Turn[Block] {
+func Turns[Block any](messages []content.Message, encode func(*content.Message) []Block) []Turn[Block] {
 	var turns []Turn[Block]
 	for i := range messages {
 		role := messages[i].Role
-		if role == provider.ToolResults {
-			role = provider.User
+		if role == content.ToolResults {
+			role = content.User
 		}
 		if len(turns) == 0 || turns[len(turns)-1].Role != role {
 			turns = append(turns, Turn[Block]{Role: role})

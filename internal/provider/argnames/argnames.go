@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -97,7 +98,7 @@ func (r renames) inSchema(tool string, schema []byte) []byte {
 	})
 }
 
-func (r renames) inCalls(calls []provider.Call) []provider.Call {
+func (r renames) inCalls(calls []content.Call) []content.Call {
 	calls = slices.Clone(calls)
 	for i, call := range calls {
 		calls[i].Arguments = r.inKeys(call.Name, call.Arguments)

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
 	smithydocument "github.com/aws/smithy-go/document"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
@@ -42,7 +43,7 @@ func toolConfig(tools []provider.Tool) *types.ToolConfiguration {
 	return config
 }
 
-func blocks(message *provider.Message) []types.ContentBlock {
+func blocks(message *content.Message) []types.ContentBlock {
 	content := appendText(thoughtBlocks(message.Opaque), message.Text)
 	for _, call := range message.Calls {
 		content = append(content, thoughtBlocks(call.Opaque)...)
@@ -61,7 +62,7 @@ func blocks(message *provider.Message) []types.ContentBlock {
 
 // textBlocks retells calls and results in words, because a request that offers no tools, as when
 // their server has gone down, may hold no tool blocks.
-func textBlocks(message *provider.Message) []types.ContentBlock {
+func textBlocks(message *content.Message) []types.ContentBlock {
 	content := appendText(nil, message.Text)
 	for _, call := range message.Calls {
 		content = appendText(content, fmt.Sprintf("Called %s with %s", call.Name, call.Arguments))

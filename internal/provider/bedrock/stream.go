@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
 	"github.com/aws/smithy-go"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
@@ -35,7 +35,7 @@ func (s *stream) add(event types.ConverseStreamOutput) (err error) {
 		err = s.stop(event.Value.StopReason)
 	case *types.ConverseStreamOutputMemberMetadata:
 		if usage := event.Value.Usage; usage != nil {
-			s.attempt.Usage = agent.Usage{
+			s.attempt.Usage = content.Usage{
 				Input:  tokens(usage.InputTokens) + tokens(usage.CacheReadInputTokens) + tokens(usage.CacheWriteInputTokens),
 				Output: tokens(usage.OutputTokens),
 			}

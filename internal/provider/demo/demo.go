@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -37,14 +37,14 @@ func (m Model) Stream(ctx context.Context, request *provider.Request, onText fun
 		rest = rest[end:]
 	}
 	return &provider.Reply{
-		Message: provider.Message{Role: provider.Assistant, Text: prompt},
-		Usage:   agent.Usage{Input: words, Output: words},
+		Message: content.Message{Role: content.Assistant, Text: prompt},
+		Usage:   content.Usage{Input: words, Output: words},
 	}, nil
 }
 
-func lastPrompt(messages []provider.Message) string {
+func lastPrompt(messages []content.Message) string {
 	for i := range slices.Backward(messages) {
-		if messages[i].Role == provider.User {
+		if messages[i].Role == content.User {
 			return messages[i].Text
 		}
 	}

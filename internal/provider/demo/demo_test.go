@@ -9,14 +9,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/demo"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 func conversation(prompt string) *provider.Request {
-	return &provider.Request{Messages: []provider.Message{
-		{Role: provider.User, Text: "earlier"}, {Role: provider.Assistant, Text: "earlier"}, {Role: provider.User, Text: prompt},
+	return &provider.Request{Messages: []content.Message{
+		{Role: content.User, Text: "earlier"}, {Role: content.Assistant, Text: "earlier"}, {Role: content.User, Text: prompt},
 	}}
 }
 
@@ -33,7 +34,7 @@ func TestSaysThePromptBackWordByWord(t *testing.T) {
 			t.Fatal(err)
 		}
 		words := int64(len(want))
-		if !slices.Equal(deltas, want) || reply.Message.Text != prompt || reply.Usage != (agent.Usage{Input: words, Output: words}) {
+		if !slices.Equal(deltas, want) || reply.Message.Text != prompt || reply.Usage != (content.Usage{Input: words, Output: words}) {
 			t.Errorf("%q gave %q and %+v", prompt, deltas, reply)
 		}
 	}
@@ -43,7 +44,7 @@ func TestPausesBetweenWordsUntilTheContextEnds(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		ctx, cancel := context.WithTimeoutCause(t.Context(), 1500*time.Millisecond, agent.ErrTimedOut)
+		ctx, cancel := context.WithTimeoutCause(t.Context(), 1500*time.Millisecond, task.ErrTimedOut)
 		defer cancel()
 		var times []time.Duration
 		_, err := demo.Model{Delay: time.Second}.Stream(ctx, conversation("a b c"), func(string) error {
@@ -51,7 +52,7 @@ func TestPausesBetweenWordsUntilTheContextEnds(t *testing.T) {
 			return nil
 		})
 		times = append(times, time.Since(start))
-		if !errors.Is(err, agent.ErrTimedOut) || !slices.Equal(times, []time.Duration{0, time.Second, 1500 * time.Millisecond}) {
+		if !errors.Is(err, task.ErrTimedOut) || !slices.Equal(times, []time.Duration{0, time.Second, 1500 * time.Millisecond}) {
 			t.Errorf("got %v, with words and the end at %v", err, times)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/genai"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
@@ -40,14 +41,14 @@ func (a *api) config(request *provider.Request) *genai.GenerateContentConfig {
 	return config
 }
 
-func contents(messages []provider.Message) []*genai.Content {
+func contents(messages []content.Message) []*genai.Content {
 	encoded := make([]*genai.Content, len(messages))
 	givenIDs := map[string]string{}
 	for i := range messages {
 		switch message := &messages[i]; message.Role {
-		case provider.Assistant:
+		case content.Assistant:
 			encoded[i] = genai.NewContentFromParts(modelParts(message, givenIDs), genai.RoleModel)
-		case provider.ToolResults:
+		case content.ToolResults:
 			encoded[i] = genai.NewContentFromParts(resultParts(message.Results, givenIDs), genai.RoleUser)
 		default:
 			encoded[i] = genai.NewContentFromText(message.Text, genai.RoleUser)
@@ -56,7 +57,7 @@ func contents(messages []provider.Message) []*genai.Content {
 	return encoded
 }
 
-func modelParts(message *provider.Message, givenIDs map[string]string) []*genai.Part {
+func modelParts(message *content.Message, givenIDs map[string]string) []*genai.Part {
 	var parts []*genai.Part
 	if message.Text != "" {
 		parts = append(parts, genai.NewPartFromText(message.Text))
@@ -74,7 +75,7 @@ func modelParts(message *provider.Message, givenIDs map[string]string) []*genai.
 	return parts
 }
 
-func resultParts(results []provider.Result, givenIDs map[string]string) []*genai.Part {
+func resultParts(results []content.Result, givenIDs map[string]string) []*genai.Part {
 	parts := make([]*genai.Part, len(results))
 	for i, result := range results {
 		key := "output"

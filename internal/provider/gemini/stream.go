@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/genai"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
@@ -63,7 +63,7 @@ func (s *stream) addPart(part *genai.Part) error {
 
 func (s *stream) count(usage *genai.GenerateContentResponseUsageMetadata) {
 	if usage != nil {
-		s.attempt.Usage = agent.Usage{
+		s.attempt.Usage = content.Usage{
 			Input:  int64(usage.PromptTokenCount) + int64(usage.ToolUsePromptTokenCount),
 			Output: int64(usage.CandidatesTokenCount) + int64(usage.ThoughtsTokenCount),
 		}

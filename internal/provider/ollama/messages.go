@@ -6,8 +6,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/aura-gateway/aura/internal/agent"
-	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
@@ -42,8 +41,8 @@ type chunk struct {
 	Error        json.RawMessage `json:"error"`
 }
 
-func encode(source *provider.Message) []message {
-	if source.Role == provider.ToolResults {
+func encode(source *content.Message) []message {
+	if source.Role == content.ToolResults {
 		results := make([]message, len(source.Results))
 		for i, result := range source.Results {
 			results[i] = message{Role: "tool", Content: apicall.ResultText(result), ToolName: result.Name, ToolCallID: result.CallID}
@@ -80,7 +79,7 @@ func read(response *http.Response, attempt *apicall.Attempt) error {
 			return err
 		}
 		if line.Done {
-			attempt.Usage = agent.Usage{Input: line.InputTokens, Output: line.OutputTokens}
+			attempt.Usage = content.Usage{Input: line.InputTokens, Output: line.OutputTokens}
 			attempt.Truncated = line.DoneReason == "length"
 			attempt.Drain(response)
 			return nil

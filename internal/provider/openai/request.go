@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
@@ -55,8 +56,8 @@ func writeTools(w *jx.Writer, tools []provider.Tool) {
 	w.ArrEnd()
 }
 
-func writeMessage(w *jx.Writer, message *provider.Message) {
-	if message.Role == provider.ToolResults {
+func writeMessage(w *jx.Writer, message *content.Message) {
+	if message.Role == content.ToolResults {
 		for i, result := range message.Results {
 			separate(w, i)
 			w.RawStr(`{"role":"tool","tool_call_id":`)
@@ -82,7 +83,7 @@ func writeMessage(w *jx.Writer, message *provider.Message) {
 	w.ObjEnd()
 }
 
-func writeCalls(w *jx.Writer, calls []provider.Call) {
+func writeCalls(w *jx.Writer, calls []content.Call) {
 	w.RawStr(`,"tool_calls":[`)
 	for i, call := range calls {
 		separate(w, i)

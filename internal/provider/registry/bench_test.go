@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/registry"
 )
@@ -31,7 +32,7 @@ func replayedCall(t testing.TB, name string, words int) func() {
 		t.Fatal(err)
 	}
 	answer := strings.Repeat("word ", words)
-	request := &provider.Request{System: "Be brief.", Messages: []provider.Message{{Role: provider.User, Text: answer}}}
+	request := &provider.Request{System: "Be brief.", Messages: []content.Message{{Role: content.User, Text: answer}}}
 	ctx := t.Context()
 	return func() {
 		reply, err := model.Stream(ctx, request, func(string) error { return nil })

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
@@ -126,7 +126,7 @@ func TestSendsThoughtSignaturesBackOnTheirCalls(t *testing.T) {
 	} {
 		t.Run(what, func(t *testing.T) {
 			f := chunks(t, "openai", callChunk(deltas), stopChunk, "[DONE]")
-			f.answerCalls(f.reply(), provider.Result{Text: "ok"})
+			f.answerCalls(f.reply(), content.Result{Text: "ok"})
 			f.reply()
 			f.wantSent(`{"role":"assistant","content":null,"tool_calls":[{"type":"function","id":"a","function":{"name":"f","arguments":"{}"},`+signed+`}]}`, "messages", 1)
 		})
@@ -140,7 +140,7 @@ func TestSendsReasoningDetailsBackInOrder(t *testing.T) {
 		details(`{"type":"reasoning.summary","summary":"a","index":0}`), details(`{"type":"reasoning.summary","summary":"b","index":0}`),
 		details(`{"type":"reasoning.encrypted","data":"x","index":0},{"type":"reasoning.encrypted","data":"y","index":0}`),
 		callChunk(`{"index":0,"id":"a","function":{"name":"f"}}`), "[DONE]")
-	f.answerCalls(f.reply(), provider.Result{Text: "ok"})
+	f.answerCalls(f.reply(), content.Result{Text: "ok"})
 	f.reply()
 	f.wantSent(`[{"type":"reasoning.summary","summary":"ab","index":0},
 		{"type":"reasoning.encrypted","data":"x","index":0},{"type":"reasoning.encrypted","data":"y","index":0}]`, "messages", 1, "reasoning_details")

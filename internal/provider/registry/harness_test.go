@@ -19,8 +19,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/outbound"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
@@ -102,7 +102,7 @@ type fixture struct {
 }
 
 func serve(t *testing.T, name string, script func(x *exchange)) *fixture {
-	f := &fixture{t: t, request: provider.Request{Messages: []provider.Message{{Role: provider.User, Text: "hi"}}}}
+	f := &fixture{t: t, request: provider.Request{Messages: []content.Message{{Role: content.User, Text: "hi"}}}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := &exchange{line: &line{ResponseWriter: w}, request: r}
 		x.speaker = speakers[name](x.line)
@@ -148,7 +148,7 @@ func (f *fixture) reply() *provider.Reply {
 func (f *fixture) wantFailure(kind *apicall.Kind, requests int) string {
 	f.t.Helper()
 	reply, err := f.stream(f.t.Context())
-	failure, ok := errors.AsType[*agent.Failure](err)
+	failure, ok := errors.AsType[*content.Failure](err)
 	if !ok || reply != nil {
 		f.t.Fatalf("got %+v and %v, not a failure", reply, err)
 	}
@@ -168,16 +168,16 @@ func (f *fixture) seen() []*exchange {
 }
 
 // answerCalls extends the transcript as the tool loop does, by way of a checkpoint.
-func (f *fixture) answerCalls(reply *provider.Reply, results ...provider.Result) {
+func (f *fixture) answerCalls(reply *provider.Reply, results ...content.Result) {
 	f.t.Helper()
-	var stored provider.Message
+	var stored content.Message
 	if err := json.Unmarshal([]byte(encode(reply.Message)), &stored); err != nil {
 		f.t.Fatal(err)
 	}
 	for i, call := range stored.Calls {
 		results[i].CallID, results[i].Name = call.ID, call.Name
 	}
-	f.request.Messages = append(f.request.Messages, stored, provider.Message{Role: provider.ToolResults, Results: results})
+	f.request.Messages = append(f.request.Messages, stored, content.Message{Role: content.ToolResults, Results: results})
 }
 
 // wantSent compares the last request's body, or the value at a path in it, with JSON text.
@@ -206,7 +206,7 @@ func decode(t *testing.T, text string) (value any) {
 }
 
 // describe writes calls as "id name arguments", marking those that must not run.
-func describe(calls []provider.Call) []string {
+func describe(calls []content.Call) []string {
 	var lines []string
 	for _, call := range calls {
 		text := call.ID + " " + call.Name + " " + string(call.Arguments)

@@ -16,6 +16,7 @@ import (
 	"github.com/aura-gateway/aura/internal/provider/gemini"
 	"github.com/aura-gateway/aura/internal/provider/ollama"
 	"github.com/aura-gateway/aura/internal/provider/openai"
+	"github.com/aura-gateway/aura/internal/provider/schema"
 	"github.com/aura-gateway/aura/internal/provider/textcalls"
 )
 
@@ -54,6 +55,9 @@ func New(ctx context.Context, cfg *config.LLM, options Options) (provider.Model,
 	// Claude is also reached through routers, and on Bedrock under an ARN that does not name it.
 	if cfg.Provider == "anthropic" || cfg.Provider == "bedrock" || strings.Contains(strings.ToLower(cfg.Model), "claude") {
 		model = argnames.Model{Model: model}
+	}
+	if cfg.Provider == "ollama" {
+		model = schema.For(model, schema.Plain)
 	}
 	if cfg.FallbackToolParsing {
 		return textcalls.Model{Model: model}, nil

@@ -9,8 +9,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/registry"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
 )
 
@@ -36,7 +37,7 @@ func TestPassesTextOnAsItArrives(t *testing.T) {
 		if !slices.Equal(f.deltas, want) || reply.Message.Text != strings.Join(want, "") {
 			t.Errorf("got deltas %.40q and text %.40q", f.deltas, reply.Message.Text)
 		}
-		if reply.Usage != (agent.Usage{Input: 11, Output: 7}) || reply.Truncated || reply.Message.Opaque != nil {
+		if reply.Usage != (content.Usage{Input: 11, Output: 7}) || reply.Truncated || reply.Message.Opaque != nil {
 			t.Errorf("got usage %+v, truncated %v, opaque %s", reply.Usage, reply.Truncated, reply.Message.Opaque)
 		}
 	})
@@ -107,8 +108,8 @@ func TestEndsTheRequestWhenTheCallerStops(t *testing.T) {
 
 		ctx, cancel := context.WithCancelCause(t.Context())
 		defer cancel(nil)
-		f.onText = func(string) error { cancel(agent.ErrCanceled); return nil }
-		if _, err := f.stream(ctx); !errors.Is(err, agent.ErrCanceled) {
+		f.onText = func(string) error { cancel(task.ErrCanceled); return nil }
+		if _, err := f.stream(ctx); !errors.Is(err, task.ErrCanceled) {
 			t.Errorf("canceling gave %v", err)
 		}
 		testkit.Receive(t, gone)

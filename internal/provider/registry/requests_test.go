@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -33,7 +34,7 @@ func TestSendsAWholeTurn(t *testing.T) {
 		})
 		f.cfg.MaxTokens, f.cfg.Temperature, f.cfg.ReasoningEffort, f.cfg.AdditionalParams = 100, new(0.0), "low", additional[name]
 		f.request.System, f.request.Tools = "Be brief.", []provider.Tool{addTool}
-		f.answerCalls(f.reply(), provider.Result{Text: "3"}, provider.Result{Text: "Not a number.", IsError: true})
+		f.answerCalls(f.reply(), content.Result{Text: "3"}, content.Result{Text: "Not a number.", IsError: true})
 		f.reply()
 		want, err := os.ReadFile(filepath.Join("testdata", name+".json"))
 		if err != nil {
@@ -58,7 +59,7 @@ func TestGivesClaudeAliasesForArgumentNamesThatItRefuses(t *testing.T) {
 			`{"type":"object","properties":{"filter[id]":{},"page.size":{},"` + long + `":{}},"required":["filter[id]","page.size"]}`)}}
 		reply := f.reply()
 		wantCalls(t, reply, `a find {"filter[id]":7,"page.size":{"$top":1}}`)
-		f.answerCalls(reply, provider.Result{Text: "found"})
+		f.answerCalls(reply, content.Result{Text: "found"})
 		f.reply()
 		// The alias stands in the properties, among the required, and in the call that is sent back.
 		if sent := string(f.seen()[1].body); strings.Count(sent, alias) != 3 || strings.Contains(sent, "filter[id]") || strings.Contains(sent, long) {
@@ -118,7 +119,7 @@ func TestSendsThoughtsBackInTheirPlaces(t *testing.T) {
 			x.end(atTokenLimit)
 		})
 		f.request.Tools = []provider.Tool{addTool}
-		f.answerCalls(f.reply(), provider.Result{Text: "1"}, provider.Result{Text: "2"})
+		f.answerCalls(f.reply(), content.Result{Text: "1"}, content.Result{Text: "2"})
 		f.reply()
 		f.wantSent(row.want, "messages", 1, "content")
 	}
@@ -143,7 +144,7 @@ func TestDropsReasoningThatTheModelNoLongerAccepts(t *testing.T) {
 			}
 		})
 		f.request.Tools = []provider.Tool{addTool}
-		f.answerCalls(f.reply(), provider.Result{Text: "1"}, provider.Result{Text: "2"})
+		f.answerCalls(f.reply(), content.Result{Text: "1"}, content.Result{Text: "2"})
 		before := encode(f.request)
 		if got := f.reply().Message.Text; got != "done" || len(f.seen()) != 3 {
 			t.Errorf("got %q after %d requests", got, len(f.seen()))
@@ -158,7 +159,7 @@ func TestSendsGeminiNoIDThatItDidNotGive(t *testing.T) {
 	t.Parallel()
 	f := chunks(t, "gemini",
 		`{"candidates":[{"content":{"parts":[{"text":"","thoughtSignature":"c2ln"},{"functionCall":{"name":"add"}}]},"finishReason":"STOP"}]}`)
-	f.answerCalls(f.reply(), provider.Result{Text: "3"})
+	f.answerCalls(f.reply(), content.Result{Text: "3"})
 	f.reply()
 	f.wantSent(`[{"functionCall":{"name":"add"},"thoughtSignature":"c2ln"}]`, "contents", 1, "parts")
 	f.wantSent(`[{"functionResponse":{"name":"add","response":{"output":"3"}}}]`, "contents", 2, "parts")
@@ -168,17 +169,17 @@ func TestSendsGeminiNoIDThatItDidNotGive(t *testing.T) {
 func TestMendsATranscript(t *testing.T) {
 	t.Parallel()
 	f := serve(t, "bedrock", func(x *exchange) { x.answer("ok") })
-	f.request.Messages = []provider.Message{
-		{Role: provider.Assistant, Text: "Welcome."},
-		{Role: provider.User, Text: "one"},
-		{Role: provider.Assistant, Text: " "},
-		{Role: provider.User, Text: "two"},
-		{Role: provider.Assistant, Text: "Wait."},
-		{Role: provider.Assistant, Calls: []provider.Call{{ID: "a", Name: "add", Arguments: []byte("{}")}}},
-		{Role: provider.ToolResults, Results: []provider.Result{{CallID: "a", Name: "add"}}},
-		{Role: provider.User, Text: "three"},
-		{Role: provider.Assistant, Text: "Done."},
-		{Role: provider.User},
+	f.request.Messages = []content.Message{
+		{Role: content.Assistant, Text: "Welcome."},
+		{Role: content.User, Text: "one"},
+		{Role: content.Assistant, Text: " "},
+		{Role: content.User, Text: "two"},
+		{Role: content.Assistant, Text: "Wait."},
+		{Role: content.Assistant, Calls: []content.Call{{ID: "a", Name: "add", Arguments: []byte("{}")}}},
+		{Role: content.ToolResults, Results: []content.Result{{CallID: "a", Name: "add"}}},
+		{Role: content.User, Text: "three"},
+		{Role: content.Assistant, Text: "Done."},
+		{Role: content.User},
 	}
 	before := encode(f.request)
 	f.reply()

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -15,9 +16,9 @@ var (
 )
 
 // parse reads calls written in Qwen's tags or, failing that, as JSON objects wherever they stand.
-func parse(text string, tools []provider.Tool) (calls []provider.Call) {
+func parse(text string, tools []provider.Tool) (calls []content.Call) {
 	for _, call := range taggedCall.FindAllStringSubmatch(text, -1) {
-		calls = append(calls, provider.Call{Name: call[1], Arguments: taggedArguments(call[2], propertiesOf(call[1], tools))})
+		calls = append(calls, content.Call{Name: call[1], Arguments: taggedArguments(call[2], propertiesOf(call[1], tools))})
 	}
 	if len(calls) > 0 {
 		return calls
@@ -45,7 +46,7 @@ func parse(text string, tools []provider.Tool) (calls []provider.Call) {
 			written.Arguments = written.Parameters
 		}
 		if err == nil && len(written.Arguments) > 0 && written.Arguments[0] == '{' {
-			calls = append(calls, provider.Call{Name: written.Name, Arguments: written.Arguments})
+			calls = append(calls, content.Call{Name: written.Name, Arguments: written.Arguments})
 		}
 	}
 }

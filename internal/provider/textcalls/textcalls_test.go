@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/demo"
 	"github.com/aura-gateway/aura/internal/provider/textcalls"
@@ -26,7 +27,7 @@ func TestWrittenCalls(t *testing.T) {
 		"plain words": {text: "plain words"},
 	} {
 		var shown string
-		request := &provider.Request{Tools: tools, Messages: []provider.Message{{Role: provider.User, Text: written}}}
+		request := &provider.Request{Tools: tools, Messages: []content.Message{{Role: content.User, Text: written}}}
 		reply, err := textcalls.Model{Model: demo.Model{}}.Stream(t.Context(), request, func(delta string) error {
 			shown += delta
 			return nil

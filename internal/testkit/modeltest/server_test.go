@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/outbound"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/registry"
@@ -20,7 +20,7 @@ func ask(ctx context.Context, server *modeltest.Server, onText func(string)) (*p
 	if err != nil {
 		return nil, err
 	}
-	request := &provider.Request{Messages: []provider.Message{{Role: provider.User, Text: "one two"}}}
+	request := &provider.Request{Messages: []content.Message{{Role: content.User, Text: "one two"}}}
 	return model.Stream(ctx, request, func(delta string) error { onText(delta); return nil })
 }
 
@@ -32,7 +32,7 @@ func TestEchoesByDefault(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(deltas, []string{"one ", "two"}) || reply.Usage != (agent.Usage{Input: 2, Output: 2}) {
+	if !slices.Equal(deltas, []string{"one ", "two"}) || reply.Usage != (content.Usage{Input: 2, Output: 2}) {
 		t.Errorf("got %q and %+v", deltas, reply.Usage)
 	}
 	if got := server.Await(t, 1).Header.Get("Authorization"); got != "Bearer "+modeltest.APIKey {

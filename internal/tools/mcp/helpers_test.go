@@ -16,7 +16,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
@@ -95,15 +94,15 @@ func newPool(t *testing.T, options Options) *Pool {
 }
 
 // from is a request by a user, with header names and values in turn.
-func from(user string, header ...string) *agent.Request {
-	request := &agent.Request{Key: task.Key{Caller: task.Caller{Tenant: "t", User: user}}, Header: http.Header{}}
+func from(user string, header ...string) *task.Request {
+	request := &task.Request{Key: task.Key{Caller: task.Caller{Tenant: "t", User: user}}, Header: http.Header{}}
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
 	return request
 }
 
-func listed(t *testing.T, source tools.Source, request *agent.Request) map[string]*tools.Tool {
+func listed(t *testing.T, source tools.Source, request *task.Request) map[string]*tools.Tool {
 	t.Helper()
 	found, err := source.Tools(t.Context(), request)
 	if err != nil {
@@ -116,13 +115,13 @@ func listed(t *testing.T, source tools.Source, request *agent.Request) map[strin
 	return byName
 }
 
-func invoke(ctx context.Context, tool *tools.Tool, request *agent.Request, arguments mcptest.Arguments) tools.Result {
+func invoke(ctx context.Context, tool *tools.Tool, request *task.Request, arguments mcptest.Arguments) tools.Result {
 	encoded, _ := json.Marshal(arguments)
 	return tool.Call(ctx, tools.Invocation{Request: request, ID: "1", Arguments: encoded})
 }
 
 // use lists the tools and calls one, as a turn does.
-func use(t *testing.T, source tools.Source, request *agent.Request, name, text string) tools.Result {
+func use(t *testing.T, source tools.Source, request *task.Request, name, text string) tools.Result {
 	t.Helper()
 	return invoke(t.Context(), listed(t, source, request)[name], request, mcptest.Arguments{Text: text})
 }

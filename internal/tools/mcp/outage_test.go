@@ -11,17 +11,17 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/testkit/mcptest"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
-func failureOf(t *testing.T, source tools.Source) *agent.Failure {
+func failureOf(t *testing.T, source tools.Source) *content.Failure {
 	t.Helper()
 	_, err := source.Tools(t.Context(), from("ann"))
-	failure, ok := errors.AsType[*agent.Failure](err)
+	failure, ok := errors.AsType[*content.Failure](err)
 	if !ok {
 		t.Fatalf("got %v, want a Failure", err)
 	}

@@ -16,8 +16,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.opentelemetry.io/otel/propagation"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
 )
@@ -61,7 +61,7 @@ func (s *source) Name() string { return s.cfg.Name }
 
 func (s *source) ForwardedHeaders() []string { return s.cfg.Headers.Forwarded() }
 
-func (s *source) Tools(ctx context.Context, request *agent.Request) ([]*tools.Tool, error) {
+func (s *source) Tools(ctx context.Context, request *task.Request) ([]*tools.Tool, error) {
 	header := s.cfg.Headers.For(request.Header)
 	var found []*tools.Tool
 	err := s.withSession(ctx, request.Caller, header, func(session *session) (again bool, err error) {
@@ -81,7 +81,7 @@ func (s *source) Tools(ctx context.Context, request *agent.Request) ([]*tools.To
 		return true, err // listing has no effect, so it is always safe to repeat
 	})
 	if err != nil {
-		return nil, &agent.Failure{Reason: s.unavailable(err), Cause: errors.New(s.redact(err.Error(), header))}
+		return nil, &content.Failure{Reason: s.unavailable(err), Cause: errors.New(s.redact(err.Error(), header))}
 	}
 	return found, nil
 }

@@ -7,13 +7,13 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/peer"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
 // ask sends a peer one message and returns its settled task.
-func ask(ctx context.Context, client *peer.Client, request *agent.Request, message *a2a.Message) (*a2a.Task, error) {
+func ask(ctx context.Context, client *peer.Client, request *task.Request, message *a2a.Message) (*a2a.Task, error) {
 	answer := &collector{log: task.NewLog(""), limit: client.MaxReplyBytes()}
 	answer.log.AddPrompt(&task.Prompt{Message: message})
 	exchange := client.Exchange(request, peer.Link{}, answer)
@@ -22,7 +22,7 @@ func ask(ctx context.Context, client *peer.Client, request *agent.Request, messa
 	})
 	// A call is never taken up again, so a task that it leaves unfinished has no reader.
 	unfinished := !outcome.State.Terminal() && (answer.linked || ctx.Err() != nil)
-	if unfinished && !errors.Is(context.Cause(ctx), agent.ErrAbandoned) {
+	if unfinished && !errors.Is(context.Cause(ctx), task.ErrAbandoned) {
 		go exchange.Cancel(ctx)
 	}
 	if err != nil {
@@ -44,7 +44,7 @@ func (c *collector) Task() *a2a.Task { return c.log.Task() }
 
 func (c *collector) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
 	if c.log.AddArtifact(update); c.log.Size() > c.limit {
-		return &agent.Failure{Reason: fmt.Sprintf("The peer's answer passed the limit of %d bytes.", c.limit)}
+		return &content.Failure{Reason: fmt.Sprintf("The peer's answer passed the limit of %d bytes.", c.limit)}
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/peer"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
@@ -62,7 +62,7 @@ func (s *source) Close() error {
 }
 
 // Tools never waits for the peer, so one that is down costs only the calls made to it.
-func (s *source) Tools(context.Context, *agent.Request) ([]*tools.Tool, error) {
+func (s *source) Tools(context.Context, *task.Request) ([]*tools.Tool, error) {
 	description := s.config.Description
 	if description == "" && s.client != nil {
 		if profile := s.client.Profile(); profile != nil {
@@ -104,7 +104,7 @@ func (s *source) call(ctx context.Context, invocation tools.Invocation) tools.Re
 	} else {
 		settled, err = ask(ctx, s.client, request, message)
 	}
-	switch failure, explained := errors.AsType[*agent.Failure](err); {
+	switch failure, explained := errors.AsType[*content.Failure](err); {
 	case errors.Is(context.Cause(ctx), errCallTimedOut) && (err != nil || settled.Status.State == a2a.TaskStateCanceled):
 		return failed(fmt.Sprintf("The agent did not answer within %s.", s.config.Timeout))
 	case explained:

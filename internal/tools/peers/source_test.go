@@ -9,9 +9,9 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/peer"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/tools"
 )
@@ -67,7 +67,7 @@ func TestWhatTheModelIsTold(t *testing.T) {
 		"The agent did not complete the task. The peer gave up on the task without saying why.": {long, end("failed")},
 	} {
 		got := startSource(t, results...)().Call(t.Context(), tools.Invocation{
-			Request: &agent.Request{Message: &a2a.Message{ID: "m"}}, Arguments: []byte(`{"request":"hi"}`),
+			Request: &task.Request{Message: &a2a.Message{ID: "m"}}, Arguments: []byte(`{"request":"hi"}`),
 		})
 		if !got.IsError || got.Text != told {
 			t.Errorf("got %+v, want the error %q", got, told)

@@ -1,10 +1,12 @@
-package llm
+package schema
 
 import (
 	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 func TestCleanSchema(t *testing.T) {
@@ -53,7 +55,7 @@ func TestCleanSchema(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			got, err := cleanSchema(json.RawMessage(c.given), true, false)
+			got, err := Clean(json.RawMessage(c.given), true)
 			same(t, string(got), c.want)
 			same(t, err != nil, c.want == "")
 		})
@@ -62,7 +64,7 @@ func TestCleanSchema(t *testing.T) {
 
 func TestWithoutSanitizingOnlyTheRootIsMended(t *testing.T) {
 	t.Parallel()
-	got, err := cleanSchema(json.RawMessage(`{"anyOf":[{"type":"array"}]}`), false, false)
+	got, err := Clean(json.RawMessage(`{"anyOf":[{"type":"array"}]}`), false)
 	same(t, []any{string(got), err}, []any{`{"anyOf":[{"type":"array"}],"properties":{},"type":"object"}`, nil})
 }
 
@@ -95,7 +97,7 @@ func TestPlainSchema(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			got, err := cleanSchema(json.RawMessage(`{"$defs":{`+c.defs+`},"properties":{"p":`+c.given+`}}`), true, true)
+			got, err := cleanAndPlain(json.RawMessage(`{"$defs":{` + c.defs + `},"properties":{"p":` + c.given + `}}`))
 			same(t, err, nil)
 			same(t, string(got), `{"properties":{"p":`+c.want+`},"type":"object"}`)
 		})
@@ -109,8 +111,23 @@ func TestPlainSchemaOfReferencesThatMultiplyIsBounded(t *testing.T) {
 		fmt.Fprintf(&defs, `"%d":{"type":[`+strings.Repeat(`"null",`, 2000)+`"object"],"properties":{"a":{"$ref":"#/$defs/%[2]d"},"b":{"$ref":"#/$defs/%[2]d"}}},`, i, i+1)
 	}
 	many := strings.Repeat(`{"$ref":"#/$defs/0"},`, 100)
-	got, err := cleanSchema(json.RawMessage(`{"$defs":{`+defs.String()+`"60":{}},"properties":{"p":{"anyOf":[`+many+`{}]}}}`), true, true)
+	got, err := cleanAndPlain(json.RawMessage(`{"$defs":{` + defs.String() + `"60":{}},"properties":{"p":{"anyOf":[` + many + `{}]}}}`))
 	if err != nil || len(got) > 2*inlinedBytes || strings.Contains(string(got), "$ref") {
 		t.Errorf("got %d bytes and the error %v", len(got), err)
+	}
+}
+
+func cleanAndPlain(given json.RawMessage) (json.RawMessage, error) {
+	clean, err := Clean(given, true)
+	if err != nil {
+		return nil, err
+	}
+	return Rule(Plain).apply(clean), nil
+}
+
+func same[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

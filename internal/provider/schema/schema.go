@@ -1,6 +1,8 @@
-package llm
+// Package schema rewrites tools' JSON Schemas into forms that model APIs accept.
+package schema
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,13 +14,13 @@ import (
 
 type object = map[string]any
 
-// cleanSchema returns a tool's schema in a form that model APIs accept, since one bad schema makes
+// Clean returns a tool's schema in a form that model APIs accept, since one bad schema makes
 // them refuse the whole request. The root always becomes an object with properties; thorough
-// repairs the rest too, and plain then spells it without references. Optional arguments stay optional.
-func cleanSchema(encoded json.RawMessage, thorough, plain bool) (json.RawMessage, error) {
+// repairs the rest too. Optional arguments stay optional.
+func Clean(encoded json.RawMessage, thorough bool) (json.RawMessage, error) {
 	root := object{}
 	if len(encoded) > 0 {
-		value, err := decodeJSON(encoded)
+		value, err := decode(encoded)
 		if err != nil {
 			return nil, fmt.Errorf("its schema is not JSON: %w", err)
 		}
@@ -47,10 +49,15 @@ func cleanSchema(encoded json.RawMessage, thorough, plain bool) (json.RawMessage
 		}
 	}
 	root["type"], root["properties"] = "object", propertiesOf(root)
-	if thorough && plain {
-		root = plainSchema(root)
-	}
 	return json.Marshal(root)
+}
+
+// decode keeps numbers as they were written.
+func decode(encoded []byte) (value any, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
 }
 
 var errNotAnObject = errors.New("its schema does not describe an object")

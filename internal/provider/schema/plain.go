@@ -1,4 +1,4 @@
-package llm
+package schema
 
 import (
 	"encoding/json"
@@ -9,9 +9,9 @@ import (
 // No more references are followed once they have added inlinedBytes, since a schema could double with each level.
 const inlinedBytes = 64 << 10
 
-// plainSchema spells a repaired schema without $ref, allOf, oneOf and const. Ollama drops those, and
+// Plain is the Rule that spells a schema without $ref, allOf, oneOf and const. Ollama drops those, and
 // would show the model an argument with no shape.
-func plainSchema(root object) object {
+func Plain(root object) object {
 	return (&inlining{root: root, open: map[string]bool{"#": true}, room: inlinedBytes}).plain(root)
 }
 

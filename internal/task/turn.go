@@ -1,0 +1,62 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+)
+
+// HopsHeader counts the delegations that led to a request, so that loops end across gateways.
+const HopsHeader = "X-Aura-Hops"
+
+// Why a turn's context ended, as given by context.Cause.
+var (
+	// ErrCanceled means that the caller canceled the task.
+	ErrCanceled = errors.New("the task was canceled")
+	// ErrTimedOut means that the turn timeout passed.
+	ErrTimedOut = errors.New("the turn timed out")
+	// ErrAbandoned means that this replica is done with the turn. Another may carry it on, so
+	// the agent must leave outside work as it is.
+	ErrAbandoned = errors.New("the turn was abandoned")
+)
+
+// Request is what a turn was asked to do. Agents do not modify it.
+type Request struct {
+	Key
+	ContextID string
+	// Message started this turn: the task's first message, or a follow-up.
+	Message *a2a.Message
+	// FollowUp says that the task was parked and Message answers it.
+	FollowUp            bool
+	Metadata            map[string]any
+	AcceptedOutputModes []string
+	// Header holds the inbound headers, without the gateway's own credentials. It is empty once
+	// the turn has moved.
+	Header http.Header
+	// Hops is how many delegations led here.
+	Hops int
+	// Unattended says that nobody can answer a question, so the turn must not park.
+	Unattended bool
+	// Recovered says that Run already started on this message, on a replica that has since left
+	// or died. Admission stands for the first Begin: with no checkpoint since Message, the first
+	// step is in doubt.
+	Recovered bool
+	// Delegate runs a turn on another agent of this gateway, as the same caller, and returns its
+	// settled task. Ending ctx cancels that task. An error's text is fit to show.
+	Delegate func(ctx context.Context, agentID string, message *a2a.Message) (*a2a.Task, error)
+}
+
+// Outcome is how a turn ended. The zero value means completed.
+type Outcome struct {
+	// State is a terminal or a parked state.
+	State    a2a.TaskState
+	Message  *a2a.Message
+	Metadata map[string]any
+	// Wait is how long a parked task waits for its follow-up. Zero means 24 hours.
+	Wait time.Duration
+	// Truncated says that the answer was cut at the model's token limit.
+	Truncated bool
+}
