@@ -110,6 +110,7 @@ linters:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/provider
+            - github.com/aura-gateway/aura/internal/redact
             - github.com/aura-gateway/aura/internal/sse
         tools-and-peers:
           files: ["**/internal/{peer,tools}/**", "!$test"]
@@ -120,6 +121,7 @@ linters:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/peer
+            - github.com/aura-gateway/aura/internal/redact
             - github.com/aura-gateway/aura/internal/sse
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/tools$

@@ -1,5 +1,7 @@
 package content
 
+import "time"
+
 // Kind says what went wrong, as far as that decides what happens next. It is stored in steps.
 type Kind string
 
@@ -33,6 +35,8 @@ type Failure struct {
 	Cause error
 	// Usage is what the provider reported for a model call that failed all the same.
 	Usage Usage
+	// RetryAfter is how long the provider asked to be left alone, or 0.
+	RetryAfter time.Duration
 	// Window and Counted are, for an Overflow, the model's window and the request's size in tokens.
 	// Each is 0 unless the provider stated it.
 	Window, Counted int

@@ -23,6 +23,9 @@ type Message struct {
 	Results []Result `json:"results,omitempty"`
 	// Opaque is what the API wants back with this message, such as signed reasoning.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// Source stands for the API, endpoint and model that made the Opaque of this message and its calls,
+	// which goes back to no other. Messages stored by release 0.1.0 have none.
+	Source string `json:"source,omitempty"`
 }
 
 // Call is a model's request to run a tool.

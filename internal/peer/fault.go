@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/redact"
 )
 
 // maxQuotedRunes bounds a peer's own words in a reason or a log line.
@@ -90,39 +90,22 @@ func refusedOverRPC(code int, message string) *fault {
 }
 
 // redactor takes the peer's address and credentials out of text that the peer or the network wrote.
-func redactor(location *url.URL, header http.Header) *strings.Replacer {
-	// Shorter values are settings such as a tenant's name, and would match ordinary words.
-	const shortestSecret = 8
-	var secrets []string
-	for _, named := range []map[string][]string{header, location.Query()} {
-		for _, values := range named {
-			for _, value := range values {
-				_, token, _ := strings.Cut(value, " ")
-				secrets = append(secrets, value, token)
-			}
-		}
-	}
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestSecret })
-	secrets = append(secrets, location.String(), location.Scheme+"://"+location.Host)
+func redactor(location *url.URL, header http.Header) *redact.Redactor {
+	secrets := append(redact.Credentials(location, header), location.String(), location.Scheme+"://"+location.Host)
 	for _, host := range []string{location.Host, location.Hostname()} {
 		if strings.ContainsAny(host, ".:") { // a bare name may be an ordinary word too
 			secrets = append(secrets, host)
 		}
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range secrets {
-		pairs = append(pairs, secret, "[redacted]")
-	}
-	return strings.NewReplacer(pairs...)
+	return redact.New(secrets...)
 }
 
-func (f *fault) failure(redact *strings.Replacer) *content.Failure {
+func (f *fault) failure(secrets *redact.Redactor) *content.Failure {
 	failure := &content.Failure{Reason: f.reason + "."}
 	if f.lost {
 		failure.Kind = content.Interrupted
 	}
-	detail := fmt.Sprintf("%.*s", maxQuotedRunes, redact.Replace(f.detail))
+	detail := fmt.Sprintf("%.*s", maxQuotedRunes, secrets.Replace(f.detail))
 	if f.quotable {
 		failure.Reason = f.reason + ": " + strings.TrimSuffix(detail, ".") + "."
 	} else if detail != "" {

@@ -25,6 +25,12 @@ type Request struct {
 	// CacheKey is the same for requests that are likely to start alike, and says nothing of the caller.
 	// It is empty for a request whose start will not be sent again.
 	CacheKey string
+	// StopRetries, once closed, lets the attempt under way finish but starts no other, and ends a pause
+	// with the last failure. It is typically the Done of a context. Nil never closes.
+	StopRetries <-chan struct{}
+	// HasFallback says that the caller has another model to try, so a failure of kind Unavailable is
+	// returned without a retry. A pooled connection that turns out to be dead is still replaced.
+	HasFallback bool
 }
 
 // Tool is a tool as a model sees it.
@@ -42,7 +48,14 @@ type Tool struct {
 type Reply struct {
 	// Message is the assistant's whole message. Its Text is all that onText was given.
 	Message content.Message
-	Usage   content.Usage
+	// Usage is that of the attempt that gave the message, so its Input is the size of the request.
+	Usage content.Usage
+	// Retried is what failed attempts used before it, which is billed too.
+	Retried content.Usage
+	// DroppedOpaque says that the API refused the reasoning in the request's messages, and answered without
+	// it. The caller should clear the Opaque of those messages and their calls from now on, or each later
+	// request is sent twice. This reply's own Opaque is good.
+	DroppedOpaque bool
 	// Truncated says that the model stopped at its token limit.
 	Truncated bool
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/redact"
 )
 
 const maxDetailBytes = 600
@@ -72,13 +73,10 @@ func asFault(err error) *Fault {
 	return Unreadable.Because(err.Error())
 }
 
-func (f *Fault) failure(key string) *content.Failure {
-	detail := f.detail
-	if key != "" {
-		detail = strings.ReplaceAll(detail, key, "[key]")
-	}
+func (f *Fault) failure(secrets *redact.Redactor) *content.Failure {
+	detail := secrets.Replace(f.detail)
 	detail = strings.ToValidUTF8(detail[:min(len(detail), maxDetailBytes)], "")
-	failure := &content.Failure{Kind: f.Kind.class, Reason: f.Kind.Reason(), Cause: errors.New(detail)}
+	failure := &content.Failure{Kind: f.Kind.class, Reason: f.Kind.Reason(), Cause: errors.New(detail), RetryAfter: f.retryAfter}
 	if f.Kind == Overflow {
 		failure.Window, failure.Counted = statedTokens(statesWindow, f.detail), statedTokens(statesCounted, f.detail)
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/redact"
 )
 
 const (
@@ -51,6 +53,7 @@ type model struct {
 	api     API
 	cfg     *config.LLM
 	options Options
+	secrets *redact.Redactor
 }
 
 // NewModel makes a model of an API.
@@ -58,7 +61,7 @@ func NewModel(api API, cfg *config.LLM, options Options) provider.Model {
 	options.MaxReplyBytes = min(cmp.Or(options.MaxReplyBytes, defaultMaxReplyBytes), math.MaxInt/4) // it is multiplied
 	options.RetryDelay = cmp.Or(options.RetryDelay, defaultRetryDelay)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	return &model{api: api, cfg: cfg, options: options}
+	return &model{api: api, cfg: cfg, options: options, secrets: redact.New(cfg.APIKey)}
 }
 
 func (m *model) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
@@ -76,14 +79,14 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 			return nil, context.Cause(ctx)
 		}
 		fault := asFault(err)
-		failure := fault.failure(m.cfg.APIKey)
+		failure := fault.failure(m.secrets)
 		switch {
-		case attempt.HasText(), count == maxAttempts: // text that the caller has seen cannot be taken back
+		case attempt.HasText(), count == maxAttempts, closed(request.StopRetries): // text that the caller has seen cannot be taken back
 			return nil, failure
 		case fault.Kind == StaleThoughts:
 			request = withoutThoughts(request)
 			continue
-		case !fault.transient:
+		case !fault.transient, request.HasFallback && failure.Kind == content.Unavailable:
 			return nil, failure
 		}
 		if pauses == nil {
@@ -99,8 +102,19 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 			"provider", m.cfg.Provider, "model", m.cfg.Model, "attempt", count, "pause", pause, "error", failure)
 		select {
 		case <-time.After(pause):
+		case <-request.StopRetries:
+			return nil, failure
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
+	}
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
 	}
 }
