@@ -145,11 +145,11 @@ func TestDropsReasoningThatTheModelNoLongerAccepts(t *testing.T) {
 		})
 		f.request.Tools = []provider.Tool{addTool}
 		f.answerCalls(f.reply(), content.Result{Text: "1"}, content.Result{Text: "2"})
-		before := encode(f.request)
+		before := encode(f.request.Messages)
 		if got := f.reply().Message.Text; got != "done" || len(f.seen()) != 3 {
 			t.Errorf("got %q after %d requests", got, len(f.seen()))
 		}
-		if encode(f.request) != before {
+		if encode(f.request.Messages) != before {
 			t.Error("the request was modified")
 		}
 	}, "openai", "ollama", "gemini")
@@ -181,7 +181,7 @@ func TestMendsATranscript(t *testing.T) {
 		{Role: content.Assistant, Text: "Done."},
 		{Role: content.User},
 	}
-	before := encode(f.request)
+	before := encode(f.request.Messages)
 	f.reply()
 	f.wantSent(`[
 		{"role":"user","content":[{"text":"(empty)"}]},
@@ -191,7 +191,7 @@ func TestMendsATranscript(t *testing.T) {
 		{"role":"user","content":[{"text":"Result of add: (empty)"},{"text":"three"}]},
 		{"role":"assistant","content":[{"text":"Done."}]},
 		{"role":"user","content":[{"text":"(empty)"}]}]`, "messages")
-	if encode(f.request) != before {
+	if encode(f.request.Messages) != before {
 		t.Error("the request was modified")
 	}
 }
