@@ -4,87 +4,102 @@ package anthropic
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
-	"strings"
+	"regexp"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/go-faster/jx"
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/claude"
+	"github.com/aura-gateway/aura/internal/provider/history"
+	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
 
-// apiVersion is the one that agent files and compatible servers are written for. The SDK's
-// default is a later one, whose requests have no temperature.
-const apiVersion = "2023-06-01"
+const (
+	// apiVersion is the one that agent files and compatible servers are written for. Later ones have
+	// no temperature.
+	apiVersion = "2023-06-01"
+	// The API demands max_tokens, even of a model that we know nothing about.
+	otherModelsLimit = 8192
+)
 
-// The API demands max_tokens, and refuses more than the model can write. The first match holds.
-var defaultLimits = []struct {
-	prefix string
-	tokens int64
-}{
-	{"claude-sonnet-4", 64000}, {"claude-3-7", 64000}, {"claude-3-5", 8192}, {"claude-3", 4096}, {"claude-", 32000},
+var refusals = []jsonapi.Refusal{
+	claude.StaleThinking,
+	{Says: regexp.MustCompile(`reached your specified (workspace )?API usage limits`), Kind: apicall.NoCredit},
+	{Says: regexp.MustCompile(`organization has been disabled`), Kind: apicall.Unauthorized},
 }
 
-const otherModelsLimit = 8192
+type object = map[string]any
 
 type api struct {
-	client *sdk.Client
-	params apicall.Params
+	endpoint *jsonapi.Endpoint
+	// These are the fixed start of a body, for each kind of request.
+	plain, withTools, withoutThinking []byte
+	thinking                          any
+	caches                            bool
 }
 
 // New returns the API of Anthropic, or of the compatible server at the base URL.
 func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
-	if err := apicall.RefuseQuery(cfg.BaseURL); err != nil {
-		return nil, err
-	}
-	params := apicall.Params{"model": cfg.Model, "stream": true, "max_tokens": cmp.Or(cfg.MaxTokens, defaultLimit(cfg.Model))}
-	if cfg.Temperature != nil {
-		params["temperature"] = *cfg.Temperature
-	}
-	switch cfg.ReasoningEffort {
-	case "":
-	case "none":
-		params["thinking"] = object{"type": "disabled"}
-	case "minimal":
-		return nil, errors.New(`reasoning_effort cannot be "minimal"; the lowest level is "low"`)
-	default:
-		params["output_config"] = object{"effort": cfg.ReasoningEffort}
-	}
-	params, err := params.With(cfg.AdditionalParams, "messages", "system", "tools", "stream")
+	endpoint, err := jsonapi.NewEndpoint(client, cmp.Or(cfg.BaseURL, "https://api.anthropic.com"), "v1/messages",
+		http.Header{"Anthropic-Version": {apiVersion}, "X-Api-Key": {cfg.APIKey}})
 	if err != nil {
 		return nil, err
 	}
-	// NewClient would add whatever the ANTHROPIC_* variables say.
-	return &api{params: params, client: &sdk.Client{Options: []option.RequestOption{
-		option.WithBaseURL(cmp.Or(cfg.BaseURL, "https://api.anthropic.com/")),
-		option.WithHeader("Anthropic-Version", apiVersion),
-		// WithAPIKey would send a bearer token, which not every server of that version reads.
-		option.WithHeader("X-Api-Key", cfg.APIKey),
-		option.WithHTTPClient(client),
-		option.WithMaxRetries(0),
-	}}}, nil
+	params, err := fixedParams(cfg)
+	if err != nil {
+		return nil, err
+	}
+	// An operator's own cache_control may have a longer life than our marks, and could then not follow them.
+	a := &api{endpoint: endpoint, thinking: params["thinking"], caches: !cfg.NoPromptCaching && params["cache_control"] == nil}
+	a.withTools, err = jsonapi.Fixed(params)
+	// Fewer of the same fields encode if all do.
+	a.plain, _ = jsonapi.Fixed(params.Without("tool_choice"))
+	a.withoutThinking, _ = jsonapi.Fixed(params.Without("thinking"))
+	return a, err
 }
 
-func defaultLimit(model string) int64 {
-	for _, limit := range defaultLimits {
-		if strings.HasPrefix(model, limit.prefix) {
-			return limit.tokens
-		}
+func fixedParams(cfg *config.LLM) (apicall.Params, error) {
+	settings, err := claude.Named(cfg.Model).Settings(cfg)
+	if err != nil {
+		return nil, err
 	}
-	return otherModelsLimit
+	params := apicall.Params{"model": cfg.Model, "stream": true, "max_tokens": cmp.Or(settings.MaxTokens, otherModelsLimit)}
+	if settings.Temperature != nil {
+		params["temperature"] = *settings.Temperature
+	}
+	if settings.Thinking != "" {
+		params["thinking"] = object{"type": settings.Thinking}
+	}
+	if settings.Effort != "" {
+		params["output_config"] = object{"effort": settings.Effort}
+	}
+	return params.With(cfg.AdditionalParams, "messages", "system", "tools", "stream")
 }
 
 func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
-	body, err := json.Marshal(a.body(request))
-	if err != nil {
-		return err
+	return jsonapi.Refine(a.call(ctx, request, attempt), refusals...)
+}
+
+func (a *api) call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
+	messages := history.WithUsableIDs(history.Messages(request), claude.IDPunctuation)
+	fixed := a.withTools
+	if len(request.Tools) == 0 {
+		fixed = a.plain
+	} else if claude.MustNotThink(a.thinking, messages) {
+		fixed = a.withoutThinking
 	}
-	var response *http.Response
-	if err := a.client.Post(ctx, "v1/messages", body, &response); err != nil {
+	var marks claude.Breakpoints
+	if a.caches && request.CacheKey != "" {
+		marks = claude.PlaceBreakpoints(messages)
+	}
+	response, err := a.endpoint.Post(ctx, fixed, func(w *jx.Writer) {
+		writePreamble(w, request, marks.Preamble)
+		writeMessages(w, messages, marks)
+	})
+	if err != nil {
 		return err
 	}
 	reply := stream{attempt: attempt, calls: map[int]*apicall.Call{}}

@@ -3,13 +3,12 @@ package anthropic
 import (
 	"encoding/json"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/claude"
 )
 
-// event holds the fields that matter of any event. The SDK's union of them costs far more to decode.
+// event holds the fields that matter of any event.
 type event struct {
 	Type    string          `json:"type"`
 	Index   int             `json:"index"`
@@ -33,7 +32,7 @@ type piece struct {
 	Thinking    string          `json:"thinking"`
 	Signature   string          `json:"signature"`
 	Data        string          `json:"data"`
-	StopReason  sdk.StopReason  `json:"stop_reason"`
+	StopReason  string          `json:"stop_reason"`
 }
 
 type usage struct {
@@ -102,15 +101,22 @@ func (s *stream) count(u usage) {
 		Input: max(s.usage.Input, u.Input), CacheWrite: max(s.usage.CacheWrite, u.CacheWrite),
 		CacheRead: max(s.usage.CacheRead, u.CacheRead), Output: max(s.usage.Output, u.Output),
 	}
-	s.attempt.Usage = content.Usage{Input: s.usage.Input + s.usage.CacheWrite + s.usage.CacheRead, Output: s.usage.Output}
+	s.attempt.Usage = content.Usage{
+		Input:       s.usage.Input + s.usage.CacheWrite + s.usage.CacheRead,
+		CachedInput: s.usage.CacheRead, CacheWrite: s.usage.CacheWrite, Output: s.usage.Output,
+	}
 }
 
-func (s *stream) stop(reason sdk.StopReason) error {
+func (s *stream) stop(reason string) error {
 	switch reason {
-	case sdk.StopReasonMaxTokens, sdk.StopReasonModelContextWindowExceeded, sdk.StopReasonPauseTurn:
+	case "max_tokens", "pause_turn":
 		s.attempt.Truncated = true
-	case sdk.StopReasonRefusal:
+	case "model_context_window_exceeded":
+		return claude.WindowFilled(s.attempt)
+	case "refusal":
 		return apicall.Filtered.Because("stop_reason is refusal")
+	case "schema_enforcement_failed":
+		return apicall.BadCall.Because("stop_reason is schema_enforcement_failed")
 	}
 	return nil
 }

@@ -2,8 +2,10 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/aura-gateway/aura/internal/config"
@@ -12,6 +14,7 @@ import (
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 	"github.com/aura-gateway/aura/internal/provider/argnames"
 	"github.com/aura-gateway/aura/internal/provider/bedrock"
+	"github.com/aura-gateway/aura/internal/provider/claude"
 	"github.com/aura-gateway/aura/internal/provider/demo"
 	"github.com/aura-gateway/aura/internal/provider/gemini"
 	"github.com/aura-gateway/aura/internal/provider/ollama"
@@ -50,6 +53,9 @@ func New(ctx context.Context, cfg *config.LLM, options Options) (provider.Model,
 	}
 	if err != nil {
 		return nil, fmt.Errorf("provider %s: %w", cfg.Provider, err)
+	}
+	if cfg.Temperature != nil && (cfg.Provider == "anthropic" || cfg.Provider == "bedrock") && claude.Named(cfg.Model).RefusesTemperature() {
+		cmp.Or(options.Logger, slog.Default()).WarnContext(ctx, "temperature is not sent, since the model refuses it", "model", cfg.Model)
 	}
 	model := apicall.NewModel(api, cfg, options)
 	// Claude is also reached through routers, and on Bedrock under an ARN that does not name it.

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/registry"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
@@ -37,7 +36,7 @@ func TestPassesTextOnAsItArrives(t *testing.T) {
 		if !slices.Equal(f.deltas, want) || reply.Message.Text != strings.Join(want, "") {
 			t.Errorf("got deltas %.40q and text %.40q", f.deltas, reply.Message.Text)
 		}
-		if reply.Usage != (content.Usage{Input: 11, Output: 7}) || reply.Truncated || reply.Message.Opaque != nil {
+		if reply.Usage.Input != 11 || reply.Usage.Output != 7 || reply.Truncated || reply.Message.Opaque != nil {
 			t.Errorf("got usage %+v, truncated %v, opaque %s", reply.Usage, reply.Truncated, reply.Message.Opaque)
 		}
 	})
