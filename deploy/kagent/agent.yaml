@@ -47,7 +47,7 @@ data:
 
     [agent.llm]
     provider = "openai"
-    model = "gpt-5-mini"
+    model = "gpt-6-luna"
     api_key = "{{ env.OPENAI_API_KEY }}"
 ---
 apiVersion: kagent.dev/v1alpha2
