@@ -37,6 +37,7 @@ type chunk struct {
 	Done         bool            `json:"done"`
 	DoneReason   string          `json:"done_reason"`
 	InputTokens  int64           `json:"prompt_eval_count"`
+	CachedTokens int64           `json:"prompt_eval_cached_count"`
 	OutputTokens int64           `json:"eval_count"`
 	Error        json.RawMessage `json:"error"`
 }
@@ -79,7 +80,7 @@ func read(response *http.Response, attempt *apicall.Attempt) error {
 			return err
 		}
 		if line.Done {
-			attempt.Usage = content.Usage{Input: line.InputTokens, Output: line.OutputTokens}
+			attempt.Usage = content.Usage{Input: line.InputTokens, CachedInput: line.CachedTokens, Output: line.OutputTokens}
 			attempt.Truncated = line.DoneReason == "length"
 			attempt.Drain(response)
 			return nil

@@ -24,6 +24,9 @@ var (
 	reserved = []string{"messages", "tools", "stream"}
 	// requestKeys belong at the top of a request. Any other additional parameter is a model option.
 	requestKeys = []string{"model", "options", "think", "format", "keep_alive", "truncate", "shift", "logprobs", "top_logprobs", "runner"}
+	// think gives the value of that field for each reasoning effort. Ollama refuses minimal and xhigh there,
+	// so they become what its OpenAI-compatible API makes of them.
+	think = object{"none": false, "minimal": "low", "low": "low", "medium": "medium", "high": "high", "xhigh": "max", "max": "max"}
 )
 
 type api struct {
@@ -45,13 +48,16 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	if cfg.Temperature != nil {
 		options["temperature"] = *cfg.Temperature
 	}
-	params := apicall.Params{"model": cfg.Model, "stream": true, "options": options}
-	switch cfg.ReasoningEffort {
-	case "":
-	case "none":
-		params["think"] = false
-	default:
-		params["think"] = cfg.ReasoningEffort
+	// With no window set, Ollama takes the model's own or one that fits its memory. The gateway's
+	// assumed window could cost gigabytes.
+	if cfg.ContextWindow > 0 {
+		options["num_ctx"] = cfg.ContextWindow
+	}
+	// Left to itself, Ollama silently drops the start of a prompt that is too long (truncate), or that
+	// becomes so as the reply grows (shift).
+	params := apicall.Params{"model": cfg.Model, "stream": true, "options": options, "truncate": false, "shift": false}
+	if cfg.ReasoningEffort != "" {
+		params["think"] = think[cfg.ReasoningEffort]
 	}
 	top := object{}
 	for key, value := range cfg.AdditionalParams {
