@@ -80,6 +80,8 @@ const (
 
 // MCPServer is one [mcp.servers.<name>] table.
 type MCPServer struct {
+	// Agent is the id of the agent whose table this is. Agents never share a session.
+	Agent       string
 	Name        string
 	Description string
 	Transport   string

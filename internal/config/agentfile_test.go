@@ -110,8 +110,8 @@ func TestEveryKeyReachesTheAgent(t *testing.T) {
 			AdditionalParams: map[string]any{"topK": int64(3), "nested": map[string]any{"stop": []any{"END"}}},
 		},
 		MCPServers: []MCPServer{
-			{Name: "local", Transport: "stdio", Command: []string{"npx", "-y", "server"}, Env: map[string]string{"MixedCase": "x"}, Timeout: 5 * time.Minute},
-			{Name: "web", Description: "Web", Transport: "http_streamable", URL: "http://127.0.0.1:9/mcp", Shared: true, Timeout: 7 * time.Second, Headers: Headers{
+			{Agent: "sre", Name: "local", Transport: "stdio", Command: []string{"npx", "-y", "server"}, Env: map[string]string{"MixedCase": "x"}, Timeout: 5 * time.Minute},
+			{Agent: "sre", Name: "web", Description: "Web", Transport: "http_streamable", URL: "http://127.0.0.1:9/mcp", Shared: true, Timeout: 7 * time.Second, Headers: Headers{
 				Static: map[string]string{"Authorization": "Bearer " + canary}, FromRequest: map[string]string{"X-User": "X-User-Id"},
 			}},
 		},

@@ -10,13 +10,14 @@ func readMCP(t *table, a *Agent) {
 	servers := t.table("servers")
 	for _, name := range servers.keys() {
 		if server := servers.table(name); server.present() {
-			a.MCPServers = append(a.MCPServers, readMCPServer(name, server))
+			a.MCPServers = append(a.MCPServers, readMCPServer(a.ID, name, server))
 		}
 	}
 }
 
-func readMCPServer(name string, t *table) MCPServer {
+func readMCPServer(agentID, name string, t *table) MCPServer {
 	server := MCPServer{
+		Agent:       agentID,
 		Name:        name,
 		Transport:   t.kind("transport", TransportStreamable, TransportSSE, TransportStdio),
 		Description: t.text("description"),

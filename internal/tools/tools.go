@@ -4,9 +4,14 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/aura-gateway/aura/internal/task"
 )
+
+// ErrTaskOver is the cause that ends the context of Source.Tools when the task will make no more calls.
+// After any other cause it may go on, after an approval or on another replica, so its state is kept.
+var ErrTaskOver = errors.New("the task will call no more tools")
 
 // Source offers tools: an MCP server, or a peer. It is safe for concurrent use.
 type Source interface {
@@ -40,7 +45,8 @@ type Invocation struct {
 	// ID is unique within the task, and the same if the call is made again after a move.
 	ID        string
 	Arguments json.RawMessage
-	// Session is the last one that a Result of this source gave in this task, on any replica.
+	// Session is the last one, not empty, that a Result of this source gave in this task, on any replica,
+	// before the model asked for this call. So all the calls that were planned on lost state are refused.
 	Session string
 }
 
