@@ -14,6 +14,7 @@ type Model interface {
 	// Stream makes one model call, passing each piece of answer text to onText as it arrives.
 	// An error from onText ends the call and is returned as it is. A failure of the API is an
 	// *content.Failure. A stream that is cut or goes silent is a failure, never a short reply.
+	// So is a reply with neither text nor calls.
 	Stream(ctx context.Context, request *Request, onText func(delta string) error) (*Reply, error)
 }
 
@@ -31,6 +32,16 @@ type Request struct {
 	// HasFallback says that the caller has another model to try, so a failure of kind Unavailable is
 	// returned without a retry. A pooled connection that turns out to be dead is still replaced.
 	HasFallback bool
+	// Memo lets a model reuse the encoding of the messages that an earlier request had too. Give the calls of
+	// one turn the same new Memo, one call at a time. The messages and the model may change between them.
+	// With nil, every message is encoded.
+	Memo *Memo
+}
+
+// Memo is what a model keeps from one call to the next. Its zero value is ready to use.
+type Memo struct {
+	// Kept belongs to the model that was called last.
+	Kept any
 }
 
 // Tool is a tool as a model sees it.

@@ -3,6 +3,7 @@ package apicall
 import (
 	"bytes"
 	"context"
+	"net/http/httptrace"
 	"strings"
 	"unicode/utf8"
 
@@ -22,10 +23,14 @@ type Attempt struct {
 	// Opaque is encoded as JSON into the message's Opaque, unless it is nil.
 	Opaque any
 
+	model    *model
+	request  *provider.Request
 	watch    watch
 	onText   func(string) error
 	refused  error
+	failed   *Fault
 	room     int
+	opening  opening
 	text     strings.Builder
 	calls    []*Call
 	thoughts []*thoughtDraft
@@ -33,15 +38,18 @@ type Attempt struct {
 
 type watchKey struct{}
 
-func (a *Attempt) run(ctx context.Context, api API, request *provider.Request, options *Options) error {
+func (a *Attempt) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	a.watch.start(cancel, options)
+	a.watch.start(cancel, &a.model.options)
 	defer a.watch.stop()
-	err := api.Call(context.WithValue(ctx, watchKey{}, &a.watch), request, a)
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() != nil {
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: a.watch.gotConnection})
+	err := a.model.api.Call(context.WithValue(traced, watchKey{}, &a.watch), a.request, a)
+	switch {
+	case a.failed != nil:
+		return a.failed
+	case err == nil:
+		return a.finish()
+	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
 	fault := asFault(err)
@@ -51,12 +59,37 @@ func (a *Attempt) run(ctx context.Context, api API, request *provider.Request, o
 	return fault
 }
 
+// finish checks a reply that the API marked as complete.
+func (a *Attempt) finish() error {
+	switch err := a.endOpening(); {
+	case err != nil, a.HasText(), a.HasCalls():
+		return err
+	case a.Truncated:
+		return NoRoom.Because("the reply was cut at the token limit with no text and no call")
+	default:
+		return NoAnswer.Because("the reply had no text and no call")
+	}
+}
+
+// Fail settles that the attempt fails, whatever the API returns. The API reads on, since the tokens
+// are billed all the same and their count comes last. No more text is passed on.
+func (a *Attempt) Fail(fault *Fault) {
+	if a.failed == nil {
+		a.failed, a.watch.begun = fault, true
+		a.watch.allow(usageGrace)
+	}
+}
+
+// Warn logs something that the operator should know about this model.
+func (a *Attempt) Warn(message string, details ...any) { a.model.warn(message, details...) }
+
 // Heard notes that the model sent an event. Keep-alives do not count.
 func (a *Attempt) Heard() { a.watch.heard() }
 
 // Keep charges bytes that the API holds on to against the reply's limit.
 func (a *Attempt) Keep(size int) error {
-	if a.room -= size; a.room < 0 {
+	a.room -= size
+	if a.room < 0 {
 		return TooLarge.Because("the reply passed the size limit")
 	}
 	return nil
@@ -65,7 +98,7 @@ func (a *Attempt) Keep(size int) error {
 // KeepItem is Keep for a new call or block.
 func (a *Attempt) KeepItem(size int) error { return a.Keep(itemCost + size) }
 
-// Text passes a piece of the answer on. It does not hold on to delta.
+// Text passes a piece of the answer on, but for reasoning in tags at its start. It does not hold on to delta.
 func (a *Attempt) Text(delta []byte) error {
 	if len(delta) == 0 {
 		return nil
@@ -73,8 +106,18 @@ func (a *Attempt) Text(delta []byte) error {
 	if !utf8.Valid(delta) {
 		delta = bytes.ToValidUTF8(delta, []byte("\uFFFD"))
 	}
-	if err := a.Keep(len(delta)); err != nil {
+	if err := a.Keep(len(delta)); err != nil || a.failed != nil {
 		return err
+	}
+	if !a.HasText() {
+		delta = a.readOpening(delta)
+	}
+	return a.show(delta)
+}
+
+func (a *Attempt) show(delta []byte) error {
+	if len(delta) == 0 {
+		return nil
 	}
 	start := a.text.Len()
 	a.text.Write(delta)
@@ -88,11 +131,9 @@ func (a *Attempt) HasText() bool { return a.text.Len() > 0 }
 
 func (a *Attempt) reply() *provider.Reply {
 	a.placeThoughts()
-	return &provider.Reply{
-		Message: content.Message{
-			Role: content.Assistant, Text: a.text.String(), Calls: finishCalls(a.calls, a.Truncated), Opaque: encodeOpaque(a.Opaque),
-		},
-		Usage:     a.Usage,
-		Truncated: a.Truncated,
+	message := content.Message{Role: content.Assistant, Text: a.text.String(), Calls: a.finishCalls(), Opaque: encodeOpaque(a.Opaque)}
+	if needsSource(&message) {
+		message.Source = a.model.source
 	}
+	return &provider.Reply{Message: message, Usage: a.Usage, Truncated: a.Truncated}
 }

@@ -44,38 +44,30 @@ func (a *Attempt) HasCalls() bool { return len(a.calls) > 0 }
 
 // finishCalls makes the calls fit to run and to send back: whatever is left in a transcript
 // that an API rejects would fail every later request.
-func finishCalls(drafts []*Call, truncated bool) []content.Call {
-	if len(drafts) == 0 {
+func (a *Attempt) finishCalls() []content.Call {
+	if len(a.calls) == 0 {
 		return nil
 	}
-	calls := make([]content.Call, len(drafts))
-	seen := make(map[string]bool, len(drafts))
-	for i, draft := range drafts {
-		call := content.Call{ID: draft.ID, Name: usableName(draft.Name), Arguments: []byte("{}"), Opaque: encodeOpaque(draft.Opaque)}
+	calls := make([]content.Call, len(a.calls))
+	seen := make(map[string]bool, len(a.calls))
+	for i, draft := range a.calls {
+		call := content.Call{ID: draft.ID, Name: usableName(draft.Name, a.request.Tools), Arguments: []byte("{}"), Opaque: encodeOpaque(draft.Opaque)}
 		if call.ID == "" || seen[call.ID] {
 			call.ID = provider.NewCallID()
 		}
 		seen[call.ID] = true
-		switch arguments := bytes.TrimSpace(draft.arguments); {
-		case len(arguments) == 0:
+		arguments := bytes.TrimSpace(draft.arguments)
+		if len(arguments) == 0 {
 			// The limit may have struck between the name and the arguments.
-			call.Malformed = truncated && i == len(drafts)-1
-		case arguments[0] == '{' && json.Valid(arguments):
-			call.Arguments = bytes.ToValidUTF8(arguments, []byte("\uFFFD"))
-		default:
-			call.Malformed = string(arguments) != "null"
+			call.Malformed = a.Truncated && i == len(a.calls)-1
+		} else if object, found := argumentsIn(arguments); found {
+			call.Arguments = bytes.ToValidUTF8(object, []byte("\uFFFD"))
+		} else {
+			call.Malformed = true
 		}
 		calls[i] = call
 	}
 	return calls
-}
-
-func usableName(name string) string {
-	if name == "" {
-		return "unnamed"
-	}
-	name = provider.ReplaceForbidden(name)
-	return name[:min(len(name), provider.MaxNameLength)]
 }
 
 func encodeOpaque(value any) json.RawMessage {

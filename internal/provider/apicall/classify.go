@@ -13,16 +13,21 @@ import (
 // The APIs share no error codes, and most report these cases as a plain 400, so the text decides.
 var (
 	saysOverflow      = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|input token count|too many input tokens|maximum (model|prompt) length`)
-	saysFiltered      = regexp.MustCompile(`(?i)content[ _](filter|policy|management policy)|requires moderation|flagged`)
+	saysFiltered      = regexp.MustCompile(`(?i)content[ _](filter|policy|management policy)|requires moderation|flagged|policy_violation|"(bio|cyber)_policy"`)
 	saysBadKey        = regexp.MustCompile(`(?i)api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key`)
-	saysNoCredit      = regexp.MustCompile(`(?i)insufficient_quota|credit balance is too low`)
-	saysStaleThoughts = regexp.MustCompile(`block is bound to a different conversation`)
+	saysNoCredit      = regexp.MustCompile(`(?i)insufficient_quota|credit balance is too low|billing_(hard_limit_reached|not_active)|reached your specified .{0,20}usage limits`)
+	saysNoAccess      = regexp.MustCompile(`(?i)organization (has been disabled|must be verified)|location is not supported|data_residency_mismatch`)
+	saysUnknownModel  = regexp.MustCompile(`(?i)model_(not_found|decommissioned)|not a valid model|(invalid|unknown)[ _]model\b|model identifier is invalid|on-demand throughput isn`)
+	saysWrongAPI      = regexp.MustCompile(`(?i)(use|only supported in) /?v1/responses`)
+	saysTooManyTools  = regexp.MustCompile(`(?i)tools'? ?: (array too long|maximum number of items)|too many (tools|functions)|maximum (number of )?tools|(more than|at most|maximum of) \d+ (tools|function)`)
+	saysStaleThoughts = regexp.MustCompile(`(?i)block is bound to a different conversation|invalid .signature. in .thinking. block|(corrupted|invalid) thought signature|` +
+		`invalid_encrypted_content|encrypted content .{0,200}could not be|Item with id 'rs_|provided without its required`)
 	// Groq answers 400 when it cannot parse what the model wrote.
 	saysBadCall = regexp.MustCompile(`tool_use_failed`)
 	// OpenRouter answers 402 while other calls have the credit reserved.
 	saysCreditHeld = regexp.MustCompile(`openrouter_in_flight_budget`)
-	// Gemini asks for a pause in the body of its error.
-	retryDelay = regexp.MustCompile(`"retryDelay":\s*"([0-9.]+s)"`)
+	// Gemini asks for a pause in the body of its error, and so does OpenAI inside a stream.
+	retryDelay = regexp.MustCompile(`(?:"retryDelay":\s*"|try again in )((?:[0-9.]+(?:ms|s|m|h))+)\b`)
 )
 
 // statusOfType gives the HTTP status for the error types that arrive inside a stream.
@@ -35,7 +40,12 @@ var statusOfType = map[string]int{
 	"request_too_large":     http.StatusRequestEntityTooLarge,
 	"rate_limit_error":      http.StatusTooManyRequests,
 	"rate_limit_exceeded":   http.StatusTooManyRequests,
+	"too_many_requests":     http.StatusTooManyRequests,
+	"invalid_prompt":        http.StatusBadRequest,
 }
+
+// statusNoCapacity is Groq's own status for a service tier that is full.
+const statusNoCapacity = 498
 
 // StatusFault classifies an API's error by its HTTP status and its text.
 func StatusFault(status int, text string) *Fault {
@@ -81,15 +91,20 @@ func classify(status int, text string) *Kind {
 		return NoCredit
 	case status == http.StatusTooManyRequests:
 		return RateLimited
-	case status == http.StatusForbidden && !saysFiltered.MatchString(text):
+	case status == http.StatusForbidden && !saysFiltered.MatchString(text), status == http.StatusProxyAuthRequired, saysNoAccess.MatchString(text):
 		return Unauthorized
+	case saysTooManyTools.MatchString(text):
+		return TooManyTools
+	case saysWrongAPI.MatchString(text):
+		return WrongAPI
 	case status == http.StatusRequestEntityTooLarge, saysOverflow.MatchString(text):
 		return Overflow
 	case saysFiltered.MatchString(text):
 		return Filtered
-	case status == http.StatusNotFound:
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusGone, saysUnknownModel.MatchString(text):
 		return UnknownModel
-	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusFailedDependency, status >= http.StatusInternalServerError:
+	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusFailedDependency,
+		status == statusNoCapacity, status >= http.StatusInternalServerError:
 		return Unavailable
 	default:
 		return Rejected

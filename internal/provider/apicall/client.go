@@ -14,6 +14,8 @@ const (
 	// drainGrace is how long the end of a body may trail the reply's last event. After that a
 	// new connection is cheaper than the wait.
 	drainGrace = 50 * time.Millisecond
+	// usageGrace is how long the token counts of a failed reply are waited for.
+	usageGrace = 5 * time.Second
 )
 
 // Client is the HTTP client to give an SDK. It turns every failure into a Fault before the SDK
@@ -25,13 +27,16 @@ type Client struct {
 
 // Do sends a request and returns a response that can be streamed.
 func (c Client) Do(request *http.Request) (*http.Response, error) {
+	watch := request.Context().Value(watchKey{}).(*watch)
 	response, err := c.HTTP.Do(request)
 	if err != nil {
 		// The URL may hold a secret.
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			err = withURL.Err
 		}
-		return nil, Unreachable.Because(err.Error())
+		fault := Unreachable.Because(err.Error())
+		fault.deadConnection = watch.reused.Load()
+		return nil, fault
 	}
 	contentType := response.Header.Get("Content-Type")
 	if response.StatusCode != http.StatusOK || strings.HasPrefix(contentType, "text/html") {
@@ -39,7 +44,7 @@ func (c Client) Do(request *http.Request) (*http.Response, error) {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status alone will do
 		return nil, responseFault(response, text)
 	}
-	response.Body = &body{ReadCloser: response.Body, watch: request.Context().Value(watchKey{}).(*watch)}
+	response.Body = &body{ReadCloser: response.Body, watch: watch}
 	return response, nil
 }
 

@@ -35,11 +35,15 @@ var (
 	Cut          = &Kind{class: content.Unavailable, reason: "The model's reply was cut off before it ended.", transient: true}
 	Silent       = &Kind{class: content.Unavailable, reason: "The model was silent for too long."}
 	TooLarge     = &Kind{reason: "The model's reply is larger than the gateway allows."}
-	Unreadable   = &Kind{reason: "The model provider sent a reply that the gateway cannot read."}
+	Unreadable   = &Kind{class: content.Unavailable, reason: "The model provider sent a reply that the gateway cannot read."}
+	TooManyTools = &Kind{class: content.Rejected, reason: "The agent has more tools than the model provider takes; choose fewer with mcp_filter."}
+	WrongAPI     = &Kind{class: content.Denied, reason: `The model needs the Responses API; set api = "responses" in its table.`}
+	NoAnswer     = &Kind{reason: "The model ended its reply without an answer."}
+	NoRoom       = &Kind{reason: "The model reached its token limit before it began to answer; raise max_tokens or lower reasoning_effort."}
 	BadCall      = &Kind{reason: "The model failed to write a valid tool call.", transient: true}
-	// StaleThoughts is Claude refusing its own reasoning because what came before it has changed, as
-	// when history is trimmed or a tool server goes down in the middle of a task.
-	StaleThoughts = &Kind{reason: "The model provider rejected the model's earlier reasoning."}
+	// StaleThoughts is a model refusing its own reasoning. Claude does when what came before it has changed,
+	// as when history is trimmed, and OpenAI when the key now belongs to another organization.
+	StaleThoughts = &Kind{class: content.Rejected, reason: "The model provider rejected the model's earlier reasoning."}
 )
 
 // Reason is the sentence that the caller is shown.
@@ -58,6 +62,8 @@ type Fault struct {
 	transient bool
 	// retryAfter is the pause that the API asked for, or zero.
 	retryAfter time.Duration
+	// deadConnection says that a pooled connection broke before the server said anything.
+	deadConnection bool
 }
 
 func (f *Fault) Error() string { return f.detail }
@@ -73,10 +79,10 @@ func asFault(err error) *Fault {
 	return Unreadable.Because(err.Error())
 }
 
-func (f *Fault) failure(secrets *redact.Redactor) *content.Failure {
+func (f *Fault) failure(secrets *redact.Redactor, used content.Usage) *content.Failure {
 	detail := secrets.Replace(f.detail)
 	detail = strings.ToValidUTF8(detail[:min(len(detail), maxDetailBytes)], "")
-	failure := &content.Failure{Kind: f.Kind.class, Reason: f.Kind.Reason(), Cause: errors.New(detail), RetryAfter: f.retryAfter}
+	failure := &content.Failure{Kind: f.Kind.class, Reason: f.Kind.Reason(), Cause: errors.New(detail), Usage: used, RetryAfter: f.retryAfter}
 	if f.Kind == Overflow {
 		failure.Window, failure.Counted = statedTokens(statesWindow, f.detail), statedTokens(statesCounted, f.detail)
 	}

@@ -8,9 +8,9 @@ import (
 	"log/slog"
 	"math"
 	"net/http"
+	"net/url"
+	"sync/atomic"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/content"
@@ -19,11 +19,8 @@ import (
 )
 
 const (
-	maxAttempts          = 4
 	defaultRetryDelay    = 500 * time.Millisecond
 	defaultMaxReplyBytes = 16 << 20
-	// A caller is better served by a failure than by a longer wait.
-	maxRetryAfter = time.Minute
 )
 
 // Options are the settings that all models of a gateway share.
@@ -45,7 +42,8 @@ type Options struct {
 type API interface {
 	// Call sends the request once, under ctx and through a Client, and feeds the reply to the
 	// attempt. It returns nil only if the API marked the reply as complete. The messages start
-	// with the user's, never repeat a role, and hold no blank text without calls.
+	// with the user's, never repeat a role, and hold no blank text without calls. Any Opaque
+	// in them is this API's own, and the ids of other models' calls suit every API.
 	Call(ctx context.Context, request *provider.Request, attempt *Attempt) error
 }
 
@@ -54,6 +52,10 @@ type model struct {
 	cfg     *config.LLM
 	options Options
 	secrets *redact.Redactor
+	// source is the Source of this model's messages.
+	source string
+	// startsInReasoning says that replies are expected to close a reasoning tag that they did not open.
+	startsInReasoning atomic.Bool
 }
 
 // NewModel makes a model of an API.
@@ -61,45 +63,44 @@ func NewModel(api API, cfg *config.LLM, options Options) provider.Model {
 	options.MaxReplyBytes = min(cmp.Or(options.MaxReplyBytes, defaultMaxReplyBytes), math.MaxInt/4) // it is multiplied
 	options.RetryDelay = cmp.Or(options.RetryDelay, defaultRetryDelay)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	return &model{api: api, cfg: cfg, options: options, secrets: redact.New(cfg.APIKey)}
+	secrets := []string{cfg.APIKey}
+	if base, err := url.Parse(cfg.BaseURL); err == nil {
+		secrets = append(secrets, redact.Credentials(base, nil)...)
+	}
+	m := &model{api: api, cfg: cfg, options: options, secrets: redact.New(secrets...), source: sourceOf(cfg)}
+	m.startsInReasoning.Store(templateOpensTag.MatchString(cfg.Model))
+	return m
 }
 
 func (m *model) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
-	request = tidy(request)
-	var pauses *backoff.ExponentialBackOff
-	for count := 1; ; count++ {
-		attempt := &Attempt{onText: onText, room: m.options.MaxReplyBytes}
-		err := attempt.run(ctx, m.api, request, &m.options)
+	retries := retries{model: m, request: tidy(adopt(request, m.source))}
+	var used content.Usage
+	for {
+		attempt := &Attempt{model: m, request: retries.request, onText: onText, room: m.options.MaxReplyBytes}
+		err := attempt.run(ctx)
 		switch {
 		case attempt.refused != nil:
 			return nil, attempt.refused
 		case err == nil:
-			return attempt.reply(), nil
+			reply := attempt.reply()
+			reply.Retried, reply.DroppedOpaque = used, retries.droppedOpaque
+			return reply, nil
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		}
+		used.Add(attempt.Usage)
 		fault := asFault(err)
-		failure := fault.failure(m.secrets)
-		switch {
-		case attempt.HasText(), count == maxAttempts, closed(request.StopRetries): // text that the caller has seen cannot be taken back
-			return nil, failure
-		case fault.Kind == StaleThoughts:
-			request = withoutThoughts(request)
-			continue
-		case !fault.transient, request.HasFallback && failure.Kind == content.Unavailable:
+		failure := fault.failure(m.secrets, used)
+		// Text that the caller has seen cannot be taken back.
+		if attempt.HasText() || closed(request.StopRetries) {
 			return nil, failure
 		}
-		if pauses == nil {
-			pauses = &backoff.ExponentialBackOff{
-				InitialInterval: m.options.RetryDelay, RandomizationFactor: 0.25, Multiplier: 2, MaxInterval: maxRetryAfter,
-			}
-		}
-		pause := cmp.Or(fault.retryAfter, pauses.NextBackOff())
-		if deadline, bounded := ctx.Deadline(); pause > maxRetryAfter || bounded && pause > time.Until(deadline) {
+		pause, again := retries.after(fault)
+		if deadline, bounded := ctx.Deadline(); !again || bounded && pause > time.Until(deadline) {
 			return nil, failure
 		}
 		m.options.Logger.WarnContext(ctx, "retrying a model call",
-			"provider", m.cfg.Provider, "model", m.cfg.Model, "attempt", count, "pause", pause, "error", failure)
+			"provider", m.cfg.Provider, "model", m.cfg.Model, "attempt", retries.failures, "pause", pause, "error", failure)
 		select {
 		case <-time.After(pause):
 		case <-request.StopRetries:
@@ -108,6 +109,10 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+func (m *model) warn(message string, details ...any) {
+	m.options.Logger.Warn(message, append([]any{"provider", m.cfg.Provider, "model", m.cfg.Model}, details...)...)
 }
 
 func closed(signal <-chan struct{}) bool {

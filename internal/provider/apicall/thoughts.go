@@ -2,10 +2,7 @@ package apicall
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
-
-	"github.com/aura-gateway/aura/internal/provider"
 )
 
 // Thought is a block of reasoning that must go back, whole and in its place, with the tool calls
@@ -25,22 +22,8 @@ type thoughtList struct {
 // those that came just before it.
 func Thoughts(opaque json.RawMessage) []Thought {
 	var list thoughtList
-	_ = json.Unmarshal(opaque, &list) // none, or another provider's
+	_ = json.Unmarshal(opaque, &list) // there may be none
 	return list.Thoughts
-}
-
-// withoutThoughts returns a request that sends no reasoning back. It does not modify its argument.
-func withoutThoughts(request *provider.Request) *provider.Request {
-	bare := *request
-	bare.Messages = slices.Clone(request.Messages)
-	for i := range bare.Messages {
-		message := &bare.Messages[i]
-		message.Opaque, message.Calls = nil, slices.Clone(message.Calls)
-		for j := range message.Calls {
-			message.Calls[j].Opaque = nil
-		}
-	}
-	return &bare
 }
 
 type thoughtDraft struct {
@@ -54,6 +37,7 @@ type thoughtDraft struct {
 // Think adds a piece to the reasoning block with this number. An API that uses it leaves the
 // Opaque of the attempt and of its calls alone.
 func (a *Attempt) Think(block int, piece Thought) error {
+	a.Reasoned()
 	size := len(piece.Text) + len(piece.Signature) + len(piece.Redacted)
 	if len(a.thoughts) == 0 || a.thoughts[len(a.thoughts)-1].block != block {
 		draft := &thoughtDraft{block: block, beforeCall: len(a.calls)}

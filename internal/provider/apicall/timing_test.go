@@ -102,7 +102,7 @@ func TestTimesSilenceFromTheLastEvent(t *testing.T) {
 						return ctx.Err()
 					}
 				}
-				return nil
+				return attempt.Text([]byte("done"))
 			})
 			if took != row.took || (err != nil) != row.silent || err != nil && !strings.HasPrefix(err.Error(), Silent.Reason()) {
 				t.Errorf("%s: got %v after %v", what, err, took)

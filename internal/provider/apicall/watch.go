@@ -2,6 +2,7 @@ package apicall
 
 import (
 	"context"
+	"net/http/httptrace"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,8 @@ type watch struct {
 	unparsed atomic.Int64
 	// broken is why the body ended early, if it did.
 	broken atomic.Pointer[Fault]
+	// reused says that the request went out on a connection from the pool.
+	reused atomic.Bool
 
 	mu    sync.Mutex
 	timer *time.Timer
@@ -34,6 +37,8 @@ func (w *watch) start(cancel context.CancelCauseFunc, options *Options) {
 
 // maxEventBytes leaves room for an event's envelope, and for escapes in its text.
 func (w *watch) maxEventBytes() int { return 2*w.options.MaxReplyBytes + maxErrorBytes }
+
+func (w *watch) gotConnection(info httptrace.GotConnInfo) { w.reused.Store(info.Reused) }
 
 func (w *watch) heard() {
 	w.unparsed.Store(0)

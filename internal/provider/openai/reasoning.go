@@ -46,6 +46,9 @@ func (r *reasoning) read(d *jx.Decoder, key string, attempt *apicall.Attempt) (e
 	if err != nil {
 		return err
 	}
+	if len(piece) > 0 {
+		attempt.Reasoned()
+	}
 	r.textKey, r.text = key, append(r.text, piece...)
 	return attempt.Keep(len(piece))
 }

@@ -15,7 +15,10 @@ func chunks(t *testing.T, name string, events ...string) *fixture {
 
 func callChunk(call string) string { return `{"choices":[{"delta":{"tool_calls":[` + call + `]}}]}` }
 
-const stopChunk = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
+const (
+	textChunk = `{"choices":[{"delta":{"content":"hi"}}]}`
+	stopChunk = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
+)
 
 func TestSortsCallDeltasOfCompatibleServers(t *testing.T) {
 	t.Parallel()
@@ -81,7 +84,7 @@ func TestReadsContentThatComesAsAList(t *testing.T) {
 
 func TestCountsReasoningThatIsOnlyInTheTotal(t *testing.T) {
 	t.Parallel()
-	reply := chunks(t, "openai", stopChunk, `{"usage":{"total_tokens":57,"prompt_tokens":3,"completion_tokens":4}}`, "[DONE]").reply()
+	reply := chunks(t, "openai", textChunk, stopChunk, `{"usage":{"total_tokens":57,"prompt_tokens":3,"completion_tokens":4}}`, "[DONE]").reply()
 	if reply.Usage.Input != 3 || reply.Usage.Output != 54 {
 		t.Errorf("got %+v", reply.Usage)
 	}
@@ -158,7 +161,7 @@ func TestNamesTheTokenLimitAsTheModelNeeds(t *testing.T) {
 		{"o3", nil, "null", "9"},
 		{"llama3", object{"max_completion_tokens": 5}, "null", "5"},
 	} {
-		f := chunks(t, "openai", "[DONE]")
+		f := chunks(t, "openai", textChunk, "[DONE]")
 		f.cfg.Model, f.cfg.MaxTokens, f.cfg.AdditionalParams = row.model, 9, row.additional
 		f.reply()
 		f.wantSent(row.older, "max_tokens")
@@ -168,7 +171,7 @@ func TestNamesTheTokenLimitAsTheModelNeeds(t *testing.T) {
 
 func TestKeepsThePathAndQueryOfABaseURL(t *testing.T) {
 	t.Parallel()
-	f := chunks(t, "openai", "[DONE]")
+	f := chunks(t, "openai", textChunk, "[DONE]")
 	f.cfg.BaseURL += "/openai/deployments/d?api-version=1"
 	f.reply()
 	if got := f.seen()[0].request.RequestURI; got != "/openai/deployments/d/chat/completions?api-version=1" {
@@ -179,7 +182,7 @@ func TestKeepsThePathAndQueryOfABaseURL(t *testing.T) {
 func TestGivesAzureDeploymentsTheirKeyHeader(t *testing.T) {
 	t.Parallel()
 	for path, want := range map[string]string{"/openai/deployments/d": apiKey, "/v1": ""} {
-		f := chunks(t, "openai", "[DONE]")
+		f := chunks(t, "openai", textChunk, "[DONE]")
 		f.cfg.BaseURL += path
 		f.reply()
 		if got := f.seen()[0].request.Header.Get("Api-Key"); got != want {
