@@ -10,7 +10,10 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const maxFields = 20
+const (
+	maxFields   = 20
+	maxKeyDepth = 4
+)
 
 // selection is the items of an array from first to last.
 type selection struct {
@@ -46,38 +49,46 @@ func (s selection) items() iter.Seq2[int, gjson.Result] {
 	}
 }
 
-// keyUse is the types and the number of the values seen under one key.
+// keyUse is the types and the number of the values seen at one path within the items.
 type keyUse struct {
-	name  string
-	types []string
-	count int
+	path         string
+	types        []string
+	depth, count int
 }
 
-// keys tallies the items' keys in the order first seen. Items that are not objects go under one name.
+// keys tallies the items' keys and those of objects within them: the shallowest first, and then in
+// the order first seen. Items that are not objects go under one name.
 func (s selection) keys() []*keyUse {
 	var uses []*keyUse
-	byName := map[string]*keyUse{}
-	tally := func(name string, value gjson.Result) {
-		use := byName[name]
+	byPath := map[string]*keyUse{}
+	var tally func(path string, value gjson.Result, depth int)
+	tally = func(path string, value gjson.Result, depth int) {
+		use := byPath[path]
 		if use == nil {
-			use = &keyUse{name: name}
-			byName[name] = use
+			use = &keyUse{path: path, depth: depth}
+			byPath[path] = use
 			uses = append(uses, use)
 		}
 		use.count++
 		if kind := typeName(value); !slices.Contains(use.types, kind) {
 			use.types = append(use.types, kind)
 		}
+		if depth < maxKeyDepth && value.IsObject() {
+			for key, child := range children(value) {
+				tally(path+"."+keyName(key.Str), child, depth+1)
+			}
+		}
 	}
 	for _, item := range s.items() {
 		if !item.IsObject() {
-			tally("(the item itself)", item)
+			tally("(the item itself)", item, 1)
 			continue
 		}
 		for key, value := range children(item) {
-			tally(key.Str, value)
+			tally(keyName(key.Str), value, 1)
 		}
 	}
+	slices.SortStableFunc(uses, func(a, b *keyUse) int { return a.depth - b.depth })
 	return uses
 }
 
@@ -92,7 +103,7 @@ func itemSchema(c *call) (string, *problem) {
 	var out strings.Builder
 	uses, extent := s.keys(), offsets(s.first, s.last, s.total, "item")
 	for i, use := range uses {
-		row := fmt.Sprintf("%s: %s (%d)\n", keyName(use.name), strings.Join(use.types, "|"), use.count)
+		row := fmt.Sprintf("%s: %s (%d)\n", use.path, strings.Join(use.types, "|"), use.count)
 		if out.Len()+len(row) > c.room() {
 			extent = fmt.Sprintf("%d of %s. %s", i, counted(len(uses), "key"), extent)
 			return out.String() + c.tooLarge(extent, "Take fewer items with offset and limit", "Read one item with get_in"), nil
@@ -178,7 +189,7 @@ func (s selection) noSuchFields() *problem {
 	uses := s.keys()
 	var names []string
 	for _, use := range uses[:min(len(uses), 100)] {
-		names = append(names, keyName(use.name))
+		names = append(names, use.path)
 	}
 	return newProblem("key_not_found", fmt.Sprintf("No item has any of those fields. They have %s: %s", counted(len(uses), "key"), strings.Join(names, ", ")),
 		"Name fields from the item down, such as id,user.name", "Read whole items with get_in")

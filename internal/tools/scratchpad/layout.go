@@ -78,8 +78,12 @@ func (l *layout) write(raw string, wrapping int) {
 			l.put(": ")
 		case '"':
 			end = stringEnd(raw, at)
-			isKey := strings.HasPrefix(raw[skipSpace(raw, end):], ":")
-			l.writeString(raw[at:end], isKey, wrapping)
+			// Most strings have no escape and cannot hold JSON, so they need no decoding.
+			if first := raw[at+1]; first != '{' && first != '[' && first != ' ' && strings.IndexByte(raw[at:end], '\\') < 0 {
+				l.put(raw[at:end])
+			} else {
+				l.writeString(raw[at:end], strings.HasPrefix(raw[skipSpace(raw, end):], ":"), wrapping)
+			}
 		default:
 			l.put(raw[at:end])
 		}
@@ -95,19 +99,16 @@ func (l *layout) writeString(raw string, isKey bool, wrapping int) {
 			return
 		}
 	}
-	switch {
-	case len(value.Str)+2 == len(raw):
-		l.put(raw)
-	case isKey || countLines(value.Str) < 2:
+	if isKey || countLines(value.Str) < 2 {
 		l.put(quote(value.Str))
-	default:
-		lines := strings.TrimSuffix(clean(value.Str), "\n")
-		l.breaks += strings.Count(lines, "\n") + 1
-		l.put("\"\"\"\n")
-		l.put(lines)
-		l.newLine()
-		l.put(`"""`)
+		return
 	}
+	lines := strings.TrimSuffix(clean(value.Str), "\n")
+	l.breaks += strings.Count(lines, "\n") + 1
+	l.put("\"\"\"\n")
+	l.put(lines)
+	l.newLine()
+	l.put(`"""`)
 }
 
 func skipSpace(raw string, at int) int {

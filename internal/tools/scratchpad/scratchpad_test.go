@@ -74,7 +74,7 @@ func TestAnswers(t *testing.T) {
 		{"page of an array", "get_in", `[1, {"a": 2}, 3]`, `{"offset":1,"limit":1}`, "1:{\"a\":2}\n[Offsets 1-1 of 3 items]"},
 		{"NDJSON", "get_in", records, `{"path":"1.bad"}`, "true"},
 
-		{"keys", "item_schema", pods, `{"path":"items"}`, "name: string (2)\nid: number|null (2)\nlabels: object (1)\nready: boolean (1)\n[Offsets 0-1 of 2 items]"},
+		{"keys", "item_schema", pods, `{"path":"items"}`, "name: string (2)\nid: number|null (2)\nlabels: object (1)\nready: boolean (1)\nlabels.app.kubernetes.io/name: string (1)\n[Offsets 0-1 of 2 items]"},
 		{"some items", "item_schema", `[{"a":1},2,"x",{"b":1}]`, `{"offset":1,"limit":2}`, "(the item itself): number|string (2)\n[Offsets 1-2 of 4 items]"},
 		{"no items", "item_schema", `[ ]`, `{}`, "[The array is empty]"},
 		{"fields", "iterate_over", pods, `{"path":"items","fields":"id, labels.app.kubernetes.io/name"}`,
