@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [deploy]
+  build-tags: [deploy, models]
   allow-serial-runners: true
 linters:
   default: standard

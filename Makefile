@@ -1,10 +1,12 @@
 GOLANGCI_LINT_VERSION := v2.15.0
+LLAMA_CPP_VERSION := 9222
+OLLAMA_VERSION := 0.24.0
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH):/usr/sbin
 
 GO_TEST := go test -count=1 -timeout 40m
 
-.PHONY: build run test test-valkey test-deploy chaos lint bench dist
+.PHONY: build run test test-valkey test-models test-deploy chaos lint bench dist
 
 build:
 	CGO_ENABLED=0 go build -o bin/aura-web-server ./cmd/aura-web-server
@@ -20,6 +22,11 @@ test: e2e/node/node_modules
 test-valkey: $(TOOLS)/valkey
 	AURA_TEST_REDIS_SERVER=$(TOOLS)/valkey/bin/valkey-server $(GO_TEST) -race ./internal/store/redis ./e2e/replicas
 
+# The gateway on real llama.cpp and Ollama. It needs micromamba.
+test-models: $(TOOLS)/llama.cpp $(TOOLS)/ollama
+	@scripts/need.sh gcc
+	$(GO_TEST) -tags models ./e2e/models
+
 # The chart, the proxy set-up and the release builds. It needs micromamba and apt.
 test-deploy: $(TOOLS)/conda/bin/promtool
 	@scripts/need.sh gcc git nginx perl redis-server
@@ -30,7 +37,7 @@ chaos:
 	$(GO_TEST) -v ./e2e/chaos -args -turns 5000
 
 lint: $(TOOLS)/bin/golangci-lint e2e/node/node_modules
-	go vet -tags deploy ./...
+	go vet -tags deploy,models ./...
 	$(TOOLS)/bin/golangci-lint run
 	e2e/node/node_modules/.bin/tsc -p internal/console
 	e2e/node/node_modules/.bin/tsc -p e2e/node
@@ -52,6 +59,13 @@ $(TOOLS)/bin/golangci-lint:
 
 $(TOOLS)/valkey:
 	micromamba create -y -q -p $@ -c conda-forge --override-channels valkey-server
+
+# Each has its own environment, since Ollama crashes beside llama.cpp's libraries.
+$(TOOLS)/llama.cpp:
+	micromamba create -y -q -p $@ -c conda-forge --override-channels 'llama.cpp=$(LLAMA_CPP_VERSION)=cpu*'
+
+$(TOOLS)/ollama:
+	micromamba create -y -q -p $@ -c conda-forge --override-channels 'ollama=$(OLLAMA_VERSION)=cpu*'
 
 $(TOOLS)/conda/bin/promtool: deploy/test-tools.sh
 	deploy/test-tools.sh $(TOOLS)/conda
