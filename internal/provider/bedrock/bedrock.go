@@ -4,37 +4,46 @@ package bedrock
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"os"
+	"regexp"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
-	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/document"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/schemas"
-	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/transport/http/protocol/restjson1"
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/claude"
+	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
+
+var refusals = []jsonapi.Refusal{
+	claude.StaleThinking,
+	{Says: regexp.MustCompile(`model identifier is invalid|on-demand throughput isn.{1,6}t supported`), Kind: apicall.UnknownModel},
+	{Says: regexp.MustCompile(`Operation not allowed|not allowed (for this account|from unsupported countries)`), Kind: apicall.Unauthorized},
+	{Says: regexp.MustCompile(`ServiceQuotaExceededException`), Kind: apicall.RateLimited},
+	{Says: regexp.MustCompile(`(?i)input tokens exceeded|too many total text bytes`), Kind: apicall.Overflow},
+}
 
 type api struct {
 	client *bedrockruntime.Client
-	// fixed holds the fields that are the same on every call.
-	fixed bedrockruntime.ConverseStreamInput
+	model  claude.Model
+	fixed  fixedInput
+	cache  *cache
 }
 
 // New returns the API of Bedrock in a region. Credentials come from the standard AWS chain, and
 // are first fetched by a call.
 func New(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.API, error) {
-	fixed, err := fixedInput(cfg)
+	model := claude.Named(cfg.Model)
+	fixed, err := newFixedInput(cfg, model)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +57,7 @@ func New(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.A
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS settings: %w", err)
 	}
-	return &api{fixed: fixed, client: bedrockruntime.NewFromConfig(settings, func(options *bedrockruntime.Options) {
+	runtime := bedrockruntime.NewFromConfig(settings, func(options *bedrockruntime.Options) {
 		options.HTTPClient = sender{client}
 		options.Credentials = credentials{settings.Credentials}
 		options.Retryer, options.RetryMaxAttempts = aws.NopRetryer{}, 0
@@ -57,28 +66,8 @@ func New(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.A
 		if endpoint := cmp.Or(cfg.BaseURL, os.Getenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME")); endpoint != "" {
 			options.BaseEndpoint = &endpoint
 		}
-	})}, nil
-}
-
-func fixedInput(cfg *config.LLM) (bedrockruntime.ConverseStreamInput, error) {
-	input := bedrockruntime.ConverseStreamInput{ModelId: &cfg.Model, InferenceConfig: &types.InferenceConfiguration{}}
-	if cfg.MaxTokens > 0 {
-		input.InferenceConfig.MaxTokens = new(int32(min(cfg.MaxTokens, math.MaxInt32)))
-	}
-	if cfg.Temperature != nil {
-		input.InferenceConfig.Temperature = new(float32(*cfg.Temperature))
-	}
-	switch cfg.ReasoningEffort {
-	case "":
-	case "none", "minimal":
-		return input, errors.New(`reasoning_effort cannot be below "low"`)
-	default:
-		input.OutputConfig = &types.OutputConfig{Effort: &cfg.ReasoningEffort}
-	}
-	if len(cfg.AdditionalParams) > 0 {
-		input.AdditionalModelRequestFields = document.NewLazyDocument(cfg.AdditionalParams)
-	}
-	return input, nil
+	})
+	return &api{client: runtime, model: model, fixed: fixed, cache: newCache(cfg, model)}, nil
 }
 
 // credentials tells a failure of the chain from other errors.
@@ -108,7 +97,25 @@ func ownDecoder(options *bedrockruntime.Options) {
 }
 
 func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
-	output, err := a.client.ConverseStream(ctx, a.input(request), ownDecoder)
+	return jsonapi.Refine(a.call(ctx, request, attempt), refusals...)
+}
+
+// open starts a reply. If a model that was only guessed to take cache points refuses them, it does without.
+func (a *api) open(ctx context.Context, request *provider.Request) (*bedrockruntime.ConverseStreamOutput, error) {
+	scope := a.cache.scopeOf(request)
+	output, err := a.client.ConverseStream(ctx, a.input(request, scope), ownDecoder)
+	if scope == nothing || !a.cache.mayHaveCaused(err) {
+		return output, err
+	}
+	output, err = a.client.ConverseStream(ctx, a.input(request, nothing), ownDecoder)
+	if err == nil {
+		a.cache.refused.Store(true)
+	}
+	return output, err
+}
+
+func (a *api) call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
+	output, err := a.open(ctx, request)
 	if err != nil {
 		return streamFault(err)
 	}
@@ -121,7 +128,7 @@ func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apic
 		}
 	}
 	if reply.stopped {
-		return nil
+		return reply.failure
 	}
 	if err := events.Err(); err != nil {
 		return streamFault(err)

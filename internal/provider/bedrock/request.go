@@ -3,7 +3,6 @@ package bedrock
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/document"
@@ -13,21 +12,64 @@ import (
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/claude"
+	"github.com/aura-gateway/aura/internal/provider/history"
 )
 
-func (a *api) input(request *provider.Request) *bedrockruntime.ConverseStreamInput {
-	input := a.fixed
+// idPunctuation is what Bedrock itself allows in a call's id. Some models need theirs back with all of it.
+const idPunctuation = "_-.:"
+
+func (a *api) input(request *provider.Request, scope cacheScope) *bedrockruntime.ConverseStreamInput {
+	punctuation := idPunctuation
+	if a.model.Known() || hidesModel(*a.fixed.ModelId) {
+		punctuation = claude.IDPunctuation
+	}
+	messages := history.WithUsableIDs(history.Messages(request), punctuation)
+	input := a.fixed.forMessages(messages)
+	if len(request.Tools) > 0 {
+		input.ToolConfig = toolConfig(request.Tools)
+	}
 	if !apicall.Blank(request.System) {
 		input.System = []types.SystemContentBlock{&types.SystemContentBlockMemberText{Value: request.System}}
 	}
-	encode := textBlocks
-	if len(request.Tools) > 0 {
-		encode, input.ToolConfig = blocks, toolConfig(request.Tools)
+	switch {
+	case scope != nothing && input.System != nil:
+		input.System = append(input.System, &types.SystemContentBlockMemberCachePoint{Value: cachePoint})
+	case scope == everything && input.ToolConfig != nil:
+		input.ToolConfig.Tools = append(input.ToolConfig.Tools, &types.ToolMemberCachePoint{Value: cachePoint})
 	}
-	for _, turn := range apicall.Turns(request.Messages, encode) {
-		input.Messages = append(input.Messages, types.Message{Role: types.ConversationRole(turn.Role), Content: turn.Blocks})
+	var marks claude.Breakpoints
+	if scope == everything {
+		marks = claude.PlaceBreakpoints(messages)
 	}
-	return &input
+	input.Messages = a.turns(messages, marks)
+	return input
+}
+
+// turns makes the user and the assistant alternate. Tool results are the user's.
+func (a *api) turns(messages []content.Message, marks claude.Breakpoints) []types.Message {
+	var turns []types.Message
+	add := func(role types.ConversationRole, blocks ...types.ContentBlock) {
+		if len(turns) == 0 || turns[len(turns)-1].Role != role {
+			turns = append(turns, types.Message{Role: role})
+		}
+		turns[len(turns)-1].Content = append(turns[len(turns)-1].Content, blocks...)
+	}
+	for i := range messages {
+		if messages[i].Role == content.Assistant {
+			add(types.ConversationRoleAssistant, blocks(&messages[i])...)
+			continue
+		}
+		// Llama and Mistral refuse a message that holds both results and text.
+		if i > 0 && messages[i-1].Role == content.ToolResults && !a.model.Known() {
+			add(types.ConversationRoleAssistant, &types.ContentBlockMemberText{Value: "(no answer)"})
+		}
+		add(types.ConversationRoleUser, blocks(&messages[i])...)
+		if marks.After(i) {
+			add(types.ConversationRoleUser, &types.ContentBlockMemberCachePoint{Value: cachePoint})
+		}
+	}
+	return turns
 }
 
 func toolConfig(tools []provider.Tool) *types.ToolConfiguration {
@@ -44,7 +86,10 @@ func toolConfig(tools []provider.Tool) *types.ToolConfiguration {
 }
 
 func blocks(message *content.Message) []types.ContentBlock {
-	content := appendText(thoughtBlocks(message.Opaque), message.Text)
+	content := thoughtBlocks(message.Opaque)
+	if !apicall.Blank(message.Text) {
+		content = append(content, &types.ContentBlockMemberText{Value: message.Text})
+	}
 	for _, call := range message.Calls {
 		content = append(content, thoughtBlocks(call.Opaque)...)
 		content = append(content, &types.ContentBlockMemberToolUse{
@@ -58,26 +103,6 @@ func blocks(message *content.Message) []types.ContentBlock {
 		content = append(content, &types.ContentBlockMemberToolResult{Value: block})
 	}
 	return content
-}
-
-// textBlocks retells calls and results in words, because a request that offers no tools, as when
-// their server has gone down, may hold no tool blocks.
-func textBlocks(message *content.Message) []types.ContentBlock {
-	content := appendText(nil, message.Text)
-	for _, call := range message.Calls {
-		content = appendText(content, fmt.Sprintf("Called %s with %s", call.Name, call.Arguments))
-	}
-	for _, result := range message.Results {
-		content = appendText(content, fmt.Sprintf("Result of %s: %s", result.Name, apicall.ResultText(result)))
-	}
-	return content
-}
-
-func appendText(content []types.ContentBlock, text string) []types.ContentBlock {
-	if apicall.Blank(text) {
-		return content
-	}
-	return append(content, &types.ContentBlockMemberText{Value: text})
 }
 
 func thoughtBlocks(opaque json.RawMessage) []types.ContentBlock {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/claude"
 )
 
 type stream struct {
@@ -19,6 +20,8 @@ type stream struct {
 	calls   map[int32]*apicall.Call
 	// stopped says that the message is complete. Token counts follow it.
 	stopped bool
+	// failure is why a complete message is of no use. It waits for the counts, since those tokens are billed.
+	failure error
 }
 
 func (s *stream) add(event types.ConverseStreamOutput) (err error) {
@@ -32,11 +35,12 @@ func (s *stream) add(event types.ConverseStreamOutput) (err error) {
 	case *types.ConverseStreamOutputMemberContentBlockDelta:
 		err = s.addDelta(aws.ToInt32(event.Value.ContentBlockIndex), event.Value.Delta)
 	case *types.ConverseStreamOutputMemberMessageStop:
-		err = s.stop(event.Value.StopReason)
+		s.stopped, s.failure = true, s.stop(event.Value.StopReason)
 	case *types.ConverseStreamOutputMemberMetadata:
 		if usage := event.Value.Usage; usage != nil {
 			s.attempt.Usage = content.Usage{
-				Input:  tokens(usage.InputTokens) + tokens(usage.CacheReadInputTokens) + tokens(usage.CacheWriteInputTokens),
+				Input:       tokens(usage.InputTokens) + tokens(usage.CacheReadInputTokens) + tokens(usage.CacheWriteInputTokens),
+				CachedInput: tokens(usage.CacheReadInputTokens), CacheWrite: tokens(usage.CacheWriteInputTokens),
 				Output: tokens(usage.OutputTokens),
 			}
 		}
@@ -75,8 +79,10 @@ func (s *stream) addDelta(index int32, delta types.ContentBlockDelta) error {
 func (s *stream) stop(reason types.StopReason) error {
 	detail := "stopReason is " + string(reason)
 	switch reason {
-	case types.StopReasonMaxTokens, types.StopReasonModelContextWindowExceeded:
+	case types.StopReasonMaxTokens:
 		s.attempt.Truncated = true
+	case types.StopReasonModelContextWindowExceeded:
+		return claude.WindowFilled(s.attempt)
 	case types.StopReasonContentFiltered, types.StopReasonGuardrailIntervened:
 		return apicall.Filtered.Because(detail)
 	case types.StopReasonMalformedToolUse:
@@ -84,7 +90,6 @@ func (s *stream) stop(reason types.StopReason) error {
 	case types.StopReasonMalformedModelOutput:
 		return apicall.Unavailable.Because(detail)
 	}
-	s.stopped = true
 	return nil
 }
 

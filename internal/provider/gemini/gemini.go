@@ -6,32 +6,57 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
+	"strings"
 
-	"google.golang.org/genai"
+	"github.com/go-faster/jx"
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/history"
+	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
 
-// apiVersion serves preview models and the -latest aliases, which the SDK's default does not.
+// apiVersion serves preview models and the -latest aliases, which v1 does not.
 const apiVersion = "v1beta"
+
+// Models before Gemini 3 take a call that has no signature.
+var takesUnsignedCalls = regexp.MustCompile(`gemini-[12]\.`)
+
+var refusals = []jsonapi.Refusal{
+	{Says: regexp.MustCompile(`(?i)(corrupted|invalid) thought signature|thought signature is not valid`), Kind: apicall.StaleThoughts},
+	// The project has no billing, or Gemini does not serve its region.
+	{Says: regexp.MustCompile(`FAILED_PRECONDITION`), Kind: apicall.Unauthorized},
+	{Says: regexp.MustCompile(`unexpected model name format`), Kind: apicall.UnknownModel},
+	{Says: regexp.MustCompile(`^status 499`), Kind: apicall.Unavailable},
+}
 
 type object = map[string]any
 
 type api struct {
-	models *genai.Models
-	model  string
-	params apicall.Params
+	endpoint *jsonapi.Endpoint
+	// These are the fixed start of a body, for each kind of request.
+	plain, withTools []byte
+	signsCalls       bool
 }
 
 // New returns the API of Gemini, or of the compatible server at the base URL.
-func New(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.API, error) {
-	if err := apicall.RefuseQuery(cfg.BaseURL); err != nil {
-		return nil, err
-	}
+func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	if cfg.APIKey == "" {
 		return nil, errors.New("api_key is required")
+	}
+	if strings.ContainsAny(cfg.Model, "?#% ") || strings.Contains(cfg.Model, "..") {
+		return nil, errors.New("model is not the name of a model")
+	}
+	resource := cfg.Model
+	if !strings.HasPrefix(resource, "models/") && !strings.HasPrefix(resource, "tunedModels/") {
+		resource = "models/" + resource
+	}
+	endpoint, err := jsonapi.NewEndpoint(client, cmp.Or(cfg.BaseURL, "https://generativelanguage.googleapis.com"),
+		apiVersion+"/"+resource+":streamGenerateContent?alt=sse", http.Header{"X-Goog-Api-Key": {cfg.APIKey}})
+	if err != nil {
+		return nil, err
 	}
 	params, err := apicall.Params{"generationConfig": generationConfig(cfg)}.
 		With(cfg.AdditionalParams, "contents", "tools", "systemInstruction", "system_instruction")
@@ -41,42 +66,36 @@ func New(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.A
 	if generation, _ := params["generationConfig"].(object); generation["candidateCount"] != nil {
 		return nil, errors.New(`additional_params cannot set "candidateCount", since a turn has one answer`)
 	}
-	// The SDK takes whatever is left unset here from the GOOGLE_* variables.
-	sdk, err := genai.NewClient(ctx, &genai.ClientConfig{
-		Backend:    genai.BackendGeminiAPI,
-		APIKey:     cfg.APIKey,
-		HTTPClient: &http.Client{Transport: client},
-		HTTPOptions: genai.HTTPOptions{
-			BaseURL: cmp.Or(cfg.BaseURL, "https://generativelanguage.googleapis.com/"), APIVersion: apiVersion,
-		},
-	})
-	if err != nil {
-		// Its text would print the configuration, key included.
-		return nil, errors.New("the SDK refused the configuration")
-	}
-	return &api{models: sdk.Models, model: cfg.Model, params: params}, nil
+	a := &api{endpoint: endpoint, signsCalls: !takesUnsignedCalls.MatchString(cfg.Model)}
+	a.withTools, err = jsonapi.Fixed(params)
+	a.plain, _ = jsonapi.Fixed(params.Without("toolConfig", "tool_config")) // fewer of the same fields encode if all do
+	return a, err
 }
 
 func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
-	reply := stream{attempt: attempt}
-	for chunk, err := range a.models.GenerateContentStream(ctx, a.model, contents(request.Messages), a.config(request)) {
-		switch {
-		case reply.finished:
-			// Only the end of the body is awaited, and perhaps the token counts.
-			if err != nil {
-				return nil //nolint:nilerr // the reply is complete
-			}
-			reply.count(chunk.UsageMetadata)
-		case err != nil:
-			return streamFault(err)
-		default:
-			if err := reply.add(chunk); err != nil {
-				return err
-			}
-		}
+	return jsonapi.Refine(a.call(ctx, request, attempt), refusals...)
+}
+
+func (a *api) call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
+	fixed := a.withTools
+	if len(request.Tools) == 0 {
+		fixed = a.plain
 	}
-	if !reply.finished {
+	response, err := a.endpoint.Post(ctx, fixed, func(w *jx.Writer) {
+		writePreamble(w, request)
+		a.writeContents(w, history.Messages(request))
+	})
+	if err != nil {
+		return err
+	}
+	reply := stream{attempt: attempt}
+	_, err = attempt.ReadEvents(response, reply.event)
+	switch {
+	case reply.finished: // whatever came of waiting for the end of the body
+		return nil
+	case err != nil:
+		return err
+	default:
 		return apicall.CutShort()
 	}
-	return nil
 }

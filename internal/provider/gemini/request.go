@@ -1,90 +1,131 @@
 package gemini
 
 import (
+	"cmp"
 	"encoding/json"
 
-	"google.golang.org/genai"
+	"github.com/go-faster/jx"
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
+
+// unsigned is the signature that Google documents for a call that Gemini did not make.
+const unsigned = "skip_thought_signature_validator"
 
 // opaque is what Gemini wants back with a message or a call.
 type opaque struct {
 	// ID is set only if Gemini gave the call one.
 	ID        string `json:"callId,omitempty"`
-	Signature []byte `json:"thoughtSignature,omitempty"`
+	Signature string `json:"thoughtSignature,omitempty"`
 }
 
 func readOpaque(raw json.RawMessage) (kept opaque) {
-	_ = json.Unmarshal(raw, &kept) // none, or another provider's
+	if len(raw) > 0 {
+		_ = json.Unmarshal(raw, &kept) // it may be another provider's
+	}
 	return kept
 }
 
-func (a *api) config(request *provider.Request) *genai.GenerateContentConfig {
-	// The SDK's continuation is a retry loop of its own.
-	config := &genai.GenerateContentConfig{AutomaticContinuation: new(false), HTTPOptions: &genai.HTTPOptions{ExtraBody: a.params}}
+func writePreamble(w *jx.Writer, request *provider.Request) {
 	if !apicall.Blank(request.System) {
-		config.SystemInstruction = genai.NewContentFromText(request.System, genai.RoleUser)
+		w.RawStr(`,"systemInstruction":{"role":"user","parts":[{"text":`)
+		w.Str(request.System)
+		w.RawStr(`}]}`)
 	}
 	if len(request.Tools) == 0 {
-		config.HTTPOptions.ExtraBody = a.params.Without("toolConfig", "tool_config")
-		return config
+		return
 	}
-	functions := make([]*genai.FunctionDeclaration, len(request.Tools))
-	for i, tool := range request.Tools {
-		// Parameters would take only a subset of JSON Schema.
-		functions[i] = &genai.FunctionDeclaration{Name: tool.Name, Description: tool.Description, ParametersJsonSchema: tool.Schema}
+	w.RawStr(`,"tools":[{"functionDeclarations":[`)
+	for _, tool := range request.Tools {
+		jsonapi.Separate(w)
+		w.RawStr(`{"name":`)
+		w.Str(tool.Name)
+		writeOptional(w, "description", tool.Description)
+		// The field "parameters" would take only a subset of JSON Schema.
+		w.RawStr(`,"parametersJsonSchema":`)
+		w.Raw(tool.Schema)
+		w.ObjEnd()
 	}
-	config.Tools = []*genai.Tool{{FunctionDeclarations: functions}}
-	return config
+	w.RawStr(`]}]`)
 }
 
-func contents(messages []content.Message) []*genai.Content {
-	encoded := make([]*genai.Content, len(messages))
+func (a *api) writeContents(w *jx.Writer, messages []content.Message) {
+	w.RawStr(`,"contents":[`)
 	givenIDs := map[string]string{}
 	for i := range messages {
+		jsonapi.Separate(w)
 		switch message := &messages[i]; message.Role {
 		case content.Assistant:
-			encoded[i] = genai.NewContentFromParts(modelParts(message, givenIDs), genai.RoleModel)
+			w.RawStr(`{"role":"model","parts":[`)
+			a.writeModelParts(w, message, givenIDs)
 		case content.ToolResults:
-			encoded[i] = genai.NewContentFromParts(resultParts(message.Results, givenIDs), genai.RoleUser)
+			w.RawStr(`{"role":"user","parts":[`)
+			writeResults(w, message.Results, givenIDs)
 		default:
-			encoded[i] = genai.NewContentFromText(message.Text, genai.RoleUser)
+			w.RawStr(`{"role":"user","parts":[`)
+			writeText(w, message.Text, "")
 		}
+		w.RawStr(`]}`)
 	}
-	return encoded
+	w.ArrEnd()
 }
 
-func modelParts(message *content.Message, givenIDs map[string]string) []*genai.Part {
-	var parts []*genai.Part
+// writeModelParts puts the message's own signature on its first part. Of parallel calls, only the first is signed.
+func (a *api) writeModelParts(w *jx.Writer, message *content.Message, givenIDs map[string]string) {
+	spare := readOpaque(message.Opaque).Signature
 	if message.Text != "" {
-		parts = append(parts, genai.NewPartFromText(message.Text))
+		writeText(w, message.Text, spare)
+		spare = ""
+	}
+	if a.signsCalls {
+		spare = cmp.Or(spare, unsigned)
 	}
 	for _, call := range message.Calls {
 		kept := readOpaque(call.Opaque)
 		givenIDs[call.ID] = kept.ID
-		function := &genai.FunctionCall{ID: kept.ID, Name: call.Name}
-		_ = json.Unmarshal(call.Arguments, &function.Args) // always an object
-		parts = append(parts, &genai.Part{FunctionCall: function, ThoughtSignature: kept.Signature})
+		jsonapi.Separate(w)
+		w.RawStr(`{"functionCall":{"name":`)
+		w.Str(call.Name)
+		writeOptional(w, "id", kept.ID)
+		w.RawStr(`,"args":`)
+		w.Raw(call.Arguments)
+		w.ObjEnd()
+		writeOptional(w, "thoughtSignature", cmp.Or(kept.Signature, spare))
+		w.ObjEnd()
+		spare = ""
 	}
-	if parts[0].ThoughtSignature == nil {
-		parts[0].ThoughtSignature = readOpaque(message.Opaque).Signature
-	}
-	return parts
 }
 
-func resultParts(results []content.Result, givenIDs map[string]string) []*genai.Part {
-	parts := make([]*genai.Part, len(results))
-	for i, result := range results {
-		key := "output"
+func writeResults(w *jx.Writer, results []content.Result, givenIDs map[string]string) {
+	for _, result := range results {
+		jsonapi.Separate(w)
+		w.RawStr(`{"functionResponse":{"name":`)
+		w.Str(result.Name)
+		writeOptional(w, "id", givenIDs[result.CallID])
 		if result.IsError {
-			key = "error"
+			w.RawStr(`,"response":{"error":`)
+		} else {
+			w.RawStr(`,"response":{"output":`)
 		}
-		parts[i] = &genai.Part{FunctionResponse: &genai.FunctionResponse{
-			ID: givenIDs[result.CallID], Name: result.Name, Response: object{key: result.Text},
-		}}
+		w.Str(result.Text)
+		w.RawStr(`}}}`)
 	}
-	return parts
+}
+
+func writeText(w *jx.Writer, text, signature string) {
+	w.RawStr(`{"text":`)
+	w.Str(text)
+	writeOptional(w, "thoughtSignature", signature)
+	w.ObjEnd()
+}
+
+func writeOptional(w *jx.Writer, name, value string) {
+	if value != "" {
+		w.Comma()
+		w.FieldStart(name)
+		w.Str(value)
+	}
 }

@@ -45,7 +45,7 @@ func New(ctx context.Context, cfg *config.LLM, options Options) (provider.Model,
 	case "anthropic":
 		api, err = anthropic.New(cfg, client)
 	case "gemini":
-		api, err = gemini.New(ctx, cfg, client)
+		api, err = gemini.New(cfg, client)
 	case "bedrock":
 		api, err = bedrock.New(ctx, cfg, client)
 	default:

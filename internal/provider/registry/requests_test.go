@@ -159,9 +159,10 @@ func TestSendsGeminiNoIDThatItDidNotGive(t *testing.T) {
 	t.Parallel()
 	f := chunks(t, "gemini",
 		`{"candidates":[{"content":{"parts":[{"text":"","thoughtSignature":"c2ln"},{"functionCall":{"name":"add"}}]},"finishReason":"STOP"}]}`)
+	f.request.Tools = []provider.Tool{addTool}
 	f.answerCalls(f.reply(), content.Result{Text: "3"})
 	f.reply()
-	f.wantSent(`[{"functionCall":{"name":"add"},"thoughtSignature":"c2ln"}]`, "contents", 1, "parts")
+	f.wantSent(`[{"functionCall":{"name":"add","args":{}},"thoughtSignature":"c2ln"}]`, "contents", 1, "parts")
 	f.wantSent(`[{"functionResponse":{"name":"add","response":{"output":"3"}}}]`, "contents", 2, "parts")
 }
 
@@ -187,7 +188,7 @@ func TestMendsATranscript(t *testing.T) {
 		{"role":"user","content":[{"text":"(empty)"}]},
 		{"role":"assistant","content":[{"text":"Welcome."}]},
 		{"role":"user","content":[{"text":"one\n\ntwo"}]},
-		{"role":"assistant","content":[{"text":"Wait."},{"text":"Called add with {}"}]},
+		{"role":"assistant","content":[{"text":"Wait.\n\nCalled add with {}"}]},
 		{"role":"user","content":[{"text":"Result of add: (empty)"},{"text":"three"}]},
 		{"role":"assistant","content":[{"text":"Done."}]},
 		{"role":"user","content":[{"text":"(empty)"}]}]`, "messages")
