@@ -20,7 +20,7 @@ const (
 // jx checks the syntax and bounds the nesting; gjson then walks it without copies or recursion.
 func parse(text string) (gjson.Result, string) {
 	text = strings.Trim(text, jsonSpace)
-	if text == "" || !strings.Contains(`{["`, text[:1]) || !strings.Contains(`}]"`, text[len(text)-1:]) {
+	if text == "" || !strings.ContainsAny(text[:1], `{["`) || !strings.ContainsAny(text[len(text)-1:], `}]"`) {
 		return gjson.Result{}, formatText
 	}
 	decoder := jx.DecodeStr(text)
