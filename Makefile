@@ -38,6 +38,7 @@ chaos:
 
 lint: $(TOOLS)/bin/golangci-lint e2e/node/node_modules
 	go vet -tags deploy,models ./...
+	go vet -C bench/eino ./...
 	$(TOOLS)/bin/golangci-lint run
 	e2e/node/node_modules/.bin/tsc -p internal/console
 	e2e/node/node_modules/.bin/tsc -p e2e/node

@@ -1,5 +1,5 @@
-// Command bench measures the gateway beside a server built on the official Go SDK, and prints a
-// Markdown table. It wants a Linux machine with two idle cores, and redis-server on PATH.
+// Command bench measures the gateway beside a server built on the official Go SDK and an Eino agent, and
+// prints a Markdown table. It wants a Linux machine with two idle cores, and redis-server on PATH.
 package main
 
 import (
@@ -52,7 +52,7 @@ func main() {
 	flag.StringVar(&b.profile, "profile", "", "write the gateway's `cpu` or heap profile under each row to bin/bench")
 	flag.Parse()
 
-	header, entries := comparisonHeader, compare(goalRows())
+	header, entries := comparisonHeader, compare(append(goalRows(), workRows()...))
 	switch {
 	case *abuse:
 		header, entries = abuseHeader, abuseEntries()

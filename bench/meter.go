@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"time"
+
+	"github.com/aura-gateway/aura/bench/mock"
 )
 
 // meter runs a workload and gives one figure for it.
@@ -16,6 +18,8 @@ var (
 		used, err := s.CPU()
 		return float64(used), err
 	})
+	// With one connection, this is how long a caller waits.
+	wallTime          = perOperation(formatTime, func(*session) (float64, error) { return float64(mock.Clock()), nil })
 	connectionsOpened = meter{formatCount, func(s *session, w workload) (float64, error) {
 		growth, _, err := s.measure(w, func(s *session) (float64, error) { return float64(s.Connections()), nil })
 		return growth, err
@@ -26,6 +30,35 @@ var (
 	redisRoundTrips = perOperation(formatCount, redisInfo("total_reads_processed"))
 	redisBytes      = perOperation(formatBytes, redisInfo("used_memory"))
 )
+
+// peakMemory is how far one operation on each connection, all at once, raises a fresh server's resident
+// memory, for each of them. There is no warm-up, which would leave free heap for them to hide in.
+var peakMemory = meter{formatBytes, func(s *session, w workload) (float64, error) {
+	before, err := s.Footprint()
+	if err != nil {
+		return 0, err
+	}
+	if err := s.once(w); err != nil {
+		return 0, err
+	}
+	after, err := s.Footprint()
+	return (after.Peak - before.Resident) / float64(len(s.pool)), err
+}}
+
+// billedInput is what the input of one operation costs from an empty cache, in plain input tokens.
+var billedInput = meter{formatTokens, func(s *session, w workload) (float64, error) {
+	err := s.once(w)
+	return s.Claude.Bill().Billed(), err
+}}
+
+// once does the operation once on each connection.
+func (s *session) once(w workload) error {
+	j, err := w(s)
+	if err != nil {
+		return err
+	}
+	return s.profiled(func() error { return s.pool.Once(j.work) })
+}
 
 type counter func(*session) (float64, error)
 
@@ -44,6 +77,14 @@ func (m meter) dividedBy(divisor float64) meter {
 	return meter{m.format, func(s *session, w workload) (float64, error) {
 		figure, err := m.read(s, w)
 		return figure / divisor, err
+	}}
+}
+
+// shortenedBy measures for a fraction of the usual time.
+func (m meter) shortenedBy(divisor time.Duration) meter {
+	return meter{m.format, func(s *session, w workload) (float64, error) {
+		s.length /= divisor
+		return m.read(s, w)
 	}}
 }
 
@@ -79,6 +120,8 @@ func (s *session) measure(w workload, count counter) (growth float64, operations
 }
 
 func formatCount(n float64) string { return fmt.Sprintf("%.1f", n) }
+
+func formatTokens(n float64) string { return fmt.Sprintf("%.0fk tokens", n/1e3) }
 
 func formatTime(nanoseconds float64) string {
 	if nanoseconds < float64(time.Millisecond) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/aura-gateway/aura/bench/load"
 	"github.com/aura-gateway/aura/bench/rig"
@@ -51,6 +52,8 @@ type session struct {
 	*rig.Rig
 	via  load.Binding
 	pool load.Pool
+	// length is how long to measure: that of the flag, unless the meter shortens it.
+	length time.Duration
 	// profileAs names the profile to take, and is empty for none.
 	profileAs string
 	cleanups  []func()
@@ -58,7 +61,7 @@ type session struct {
 
 // try runs use against a fresh server.
 func (b *bench) try(t trial, profileAs string, use func(*session) error) (err error) {
-	s := &session{bench: b, via: cmp.Or(t.via, load.JSONRPC), profileAs: profileAs}
+	s := &session{bench: b, via: cmp.Or(t.via, load.JSONRPC), length: b.length, profileAs: profileAs}
 	t.Pprof = profileAs != ""
 	if s.Rig, err = b.machine.Start(b.ctx, t.Setup); err != nil {
 		return err

@@ -67,14 +67,26 @@ func checked(call load.Call) load.Work {
 	}
 }
 
-// get reads finished tasks, one for each connection.
-func get(prompt load.Prompt) workload {
+// sends gives the calls that make the tasks for a workload to read.
+type sends func() load.Call
+
+func always(prompt load.Prompt) sends {
+	return func() load.Call { return load.Call{Op: load.Send, Prompt: prompt} }
+}
+
+func get(prompt load.Prompt) workload { return getSent(always(prompt)) }
+func list(tasks int) workload         { return listSent(tasks, always(words(1))) }
+
+// getSent reads finished tasks, one for each connection.
+func getSent(next sends) workload {
 	return func(s *session) (job, error) {
 		reads := make([]load.Work, len(s.pool))
 		err := s.pool.Once(func(i int, client load.Client) error {
-			reply, err := load.Ask(client, load.Call{Op: load.Send, Prompt: prompt})
+			call := next()
+			reply, err := load.Ask(client, call)
 			if err == nil {
-				reads[i] = checked(load.Call{Op: load.Get, Task: reply.Task, Prompt: prompt})
+				call.Op, call.Task = load.Get, reply.Task
+				reads[i] = checked(call)
 			}
 			return err
 		})
@@ -82,10 +94,10 @@ func get(prompt load.Prompt) workload {
 	}
 }
 
-// list reads the first page of that many finished tasks.
-func list(tasks int) workload {
+// listSent reads the first page of that many finished tasks.
+func listSent(tasks int, next sends) workload {
 	return func(s *session) (job, error) {
-		err := s.pool.Times(tasks, checked(load.Call{Op: load.Send, Prompt: words(1)}))
+		err := s.pool.Times(tasks, func(i int, client load.Client) error { return checked(next())(i, client) })
 		return job{work: func(_ int, client load.Client) error {
 			page, err := client.Do(load.Call{Op: load.List})
 			if err == nil && (page.Completed != load.PageSize || page.Total != tasks) {

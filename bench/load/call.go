@@ -50,6 +50,8 @@ type Call struct {
 	Prompt  Prompt
 	Task    string
 	Context string
+	// Answer is what the task should end with, if not the prompt.
+	Answer string
 	// Agent and Key are optional, and gRPC sends neither.
 	Agent, Key string
 	// OnEvent sees the reply so far, after each event of a stream.

@@ -93,7 +93,7 @@ func (p Pool) repeat(work Work, more func(done int) bool) (int, error) {
 	return int(total.Load()), nil
 }
 
-// Ask makes a call and checks that its reply is the prompt, repeated.
+// Ask makes a call and checks its answer.
 func Ask(client Client, call Call) (*Reply, error) {
 	reply, err := client.Do(call)
 	if err != nil {

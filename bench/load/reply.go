@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -27,10 +28,9 @@ func (r *Reply) reset() {
 	*r = Reply{Response: r.Response[:0], Final: r.Final[:0], text: r.text}
 }
 
-// Check reports whether the reply is the finished answer that the call should get from an
-// agent that repeats its prompt.
+// Check reports whether the reply is the finished answer that the call should get.
 func (r *Reply) Check(call Call) error {
-	want := call.Prompt.Text
+	want := cmp.Or(call.Answer, call.Prompt.Text)
 	switch {
 	case r.State != a2a.TaskStateCompleted:
 		return fmt.Errorf("the task is %q, not completed", r.State)

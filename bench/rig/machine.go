@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
 
 	"github.com/prometheus/procfs"
 
@@ -23,6 +24,8 @@ type Machine struct {
 	// Bin is the folder of the binaries.
 	Bin                  string
 	serverCore, loadCore string
+	// buildEino waits for a row that needs it, since the first build fetches another module's dependencies.
+	buildEino func() error
 }
 
 // Prepare builds the gateway and the baseline, then moves this process to the load's core.
@@ -47,6 +50,7 @@ func Prepare(ctx context.Context) (*Machine, error) {
 	if err := run(ctx, "go", "build", "-o", m.Bin+"/", "./cmd/aura-web-server", "./bench/baseline"); err != nil {
 		return nil, err
 	}
+	m.buildEino = sync.OnceValue(func() error { return run(ctx, "go", "build", "-C", "bench/eino", "-o", m.Bin+"/", ".") })
 	runtime.GOMAXPROCS(1)
 	return m, run(ctx, "taskset", "--all-tasks", "--pid", "--cpu-list", m.loadCore, strconv.Itoa(os.Getpid()))
 }

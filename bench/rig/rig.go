@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/aura-gateway/aura/bench/mock"
+	"github.com/aura-gateway/aura/internal/testkit/claudetest"
+	"github.com/aura-gateway/aura/internal/testkit/investigation"
 )
 
 // Rig is a fresh server with all that it depends on.
@@ -21,6 +24,8 @@ type Rig struct {
 	// MockModel and its host:port are set when the agent is Model.
 	MockModel    *mock.Model
 	ModelAddress string
+	// Claude is set when the agent is Claude.
+	Claude *claudetest.Server
 
 	machine  *Machine
 	ctx      context.Context
@@ -30,7 +35,7 @@ type Rig struct {
 	redis    *redis.Client
 	accepted atomic.Int64
 
-	modelURL, toolsURL, peerURL, metricsAddress string
+	modelURL, fallbackURL, toolsURL, peerURL, metricsAddress string
 }
 
 // Start starts the servers. They end with ctx, or at Close.
@@ -64,20 +69,42 @@ func (r *Rig) start() (err error) {
 			return err
 		}
 	}
-	if r.Tools > 0 {
-		address, err := r.serve(mock.Tools(r.Tools))
-		if err != nil {
-			return err
-		}
-		r.toolsURL = "http://" + address + "/mcp"
+	if err := errors.Join(r.startTools(), r.startAnswerer(), r.startSpareModel()); err != nil {
+		return err
 	}
+	switch r.Server {
+	case Gateway:
+		r.Process, err = r.startGateway()
+	case Eino:
+		r.Process, err = r.startEino()
+	default:
+		r.Process, err = r.startBaseline(r.machine.serverCore, r.baselineArgs()...)
+	}
+	return err
+}
+
+func (r *Rig) startTools() (err error) {
+	switch {
+	case r.LogTools:
+		r.toolsURL, err = r.serveAt("/mcp", investigation.Tools())
+	case r.Tools > 0:
+		r.toolsURL, err = r.serveAt("/mcp", mock.Tools(r.Tools))
+	}
+	return err
+}
+
+// startAnswerer starts the model or the peer behind the agent.
+func (r *Rig) startAnswerer() (err error) {
 	switch r.Agent {
 	case Model:
 		r.MockModel = &mock.Model{Behaviour: r.Model}
-		if r.ModelAddress, err = r.serve(r.MockModel); err != nil {
-			return err
-		}
+		r.ModelAddress, err = r.serve(r.MockModel)
 		r.modelURL = "http://" + r.ModelAddress + "/v1"
+	case Investigator:
+		r.modelURL, err = r.serveAt("/v1", mock.Investigator{Window: r.Window, Whole: r.WholeTranscript})
+	case Claude:
+		r.Claude = claudetest.New(r.Window)
+		r.modelURL, err = r.serveAt("", r.Claude)
 	case Relay, StreamingRelay:
 		peer, err := r.startBaseline(r.machine.loadCore)
 		if err != nil {
@@ -85,10 +112,17 @@ func (r *Rig) start() (err error) {
 		}
 		r.peerURL = "http://" + peer.Address + "/"
 	}
-	if r.Server == Gateway {
-		r.Process, err = r.startGateway()
-	} else {
-		r.Process, err = r.startBaseline(r.machine.serverCore, r.baselineArgs()...)
+	return err
+}
+
+// startSpareModel adds a model that is down, before the one that answers or after it.
+func (r *Rig) startSpareModel() (err error) {
+	if r.Fallback == NoFallback {
+		return nil
+	}
+	r.fallbackURL, err = r.serveAt("/v1", http.HandlerFunc(mock.Down))
+	if r.Fallback == FirstDown {
+		r.modelURL, r.fallbackURL = r.fallbackURL, r.modelURL
 	}
 	return err
 }
@@ -103,6 +137,11 @@ func (r *Rig) startRedis() error {
 	}
 	r.redis = redis.NewClient(&redis.Options{Addr: address})
 	return nil
+}
+
+func (r *Rig) serveAt(path string, handler http.Handler) (url string, err error) {
+	address, err := r.serve(handler)
+	return "http://" + address + path, err
 }
 
 func (r *Rig) serve(handler http.Handler) (address string, err error) {

@@ -8,28 +8,49 @@ import (
 	"strings"
 
 	"github.com/aura-gateway/aura/bench/mock"
+	"github.com/aura-gateway/aura/internal/testkit/claudetest"
 )
 
 // Server is the program being measured.
 type Server int
 
-// The gateway, and the two forms of the baseline.
+// The gateway, the two forms of the baseline, and Eino's ReAct agent.
 const (
 	Gateway Server = iota
 	TunedSDK
 	DefaultSDK
+	Eino
 )
 
-// Agent is what answers. Each of them repeats its prompt.
+// Agent is what answers.
 type Agent int
 
-// The agents. Stalled is the demo provider with a minute between words.
+// The agents. Stalled is the demo provider with a minute between words. Investigator and Claude follow
+// the investigation's script, as OpenAI and as Anthropic, and the others repeat their prompt.
 const (
 	Demo Agent = iota
 	Stalled
 	Model
 	Relay
 	StreamingRelay
+	Investigator
+	Claude
+)
+
+// Fallback says whether the agent has two models, and which of them answers.
+type Fallback int
+
+// The model that does not answer gives 503.
+const (
+	NoFallback Fallback = iota
+	FirstUp
+	FirstDown
+)
+
+const (
+	systemPrompt = "Repeat the prompt."
+	// turnDepth is more than any investigation needs.
+	turnDepth = 200
 )
 
 // Setup describes the servers of a measurement. The zero value is the gateway's demo agent with
@@ -39,10 +60,18 @@ type Setup struct {
 	Agent  Agent
 	Model  mock.Behaviour
 	Redis  bool
+	// LogTools offers the investigation's tools.
+	LogTools bool
+	// Window is the model's, in tokens. The gateway is told of it, and the investigators enforce it.
+	Window int
+	// WholeTranscript makes Investigator refuse a transcript that has been shortened.
+	WholeTranscript bool
 
 	// The rest applies to the gateway alone.
 	Agents, Tools, Tenants int
 	Args, Env              []string
+	Fallback               Fallback
+	NoCaching              bool
 	// Pprof serves profiles, which moves the metrics to a listener of their own.
 	Pprof bool
 }
@@ -72,6 +101,18 @@ func (r *Rig) baselineArgs() []string {
 		args = append(args, "-redis="+r.redis.Options().Addr)
 	}
 	return args
+}
+
+func (r *Rig) startEino() (*Process, error) {
+	if err := r.machine.buildEino(); err != nil {
+		return nil, err
+	}
+	address, _, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	return r.launch(r.machine.serverCore, address, nil, filepath.Join(r.machine.Bin, "eino"),
+		"-addr", address, "-model", r.modelURL, "-tools", r.toolsURL, "-system", systemPrompt, "-depth", strconv.Itoa(turnDepth))
 }
 
 func (r *Rig) startGateway() (*Process, error) {
@@ -115,19 +156,38 @@ func (r *Rig) agentFile(name string) string {
 	if r.peerURL != "" {
 		return file + fmt.Sprintf("[agent.remote]\nurl = %q\nstreaming = %t\n", r.peerURL, r.Agent == StreamingRelay)
 	}
-	file += "system_prompt = \"Repeat the prompt.\"\n[agent.llm]\nmodel = \"echo\"\n"
-	switch r.Agent {
-	case Model:
-		file += fmt.Sprintf("provider = \"openai\"\napi_key = \"unused\"\nbase_url = %q\n", r.modelURL)
-	case Stalled:
-		file += "provider = \"demo\"\ndelay_ms = 60_000\n"
-	default:
-		file += "provider = \"demo\"\n"
+	file += fmt.Sprintf("system_prompt = %q\n", systemPrompt)
+	if r.LogTools {
+		file += fmt.Sprintf("turn_depth = %d\n", turnDepth)
 	}
-	if r.Tools > 0 {
+	file += "[agent.llm]\n" + r.modelTable(r.modelURL)
+	if r.fallbackURL != "" {
+		file += "[[agent.fallback]]\n" + r.modelTable(r.fallbackURL)
+	}
+	if r.toolsURL != "" {
 		file += fmt.Sprintf("[mcp.servers.echo]\ntransport = \"http_streamable\"\nurl = %q\n", r.toolsURL)
 	}
 	return file
+}
+
+func (r *Rig) modelTable(url string) string {
+	const hosted = "provider = %q\nmodel = %q\napi_key = \"unused\"\nbase_url = %q\n"
+	table := "provider = \"demo\"\nmodel = \"echo\"\n"
+	switch r.Agent {
+	case Model, Investigator:
+		table = fmt.Sprintf(hosted, "openai", "echo", url)
+	case Claude:
+		table = fmt.Sprintf(hosted, "anthropic", claudetest.Model, url)
+	case Stalled:
+		table += "delay_ms = 60_000\n"
+	}
+	if r.Window > 0 {
+		table += fmt.Sprintf("context_window = %d\n", r.Window)
+	}
+	if r.NoCaching {
+		table += "prompt_caching = false\n"
+	}
+	return table
 }
 
 // tenantsFile sets every quota, too high to be reached.
