@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/aura-gateway/aura/bench/load"
 	"github.com/aura-gateway/aura/bench/rig"
@@ -18,11 +17,9 @@ const (
 	largeWindow  = 1_000_000
 )
 
-var casesOpened atomic.Int64
-
-// newCase is a send that starts an investigation unlike any before it.
-func newCase(rounds, logBytes int) load.Call {
-	c := investigation.Case{Number: int(casesOpened.Add(1)), Rounds: rounds, LogBytes: logBytes}
+// newCase is a send that starts an investigation which this server has not seen.
+func (s *session) newCase(rounds, logBytes int) load.Call {
+	c := investigation.Case{Number: int(s.cases.Add(1)), Rounds: rounds, LogBytes: logBytes}
 	return load.Call{Op: load.Send, Prompt: load.NewPrompt(c.Question()), Answer: c.Answer()}
 }
 
@@ -33,28 +30,29 @@ func investigating(window int, work workload) trial {
 
 // investigate is one task of that many rounds.
 func investigate(rounds int) workload {
-	return func(*session) (job, error) {
+	return func(s *session) (job, error) {
 		return job{work: func(_ int, client load.Client) error {
-			_, err := load.Ask(client, newCase(rounds, investigation.LogBytes))
+			_, err := load.Ask(client, s.newCase(rounds, investigation.LogBytes))
 			return err
 		}}, nil
 	}
 }
 
-// conversation is a trial whose operation is that many turns, each a question and 200 words with no tools.
-func conversation(turns int) trial {
-	work := func(_ int, client load.Client) error {
-		id := "conversation-" + strconv.FormatInt(casesOpened.Add(1), 10)
-		for turn := range turns {
-			call := newCase(0, 0)
-			call.Context = id
-			if _, err := load.Ask(client, call); err != nil {
-				return fmt.Errorf("turn %d: %w", turn+1, err)
+// converse is one conversation of that many turns, each a question and 200 words with no tools.
+func converse(turns int) workload {
+	return func(s *session) (job, error) {
+		return job{work: func(_ int, client load.Client) error {
+			id := "conversation-" + strconv.FormatInt(s.cases.Add(1), 10)
+			for turn := range turns {
+				call := s.newCase(0, 0)
+				call.Context = id
+				if _, err := load.Ask(client, call); err != nil {
+					return fmt.Errorf("turn %d: %w", turn+1, err)
+				}
 			}
-		}
-		return nil
+			return nil
+		}}, nil
 	}
-	return trial{Setup: rig.Setup{Agent: rig.Investigator, Window: smallWindow}, work: func(*session) (job, error) { return job{work: work}, nil }}
 }
 
 // workRows measures long tasks and outages: what they cost, and how that grows.
@@ -76,12 +74,15 @@ func einoRows() (rows []row) {
 
 func lengthRows() (rows []row) {
 	rounds := func(count int) trial { return investigating(commonWindow, investigate(count)).over(4) }
+	turns := func(count int) trial {
+		return trial{Setup: rig.Setup{Agent: rig.Investigator, Window: smallWindow}, work: converse(count)}.over(2)
+	}
 	for _, growth := range []struct {
 		long, short string
 		ours, other trial
 	}{
 		{"100 rounds", "10 rounds", rounds(100), rounds(10)},
-		{"1,000 turns", "100 turns", conversation(1000).over(2), conversation(100).over(2)},
+		{"1,000 turns", "100 turns", turns(1000), turns(100)},
 	} {
 		name, ours, other := "Growth to "+growth.long+": ", growth.ours, growth.other
 		rows = append(rows, onBothStores(row{name + "CPU", cpu.shortenedBy(4), ours, growth.short, other, linear})...)
@@ -96,7 +97,7 @@ func lengthRows() (rows []row) {
 func readRows() []row {
 	read := func(name string, reading func(sends) workload) []row {
 		resultsOf := func(size int) trial {
-			return investigating(commonWindow, reading(func() load.Call { return newCase(3, size) }))
+			return investigating(commonWindow, reading(func(s *session) load.Call { return s.newCase(3, size) }))
 		}
 		return onBothStores(row{name + " with 100 KB results", cpu.shortenedBy(4), resultsOf(100_000), "one-line results", resultsOf(1), flat})
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/aura-gateway/aura/bench/load"
@@ -57,6 +58,8 @@ type session struct {
 	// profileAs names the profile to take, and is empty for none.
 	profileAs string
 	cleanups  []func()
+	// cases numbers the investigations, so that both sides of a row read the same logs.
+	cases atomic.Int64
 }
 
 // try runs use against a fresh server.

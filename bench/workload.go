@@ -68,10 +68,10 @@ func checked(call load.Call) load.Work {
 }
 
 // sends gives the calls that make the tasks for a workload to read.
-type sends func() load.Call
+type sends func(*session) load.Call
 
 func always(prompt load.Prompt) sends {
-	return func() load.Call { return load.Call{Op: load.Send, Prompt: prompt} }
+	return func(*session) load.Call { return load.Call{Op: load.Send, Prompt: prompt} }
 }
 
 func get(prompt load.Prompt) workload { return getSent(always(prompt)) }
@@ -82,7 +82,7 @@ func getSent(next sends) workload {
 	return func(s *session) (job, error) {
 		reads := make([]load.Work, len(s.pool))
 		err := s.pool.Once(func(i int, client load.Client) error {
-			call := next()
+			call := next(s)
 			reply, err := load.Ask(client, call)
 			if err == nil {
 				call.Op, call.Task = load.Get, reply.Task
@@ -97,7 +97,7 @@ func getSent(next sends) workload {
 // listSent reads the first page of that many finished tasks.
 func listSent(tasks int, next sends) workload {
 	return func(s *session) (job, error) {
-		err := s.pool.Times(tasks, func(i int, client load.Client) error { return checked(next())(i, client) })
+		err := s.pool.Times(tasks, func(i int, client load.Client) error { return checked(next(s))(i, client) })
 		return job{work: func(_ int, client load.Client) error {
 			page, err := client.Do(load.Call{Op: load.List})
 			if err == nil && (page.Completed != load.PageSize || page.Total != tasks) {
