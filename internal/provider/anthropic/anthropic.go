@@ -5,15 +5,11 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"regexp"
-
-	"github.com/go-faster/jx"
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 	"github.com/aura-gateway/aura/internal/provider/claude"
-	"github.com/aura-gateway/aura/internal/provider/history"
 	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
 
@@ -24,12 +20,6 @@ const (
 	// The API demands max_tokens, even of a model that we know nothing about.
 	otherModelsLimit = 8192
 )
-
-var refusals = []jsonapi.Refusal{
-	claude.StaleThinking,
-	{Says: regexp.MustCompile(`reached your specified (workspace )?API usage limits`), Kind: apicall.NoCredit},
-	{Says: regexp.MustCompile(`organization has been disabled`), Kind: apicall.Unauthorized},
-}
 
 type object = map[string]any
 
@@ -43,8 +33,7 @@ type api struct {
 
 // New returns the API of Anthropic, or of the compatible server at the base URL.
 func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
-	endpoint, err := jsonapi.NewEndpoint(client, cmp.Or(cfg.BaseURL, "https://api.anthropic.com"), "v1/messages",
-		http.Header{"Anthropic-Version": {apiVersion}, "X-Api-Key": {cfg.APIKey}})
+	address, err := jsonapi.Address(cmp.Or(cfg.BaseURL, "https://api.anthropic.com"), "v1/messages")
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +41,7 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	if err != nil {
 		return nil, err
 	}
+	endpoint := jsonapi.NewEndpoint(client, address, http.Header{"Anthropic-Version": {apiVersion}, "X-Api-Key": {cfg.APIKey}})
 	// An operator's own cache_control may have a longer life than our marks, and could then not follow them.
 	a := &api{endpoint: endpoint, thinking: params["thinking"], caches: !cfg.NoPromptCaching && params["cache_control"] == nil}
 	a.withTools, err = jsonapi.Fixed(params)
@@ -80,25 +70,11 @@ func fixedParams(cfg *config.LLM) (apicall.Params, error) {
 }
 
 func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
-	return jsonapi.Refine(a.call(ctx, request, attempt), refusals...)
+	return jsonapi.Refine(a.call(ctx, request, attempt), claude.StaleThinking)
 }
 
 func (a *api) call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
-	messages := history.WithUsableIDs(history.Messages(request), claude.IDPunctuation)
-	fixed := a.withTools
-	if len(request.Tools) == 0 {
-		fixed = a.plain
-	} else if claude.MustNotThink(a.thinking, messages) {
-		fixed = a.withoutThinking
-	}
-	var marks claude.Breakpoints
-	if a.caches && request.CacheKey != "" {
-		marks = claude.PlaceBreakpoints(messages)
-	}
-	response, err := a.endpoint.Post(ctx, fixed, func(w *jx.Writer) {
-		writePreamble(w, request, marks.Preamble)
-		writeMessages(w, messages, marks)
-	})
+	response, err := a.endpoint.Post(ctx, a.body(request))
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,61 @@ import (
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 	"github.com/aura-gateway/aura/internal/provider/claude"
+	"github.com/aura-gateway/aura/internal/provider/history"
 	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
+
+const cacheControl = `,"cache_control":{"type":"ephemeral"}}`
+
+// These pieces go between the blocks of messages.
+var (
+	toAssistant = []byte(`]},{"role":"assistant","content":[`)
+	toUser      = []byte(`]},{"role":"user","content":[`)
+	sameRole    = []byte(`,`)
+	markedEnd   = []byte(cacheControl)
+	bodyEnd     = []byte(`]}]}`)
+)
+
+// body joins tool results and a prompt that follows them into one message of the user's.
+func (a *api) body(request *provider.Request) [][]byte {
+	messages := history.Messages(request)
+	fixed := a.withTools
+	if len(request.Tools) == 0 {
+		fixed = a.plain
+	} else if claude.MustNotThink(a.thinking, messages) {
+		fixed = a.withoutThinking
+	}
+	var marks claude.Breakpoints
+	if a.caches && request.CacheKey != "" {
+		marks = claude.PlaceBreakpoints(messages)
+	}
+	pieces := append(make([][]byte, 0, 2*len(messages)+4), fixed, jsonapi.Encode(func(w *jx.Writer) {
+		writePreamble(w, request, marks.Preamble)
+		w.RawStr(`,"messages":[{"role":"user","content":[`)
+	}))
+	memo := jsonapi.MemoOf[struct{}](a, request, len(messages))
+	for i := range messages {
+		switch {
+		case i == 0:
+		case messages[i].Role == content.Assistant:
+			pieces = append(pieces, toAssistant)
+		case messages[i-1].Role == content.Assistant:
+			pieces = append(pieces, toUser)
+		default:
+			pieces = append(pieces, sameRole)
+		}
+		blocks := memo.Encode(i, &messages[i], struct{}{}, func(w *jx.Writer) { writeBlocks(w, &messages[i]) })
+		if marks.After(i) {
+			pieces = append(pieces, reopen(blocks), markedEnd)
+		} else {
+			pieces = append(pieces, blocks)
+		}
+	}
+	return append(pieces, bodyEnd)
+}
+
+// reopen takes the closing brace off the last block, so that it can be made a cache breakpoint.
+func reopen(blocks []byte) []byte { return blocks[:len(blocks)-1] }
 
 // writePreamble writes the tools and the system prompt, which the model reads in that order.
 func writePreamble(w *jx.Writer, request *provider.Request, cached bool) {
@@ -38,28 +91,10 @@ func writePreamble(w *jx.Writer, request *provider.Request, cached bool) {
 	}
 }
 
-// markIf reopens the block that was just written, to make it a cache breakpoint.
 func markIf(w *jx.Writer, cached bool) {
 	if cached {
-		w.Buf = w.Buf[:len(w.Buf)-len("}")]
-		w.RawStr(`,"cache_control":{"type":"ephemeral"}}`)
+		w.Buf = append(reopen(w.Buf), cacheControl...)
 	}
-}
-
-// writeMessages joins tool results and a prompt that follows them into one message of the user's.
-func writeMessages(w *jx.Writer, messages []content.Message, marks claude.Breakpoints) {
-	w.RawStr(`,"messages":[{"role":"user","content":[`)
-	for i := range messages {
-		switch {
-		case messages[i].Role == content.Assistant:
-			w.RawStr(`]},{"role":"assistant","content":[`)
-		case i > 0 && messages[i-1].Role == content.Assistant:
-			w.RawStr(`]},{"role":"user","content":[`)
-		}
-		writeBlocks(w, &messages[i])
-		markIf(w, marks.After(i))
-	}
-	w.RawStr(`]}]`)
 }
 
 func writeBlocks(w *jx.Writer, message *content.Message) {

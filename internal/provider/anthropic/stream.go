@@ -65,7 +65,9 @@ func (s *stream) event(data []byte) (last bool, err error) {
 		err = s.add(e.Index, &e.Delta)
 	case "message_delta":
 		s.count(e.Usage)
-		err = s.stop(e.Delta.StopReason)
+		if fault := s.stop(e.Delta.StopReason); fault != nil {
+			return false, fault
+		}
 	case "error":
 		err = apicall.StreamFault(e.Error)
 	}
@@ -107,7 +109,7 @@ func (s *stream) count(u usage) {
 	}
 }
 
-func (s *stream) stop(reason string) error {
+func (s *stream) stop(reason string) *apicall.Fault {
 	switch reason {
 	case "max_tokens", "pause_turn":
 		s.attempt.Truncated = true

@@ -3,12 +3,14 @@
 package argnames
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"regexp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/go-faster/jx"
 
@@ -18,30 +20,51 @@ import (
 
 var accepted = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
 
-// Model wraps a model. Only the model sees the aliases.
-type Model struct{ provider.Model }
+// For wraps a model. Only the model sees the aliases.
+func For(wrapped provider.Model) provider.Model { return &model{Model: wrapped} }
+
+type model struct {
+	provider.Model
+	// last spares each round of a task the parsing of every schema.
+	last atomic.Pointer[table]
+}
+
+// table holds the aliases for a list of tools.
+type table struct {
+	tools              []provider.Tool
+	aliases, originals renames
+}
 
 // renames maps, for each tool that has any, an argument's name to another.
 type renames map[string]map[string]string
 
-// Stream implements provider.Model.
-func (m Model) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
-	aliases, originals := renames{}, renames{}
-	for _, tool := range request.Tools {
-		for _, name := range refusedNames(tool.Schema) {
-			alias := fmt.Sprintf("%.55s_%08x", provider.ReplaceForbidden(name), crc32.ChecksumIEEE([]byte(name)))
-			aliases.add(tool.Name, name, alias)
-			originals.add(tool.Name, alias, name)
-		}
-	}
-	if len(aliases) == 0 {
+func (m *model) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
+	names := m.tableFor(request.Tools)
+	if len(names.aliases) == 0 {
 		return m.Model.Stream(ctx, request, onText)
 	}
-	reply, err := m.Model.Stream(ctx, aliases.inRequest(request), onText)
+	reply, err := m.Model.Stream(ctx, names.aliases.inRequest(request), onText)
 	if err == nil {
-		reply.Message.Calls = originals.inCalls(reply.Message.Calls)
+		reply.Message.Calls = names.originals.inCalls(reply.Message.Calls)
 	}
 	return reply, err
+}
+
+func (m *model) tableFor(tools []provider.Tool) *table {
+	sameSchema := func(a, b provider.Tool) bool { return a.Name == b.Name && bytes.Equal(a.Schema, b.Schema) }
+	if last := m.last.Load(); last != nil && slices.EqualFunc(last.tools, tools, sameSchema) {
+		return last
+	}
+	names := &table{tools: slices.Clone(tools), aliases: renames{}, originals: renames{}}
+	for _, tool := range tools {
+		for _, name := range refusedNames(tool.Schema) {
+			alias := fmt.Sprintf("%.55s_%08x", provider.ReplaceForbidden(name), crc32.ChecksumIEEE([]byte(name)))
+			names.aliases.add(tool.Name, name, alias)
+			names.originals.add(tool.Name, alias, name)
+		}
+	}
+	m.last.Store(names)
+	return names
 }
 
 func refusedNames(schema []byte) (names []string) {

@@ -26,7 +26,6 @@ import (
 
 var refusals = []jsonapi.Refusal{
 	claude.StaleThinking,
-	{Says: regexp.MustCompile(`model identifier is invalid|on-demand throughput isn.{1,6}t supported`), Kind: apicall.UnknownModel},
 	{Says: regexp.MustCompile(`Operation not allowed|not allowed (for this account|from unsupported countries)`), Kind: apicall.Unauthorized},
 	{Says: regexp.MustCompile(`ServiceQuotaExceededException`), Kind: apicall.RateLimited},
 	{Says: regexp.MustCompile(`(?i)input tokens exceeded|too many total text bytes`), Kind: apicall.Overflow},
@@ -128,7 +127,7 @@ func (a *api) call(ctx context.Context, request *provider.Request, attempt *apic
 		}
 	}
 	if reply.stopped {
-		return reply.failure
+		return nil
 	}
 	if err := events.Err(); err != nil {
 		return streamFault(err)

@@ -16,15 +16,11 @@ import (
 	"github.com/aura-gateway/aura/internal/provider/history"
 )
 
-// idPunctuation is what Bedrock itself allows in a call's id. Some models need theirs back with all of it.
-const idPunctuation = "_-.:"
-
 func (a *api) input(request *provider.Request, scope cacheScope) *bedrockruntime.ConverseStreamInput {
-	punctuation := idPunctuation
-	if a.model.Known() || hidesModel(*a.fixed.ModelId) {
-		punctuation = claude.IDPunctuation
+	messages := history.Messages(request)
+	if !a.model.Known() {
+		messages = promptsApart(messages)
 	}
-	messages := history.WithUsableIDs(history.Messages(request), punctuation)
 	input := a.fixed.forMessages(messages)
 	if len(request.Tools) > 0 {
 		input.ToolConfig = toolConfig(request.Tools)
@@ -42,34 +38,31 @@ func (a *api) input(request *provider.Request, scope cacheScope) *bedrockruntime
 	if scope == everything {
 		marks = claude.PlaceBreakpoints(messages)
 	}
-	input.Messages = a.turns(messages, marks)
+	index := -1
+	marked := func(message *content.Message) []types.ContentBlock {
+		index++
+		if marks.After(index) {
+			return append(blocks(message), &types.ContentBlockMemberCachePoint{Value: cachePoint})
+		}
+		return blocks(message)
+	}
+	for _, turn := range apicall.Turns(messages, marked) {
+		input.Messages = append(input.Messages, types.Message{Role: types.ConversationRole(turn.Role), Content: turn.Blocks})
+	}
 	return input
 }
 
-// turns makes the user and the assistant alternate. Tool results are the user's.
-func (a *api) turns(messages []content.Message, marks claude.Breakpoints) []types.Message {
-	var turns []types.Message
-	add := func(role types.ConversationRole, blocks ...types.ContentBlock) {
-		if len(turns) == 0 || turns[len(turns)-1].Role != role {
-			turns = append(turns, types.Message{Role: role})
+// promptsApart puts a turn of the assistant's between tool results and a prompt. Llama and Mistral refuse
+// a message that holds both.
+func promptsApart(messages []content.Message) []content.Message {
+	apart := make([]content.Message, 0, len(messages))
+	for i, message := range messages {
+		if i > 0 && message.Role == content.User && messages[i-1].Role == content.ToolResults {
+			apart = append(apart, content.Message{Role: content.Assistant, Text: "(no answer)"})
 		}
-		turns[len(turns)-1].Content = append(turns[len(turns)-1].Content, blocks...)
+		apart = append(apart, message)
 	}
-	for i := range messages {
-		if messages[i].Role == content.Assistant {
-			add(types.ConversationRoleAssistant, blocks(&messages[i])...)
-			continue
-		}
-		// Llama and Mistral refuse a message that holds both results and text.
-		if i > 0 && messages[i-1].Role == content.ToolResults && !a.model.Known() {
-			add(types.ConversationRoleAssistant, &types.ContentBlockMemberText{Value: "(no answer)"})
-		}
-		add(types.ConversationRoleUser, blocks(&messages[i])...)
-		if marks.After(i) {
-			add(types.ConversationRoleUser, &types.ContentBlockMemberCachePoint{Value: cachePoint})
-		}
-	}
-	return turns
+	return apart
 }
 
 func toolConfig(tools []provider.Tool) *types.ToolConfiguration {

@@ -20,8 +20,6 @@ type stream struct {
 	calls   map[int32]*apicall.Call
 	// stopped says that the message is complete. Token counts follow it.
 	stopped bool
-	// failure is why a complete message is of no use. It waits for the counts, since those tokens are billed.
-	failure error
 }
 
 func (s *stream) add(event types.ConverseStreamOutput) (err error) {
@@ -35,7 +33,10 @@ func (s *stream) add(event types.ConverseStreamOutput) (err error) {
 	case *types.ConverseStreamOutputMemberContentBlockDelta:
 		err = s.addDelta(aws.ToInt32(event.Value.ContentBlockIndex), event.Value.Delta)
 	case *types.ConverseStreamOutputMemberMessageStop:
-		s.stopped, s.failure = true, s.stop(event.Value.StopReason)
+		s.stopped = true
+		if fault := s.stop(event.Value.StopReason); fault != nil {
+			s.attempt.Fail(fault)
+		}
 	case *types.ConverseStreamOutputMemberMetadata:
 		if usage := event.Value.Usage; usage != nil {
 			s.attempt.Usage = content.Usage{
@@ -76,7 +77,7 @@ func (s *stream) addDelta(index int32, delta types.ContentBlockDelta) error {
 	return nil
 }
 
-func (s *stream) stop(reason types.StopReason) error {
+func (s *stream) stop(reason types.StopReason) *apicall.Fault {
 	detail := "stopReason is " + string(reason)
 	switch reason {
 	case types.StopReasonMaxTokens:

@@ -8,9 +8,6 @@ import (
 	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
 
-// IDPunctuation is what a call's id may hold beside letters and digits.
-const IDPunctuation = "_-"
-
 // Breakpoints are where a request asks for its start to be cached. The zero value asks for nothing.
 type Breakpoints struct {
 	// Preamble marks the end of the tools and the system prompt, which other conversations share.
@@ -54,15 +51,15 @@ func MustNotThink(thinking any, messages []content.Message) bool {
 	return false
 }
 
-// StaleThinking is Claude refusing its earlier reasoning, as unreadable or as changed.
+// StaleThinking is Claude refusing earlier reasoning that was encrypted, or that it holds to be changed.
 var StaleThinking = jsonapi.Refusal{
-	Says: regexp.MustCompile("Invalid .{1,20} in `?(redacted_)?thinking|thinking`? blocks .{1,50} cannot be modified"),
+	Says: regexp.MustCompile("Invalid .data. in .redacted_thinking|thinking. blocks .{1,50} cannot be modified"),
 	Kind: apicall.StaleThoughts,
 }
 
 // WindowFilled ends a reply that stopped at the end of the model's window. One that had no room for any
 // text is an overflow, since a shorter request would get an answer.
-func WindowFilled(attempt *apicall.Attempt) error {
+func WindowFilled(attempt *apicall.Attempt) *apicall.Fault {
 	if !attempt.HasText() {
 		return apicall.Overflow.Because("the reply stopped with model_context_window_exceeded")
 	}

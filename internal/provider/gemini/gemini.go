@@ -9,12 +9,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/go-faster/jx"
-
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
-	"github.com/aura-gateway/aura/internal/provider/history"
 	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
 
@@ -25,8 +22,8 @@ const apiVersion = "v1beta"
 var takesUnsignedCalls = regexp.MustCompile(`gemini-[12]\.`)
 
 var refusals = []jsonapi.Refusal{
-	{Says: regexp.MustCompile(`(?i)(corrupted|invalid) thought signature|thought signature is not valid`), Kind: apicall.StaleThoughts},
-	// The project has no billing, or Gemini does not serve its region.
+	{Says: regexp.MustCompile(`(?i)thought signature is not valid`), Kind: apicall.StaleThoughts},
+	// The project needs billing.
 	{Says: regexp.MustCompile(`FAILED_PRECONDITION`), Kind: apicall.Unauthorized},
 	{Says: regexp.MustCompile(`unexpected model name format`), Kind: apicall.UnknownModel},
 	{Says: regexp.MustCompile(`^status 499`), Kind: apicall.Unavailable},
@@ -53,8 +50,8 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	if !strings.HasPrefix(resource, "models/") && !strings.HasPrefix(resource, "tunedModels/") {
 		resource = "models/" + resource
 	}
-	endpoint, err := jsonapi.NewEndpoint(client, cmp.Or(cfg.BaseURL, "https://generativelanguage.googleapis.com"),
-		apiVersion+"/"+resource+":streamGenerateContent?alt=sse", http.Header{"X-Goog-Api-Key": {cfg.APIKey}})
+	address, err := jsonapi.Address(cmp.Or(cfg.BaseURL, "https://generativelanguage.googleapis.com"),
+		apiVersion+"/"+resource+":streamGenerateContent?alt=sse")
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +63,7 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	if generation, _ := params["generationConfig"].(object); generation["candidateCount"] != nil {
 		return nil, errors.New(`additional_params cannot set "candidateCount", since a turn has one answer`)
 	}
+	endpoint := jsonapi.NewEndpoint(client, address, http.Header{"X-Goog-Api-Key": {cfg.APIKey}})
 	a := &api{endpoint: endpoint, signsCalls: !takesUnsignedCalls.MatchString(cfg.Model)}
 	a.withTools, err = jsonapi.Fixed(params)
 	a.plain, _ = jsonapi.Fixed(params.Without("toolConfig", "tool_config")) // fewer of the same fields encode if all do
@@ -77,14 +75,7 @@ func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apic
 }
 
 func (a *api) call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
-	fixed := a.withTools
-	if len(request.Tools) == 0 {
-		fixed = a.plain
-	}
-	response, err := a.endpoint.Post(ctx, fixed, func(w *jx.Writer) {
-		writePreamble(w, request)
-		a.writeContents(w, history.Messages(request))
-	})
+	response, err := a.endpoint.Post(ctx, a.body(request))
 	if err != nil {
 		return err
 	}

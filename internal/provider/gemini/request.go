@@ -3,12 +3,14 @@ package gemini
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/go-faster/jx"
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/history"
 	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
 
@@ -52,29 +54,49 @@ func writePreamble(w *jx.Writer, request *provider.Request) {
 	w.RawStr(`]}]`)
 }
 
-func (a *api) writeContents(w *jx.Writer, messages []content.Message) {
-	w.RawStr(`,"contents":[`)
-	givenIDs := map[string]string{}
-	for i := range messages {
-		jsonapi.Separate(w)
-		switch message := &messages[i]; message.Role {
-		case content.Assistant:
-			w.RawStr(`{"role":"model","parts":[`)
-			a.writeModelParts(w, message, givenIDs)
-		case content.ToolResults:
-			w.RawStr(`{"role":"user","parts":[`)
-			writeResults(w, message.Results, givenIDs)
-		default:
-			w.RawStr(`{"role":"user","parts":[`)
-			writeText(w, message.Text, "")
-		}
-		w.RawStr(`]}`)
+func (a *api) body(request *provider.Request) [][]byte {
+	messages := history.Messages(request)
+	fixed := a.withTools
+	if len(request.Tools) == 0 {
+		fixed = a.plain
 	}
-	w.ArrEnd()
+	pieces := append(make([][]byte, 0, len(messages)+3), fixed, jsonapi.Encode(func(w *jx.Writer) {
+		writePreamble(w, request)
+		w.RawStr(`,"contents":[`)
+	}))
+	memo := jsonapi.MemoOf[bool](a, request, len(messages))
+	var answered []content.Call
+	for i := range messages {
+		// Results lose their ids when their calls lose what Gemini gave them.
+		withIDs := slices.ContainsFunc(answered, func(call content.Call) bool { return len(call.Opaque) > 0 })
+		pieces = append(pieces, memo.Encode(i, &messages[i], withIDs, func(w *jx.Writer) {
+			if i > 0 {
+				w.Comma()
+			}
+			a.writeContent(w, &messages[i], answered)
+		}))
+		answered = messages[i].Calls
+	}
+	return append(pieces, []byte(`]}`))
+}
+
+func (a *api) writeContent(w *jx.Writer, message *content.Message, answered []content.Call) {
+	switch message.Role {
+	case content.Assistant:
+		w.RawStr(`{"role":"model","parts":[`)
+		a.writeModelParts(w, message)
+	case content.ToolResults:
+		w.RawStr(`{"role":"user","parts":[`)
+		writeResults(w, message.Results, answered)
+	default:
+		w.RawStr(`{"role":"user","parts":[`)
+		writeText(w, message.Text, "")
+	}
+	w.RawStr(`]}`)
 }
 
 // writeModelParts puts the message's own signature on its first part. Of parallel calls, only the first is signed.
-func (a *api) writeModelParts(w *jx.Writer, message *content.Message, givenIDs map[string]string) {
+func (a *api) writeModelParts(w *jx.Writer, message *content.Message) {
 	spare := readOpaque(message.Opaque).Signature
 	if message.Text != "" {
 		writeText(w, message.Text, spare)
@@ -85,7 +107,6 @@ func (a *api) writeModelParts(w *jx.Writer, message *content.Message, givenIDs m
 	}
 	for _, call := range message.Calls {
 		kept := readOpaque(call.Opaque)
-		givenIDs[call.ID] = kept.ID
 		jsonapi.Separate(w)
 		w.RawStr(`{"functionCall":{"name":`)
 		w.Str(call.Name)
@@ -99,12 +120,15 @@ func (a *api) writeModelParts(w *jx.Writer, message *content.Message, givenIDs m
 	}
 }
 
-func writeResults(w *jx.Writer, results []content.Result, givenIDs map[string]string) {
-	for _, result := range results {
+// writeResults gives each result the id that Gemini gave its call, if any.
+func writeResults(w *jx.Writer, results []content.Result, calls []content.Call) {
+	for i, result := range results {
 		jsonapi.Separate(w)
 		w.RawStr(`{"functionResponse":{"name":`)
 		w.Str(result.Name)
-		writeOptional(w, "id", givenIDs[result.CallID])
+		if i < len(calls) {
+			writeOptional(w, "id", readOpaque(calls[i].Opaque).ID)
+		}
 		if result.IsError {
 			w.RawStr(`,"response":{"error":`)
 		} else {

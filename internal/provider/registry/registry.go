@@ -60,7 +60,7 @@ func New(ctx context.Context, cfg *config.LLM, options Options) (provider.Model,
 	model := apicall.NewModel(api, cfg, options)
 	// Claude is also reached through routers, and on Bedrock under an ARN that does not name it.
 	if cfg.Provider == "anthropic" || cfg.Provider == "bedrock" || strings.Contains(strings.ToLower(cfg.Model), "claude") {
-		model = argnames.Model{Model: model}
+		model = argnames.For(model)
 	}
 	if cfg.Provider == "ollama" {
 		model = schema.For(model, schema.Plain)
