@@ -86,6 +86,11 @@ func (a *Attempt) Warn(message string, details ...any) { a.model.warn(message, d
 // Heard notes that the model sent an event. Keep-alives do not count.
 func (a *Attempt) Heard() { a.watch.heard() }
 
+// Begun reports whether any of a reply has come.
+func (a *Attempt) Begun() bool {
+	return a.room < a.model.options.MaxReplyBytes || a.failed != nil || a.Usage != content.Usage{}
+}
+
 // Keep charges bytes that the API holds on to against the reply's limit.
 func (a *Attempt) Keep(size int) error {
 	a.room -= size

@@ -1,107 +1,125 @@
-// Package openai speaks the Chat Completions API, to OpenAI, OpenRouter and compatible servers.
+// Package openai speaks the Responses and Chat Completions APIs, to OpenAI, Azure, OpenRouter and
+// compatible servers.
 package openai
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
-	"net/url"
 	"regexp"
-	"strings"
+	"sync/atomic"
+
+	"github.com/go-faster/jx"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
 var (
-	// OpenAI's reasoning models refuse max_tokens, while many compatible servers know nothing else.
-	openAIHost     = regexp.MustCompile(`(^|\.)(api\.openai\.com|openai\.azure\.com)$`)
-	reasoningModel = regexp.MustCompile(`^(o[1-9]|gpt-[5-9])`)
+	// openAIModel matches OpenAI's hosted models, also under the names that routers give them.
+	openAIModel = regexp.MustCompile(`^(openai/|azure/)?(gpt-[4-9]|o[1-9])`)
+	// cachesOnRequest matches the models that OpenRouter caches only up to a mark.
+	cachesOnRequest = regexp.MustCompile(`(?i)claude|^~?(anthropic|qwen)/`)
 )
 
-type api struct {
-	client   apicall.Client
-	template *http.Request
-	// plain and withTools are the fixed start of a request body, without its closing brace.
-	plain, withTools []byte
+// format is one of the two wire formats. Each item of a list is written with a comma before it.
+type format interface {
+	writeTool(w *jx.Writer, tool *provider.Tool)
+	// writeStart writes the system prompt, and opens the list of messages.
+	writeStart(w *jx.Writer, system string, how style)
+	writeMessage(w *jx.Writer, message *content.Message, how style)
+	read(response *http.Response, attempt *apicall.Attempt) error
 }
 
-// New returns the API of OpenAI, or of the compatible server at the base URL.
-func New(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.API, error) {
+type api struct {
+	endpoint *endpoint
+	format   format
+	params   apicall.Params
+	// additional holds the operator's own fields, which are never changed to suit a server.
+	additional map[string]any
+	// sendsCacheKey and marksCache are the two ways to ask for caching.
+	sendsCacheKey, marksCache bool
+	// dialect is what this server is known to accept.
+	dialect atomic.Pointer[dialect]
+	tools   *toolCache
+}
+
+// New returns the API of OpenAI, or of the server at the base URL.
+func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	base, err := parseBase(cmp.Or(cfg.BaseURL, "https://api.openai.com/v1"))
 	if err != nil {
 		return nil, err
 	}
-	params := apicall.Params{}
-	if cfg.ReasoningEffort != "" {
-		params["reasoning_effort"] = cfg.ReasoningEffort
+	a := &api{sendsCacheKey: base.official() || openAIModel.MatchString(cfg.Model)}
+	if cfg.API == "responses" || cfg.API == "" && base.official() {
+		address, deployment := base.responses()
+		a.format, a.endpoint, a.sendsCacheKey = responses{}, newEndpoint(client, address, base.header(cfg.APIKey)), true
+		a.params, a.additional, err = responsesParams(cfg, cmp.Or(deployment, cfg.Model), base.official())
+	} else {
+		a.format, a.endpoint, a.additional = chat{}, newEndpoint(client, base.chat(), base.header(cfg.APIKey)), cfg.AdditionalParams
+		a.params, err = chatParams(cfg, base.official())
 	}
-	limitKey := "max_tokens"
-	if openAIHost.MatchString(base.Hostname()) || reasoningModel.MatchString(cfg.Model) {
-		limitKey = "max_completion_tokens"
+	if err != nil {
+		return nil, err
 	}
-	return newAPI(ctx, cfg, client, base, params, limitKey)
+	var known quirks
+	if !base.official() {
+		known = anchoredPatterns
+	}
+	return a.start(cfg, known)
 }
 
 // NewOpenRouter returns the API of OpenRouter.
-func NewOpenRouter(ctx context.Context, cfg *config.LLM, client apicall.Client) (apicall.API, error) {
+func NewOpenRouter(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	base, err := parseBase(cmp.Or(cfg.BaseURL, "https://openrouter.ai/api/v1"))
 	if err != nil {
 		return nil, err
 	}
-	params := apicall.Params{}
-	if cfg.ReasoningEffort != "" {
-		params["reasoning"] = map[string]any{"effort": cfg.ReasoningEffort}
+	params, err := openRouterParams(cfg)
+	if err != nil {
+		return nil, err
 	}
-	return newAPI(ctx, cfg, client, base, params, "max_tokens")
+	a := &api{
+		format: chat{}, endpoint: newEndpoint(client, base.chat(), base.header(cfg.APIKey)), params: params, additional: cfg.AdditionalParams,
+		sendsCacheKey: openAIModel.MatchString(cfg.Model),
+		marksCache:    cachesOnRequest.MatchString(cfg.Model) && cfg.AdditionalParams["cache_control"] == nil,
+	}
+	return a.start(cfg, 0)
 }
 
-func parseBase(address string) (*url.URL, error) {
-	base, err := url.Parse(address)
+func (a *api) start(cfg *config.LLM, known quirks) (apicall.API, error) {
+	a.sendsCacheKey = a.sendsCacheKey && !cfg.NoPromptCaching && a.additional["prompt_cache_key"] == nil
+	a.marksCache = a.marksCache && !cfg.NoPromptCaching
+	a.tools = newToolCache(a.format)
+	first, err := a.newDialect(known)
 	if err != nil {
-		return nil, errors.New("base_url is not a URL")
+		return nil, err
 	}
-	base.Path = strings.TrimSuffix(base.Path, "/") + "/"
-	return base, nil
+	a.dialect.Store(first)
+	return a, nil
 }
 
-func newAPI(ctx context.Context, cfg *config.LLM, client apicall.Client, base *url.URL, params apicall.Params, limitKey string) (apicall.API, error) {
-	params["model"], params["stream"] = cfg.Model, true
-	params["stream_options"] = map[string]any{"include_usage": true}
-	if cfg.Temperature != nil {
-		params["temperature"] = *cfg.Temperature
-	}
-	// The two names of the limit cannot be sent together.
-	if cfg.MaxTokens > 0 && cfg.AdditionalParams["max_tokens"] == nil && cfg.AdditionalParams["max_completion_tokens"] == nil {
-		params[limitKey] = cfg.MaxTokens
-	}
-	params, err := params.With(cfg.AdditionalParams, "messages", "tools", "stream", "n")
-	if err != nil {
-		return nil, err
-	}
-	withTools, err := json.Marshal(params)
-	if err != nil {
-		return nil, err
-	}
-	// The API refuses these in a request that has no tools.
-	plain, err := json.Marshal(params.Without("tool_choice", "parallel_tool_calls"))
-	if err != nil {
-		return nil, err
-	}
-	template, err := draftRequest(ctx, base, cfg.APIKey)
-	if err != nil {
-		return nil, err
-	}
-	return &api{client: client, template: template, plain: plain[:len(plain)-1], withTools: withTools[:len(withTools)-1]}, nil
-}
-
+// Call sends the request again for each quirk that a refusal shows. Quirks are remembered only once they
+// have led to an answer, since an error may name a field that is not at fault.
 func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
-	response, err := a.client.Do(withBody(ctx, a.template, a.body(request)))
-	if err != nil {
-		return err
+	known := a.dialect.Load()
+	for tried := known; ; {
+		response, err := a.endpoint.post(ctx, a.body(request, tried))
+		if err == nil {
+			err = a.format.read(response, attempt)
+		}
+		if err == nil {
+			return a.remember(tried.quirks&^known.quirks, attempt)
+		}
+		quirk := a.quirkShownBy(err, tried.quirks)
+		if quirk == 0 || attempt.Begun() {
+			return err
+		}
+		tried, err = a.newDialect(tried.quirks | quirk)
+		if err != nil {
+			return err
+		}
 	}
-	return (&stream{attempt: attempt}).read(response)
 }

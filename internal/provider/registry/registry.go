@@ -37,9 +37,9 @@ func New(ctx context.Context, cfg *config.LLM, options Options) (provider.Model,
 	case "demo":
 		return demo.Model{Delay: cfg.Delay}, nil
 	case "openai":
-		api, err = openai.New(ctx, cfg, client)
+		api, err = openai.New(cfg, client)
 	case "openrouter":
-		api, err = openai.NewOpenRouter(ctx, cfg, client)
+		api, err = openai.NewOpenRouter(cfg, client)
 	case "ollama":
 		api, err = ollama.New(cfg, client)
 	case "anthropic":

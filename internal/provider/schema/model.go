@@ -46,14 +46,15 @@ func (m *model) respell(given []provider.Tool) []provider.Tool {
 	tools = slices.Clone(given)
 	for i, tool := range tools {
 		if !tool.Verbatim {
-			tools[i].Schema = m.rule.apply(tool.Schema)
+			tools[i].Schema = m.rule.Apply(tool.Schema)
 		}
 	}
 	m.respelled.Add(&given[0], tools)
 	return tools
 }
 
-func (rule Rule) apply(clean json.RawMessage) json.RawMessage {
+// Apply respells one schema that Clean wrote.
+func (rule Rule) Apply(clean json.RawMessage) json.RawMessage {
 	value, _ := decode(clean) // Clean wrote it
 	root, _ := value.(object)
 	encoded, _ := json.Marshal(rule(root)) // it was decoded from JSON

@@ -122,7 +122,7 @@ func cleanAndPlain(given json.RawMessage) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Rule(Plain).apply(clean), nil
+	return Rule(Plain).Apply(clean), nil
 }
 
 func same[T any](t *testing.T, got, want T) {

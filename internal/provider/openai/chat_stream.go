@@ -2,6 +2,7 @@ package openai
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 
 	"github.com/go-faster/jx"
@@ -9,28 +10,30 @@ import (
 	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
-// stream decodes the chunks of one reply. A text chunk costs no allocation.
-type stream struct {
+var doneMark = []byte("[DONE]")
+
+// chatStream decodes the chunks of one reply. A text chunk costs no allocation.
+type chatStream struct {
 	attempt *apicall.Attempt
 	decoder jx.Decoder
 	scratch []byte
 	// finished says that a finish reason has come. Token counts may still follow it.
-	finished    bool
-	totalTokens int64
-	calls       calls
-	reasoning   reasoning
+	finished bool
+	// fault is an error that a chunk held. The rest of that chunk may have token counts.
+	fault     error
+	calls     calls
+	reasoning reasoning
 }
 
-func (s *stream) read(response *http.Response) error {
-	ended, err := s.attempt.ReadEvents(response, s.event)
+func (chat) read(response *http.Response, attempt *apicall.Attempt) error {
+	s := &chatStream{attempt: attempt}
+	ended, err := attempt.ReadEvents(response, s.event)
 	if err != nil {
 		return err
 	}
 	if !ended && !s.finished {
 		return apicall.CutShort()
 	}
-	// xAI counts reasoning in the total alone.
-	s.attempt.Usage.Output = max(s.attempt.Usage.Output, s.totalTokens-s.attempt.Usage.Input)
 	// Reasoning is wanted back only beside tool calls.
 	if s.attempt.HasCalls() {
 		s.attempt.Opaque = s.reasoning.fields()
@@ -38,16 +41,17 @@ func (s *stream) read(response *http.Response) error {
 	return nil
 }
 
-func (s *stream) event(data []byte) (last bool, err error) {
-	if bytes.HasPrefix(data, []byte("[DONE]")) {
+func (s *chatStream) event(data []byte) (last bool, err error) {
+	if bytes.HasPrefix(data, doneMark) {
 		return true, nil
 	}
 	s.attempt.Heard()
 	s.decoder.ResetBytes(data)
-	return false, s.decoder.ObjBytes(s.chunkField)
+	err = s.decoder.ObjBytes(s.chunkField)
+	return false, cmp.Or(s.fault, err)
 }
 
-func (s *stream) chunkField(d *jx.Decoder, key []byte) error {
+func (s *chatStream) chunkField(d *jx.Decoder, key []byte) error {
 	if d.Next() == jx.Null {
 		return d.Null()
 	}
@@ -55,14 +59,14 @@ func (s *stream) chunkField(d *jx.Decoder, key []byte) error {
 	case "choices":
 		return d.Arr(func(d *jx.Decoder) error { return d.ObjBytes(s.choiceField) })
 	case "usage":
-		return d.ObjBytes(s.usageField)
+		return readUsage(d, &s.attempt.Usage)
 	case "error":
-		return readFault(d)
+		return s.readFault(d)
 	}
 	return d.Skip()
 }
 
-func (s *stream) choiceField(d *jx.Decoder, key []byte) error {
+func (s *chatStream) choiceField(d *jx.Decoder, key []byte) error {
 	if d.Next() == jx.Null {
 		return d.Null()
 	}
@@ -72,12 +76,12 @@ func (s *stream) choiceField(d *jx.Decoder, key []byte) error {
 	case "finish_reason":
 		return s.finish(d)
 	case "error":
-		return readFault(d)
+		return s.readFault(d)
 	}
 	return d.Skip()
 }
 
-func (s *stream) deltaField(d *jx.Decoder, key []byte) error {
+func (s *chatStream) deltaField(d *jx.Decoder, key []byte) error {
 	kind := d.Next()
 	if kind == jx.Null {
 		return d.Null()
@@ -89,7 +93,7 @@ func (s *stream) deltaField(d *jx.Decoder, key []byte) error {
 		}
 		return s.withString(d, s.attempt.Text)
 	case "refusal":
-		return s.withString(d, refuse)
+		return s.withString(d, s.refuse)
 	case "tool_calls":
 		return d.Arr(func(d *jx.Decoder) error { return s.calls.read(d, s.attempt) })
 	case "reasoning", "reasoning_content", "reasoning_details", "extra_content":
@@ -98,21 +102,7 @@ func (s *stream) deltaField(d *jx.Decoder, key []byte) error {
 	return d.Skip()
 }
 
-func (s *stream) usageField(d *jx.Decoder, key []byte) (err error) {
-	switch number := d.Next() == jx.Number; {
-	case number && string(key) == "prompt_tokens":
-		s.attempt.Usage.Input, err = d.Int64()
-	case number && string(key) == "completion_tokens":
-		s.attempt.Usage.Output, err = d.Int64()
-	case number && string(key) == "total_tokens":
-		s.totalTokens, err = d.Int64()
-	default:
-		err = d.Skip()
-	}
-	return err
-}
-
-func (s *stream) finish(d *jx.Decoder) error {
+func (s *chatStream) finish(d *jx.Decoder) error {
 	reason, err := d.StrBytes()
 	switch string(reason) {
 	case "":
@@ -120,32 +110,34 @@ func (s *stream) finish(d *jx.Decoder) error {
 	case "length", "model_length":
 		s.attempt.Truncated = true
 	case "content_filter":
-		return apicall.Filtered.Because("finish_reason is content_filter")
+		s.attempt.Fail(apicall.Filtered.Because("finish_reason is content_filter"))
 	case "error", "abort", "insufficient_system_resource":
-		return apicall.Unavailable.Because("finish_reason is " + string(reason))
+		s.fault = cmp.Or[error](s.fault, apicall.Unavailable.Because("finish_reason is "+string(reason)))
 	}
 	s.finished = true
 	return nil
 }
 
-func (s *stream) withString(d *jx.Decoder, use func([]byte) error) (err error) {
+func (s *chatStream) withString(d *jx.Decoder, use func([]byte) error) (err error) {
 	if s.scratch, err = d.StrAppend(s.scratch[:0]); err != nil {
 		return err
 	}
 	return use(s.scratch)
 }
 
-func refuse(refusal []byte) error {
-	if len(refusal) == 0 {
-		return nil
+func (s *chatStream) refuse(refusal []byte) error {
+	if len(refusal) > 0 {
+		s.attempt.Fail(refused())
 	}
-	return apicall.Filtered.Because("the model sent a refusal")
+	return s.attempt.Keep(len(refusal))
 }
 
-func readFault(d *jx.Decoder) error {
+func refused() *apicall.Fault { return apicall.Filtered.Because("the model sent a refusal") }
+
+func (s *chatStream) readFault(d *jx.Decoder) error {
 	value, err := d.Raw()
-	if err != nil {
-		return err
+	if err == nil {
+		s.fault = apicall.StreamFault(value)
 	}
-	return apicall.StreamFault(value)
+	return err
 }
