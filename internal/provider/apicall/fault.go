@@ -79,10 +79,10 @@ func asFault(err error) *Fault {
 	return Unreadable.Because(err.Error())
 }
 
-func (f *Fault) failure(secrets *redact.Redactor, used content.Usage) *content.Failure {
+func (f *Fault) failure(secrets *redact.Redactor) *content.Failure {
 	detail := secrets.Replace(f.detail)
 	detail = strings.ToValidUTF8(detail[:min(len(detail), maxDetailBytes)], "")
-	failure := &content.Failure{Kind: f.Kind.class, Reason: f.Kind.Reason(), Cause: errors.New(detail), Usage: used, RetryAfter: f.retryAfter}
+	failure := &content.Failure{Kind: f.Kind.class, Reason: f.Kind.Reason(), Cause: errors.New(detail), RetryAfter: f.retryAfter}
 	if f.Kind == Overflow {
 		failure.Window, failure.Counted = statedTokens(statesWindow, f.detail), statedTokens(statesCounted, f.detail)
 	}

@@ -90,7 +90,8 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 		}
 		used.Add(attempt.Usage)
 		fault := asFault(err)
-		failure := fault.failure(m.secrets, used)
+		failure := fault.failure(m.secrets)
+		failure.Usage = used
 		// Text that the caller has seen cannot be taken back.
 		if attempt.HasText() || closed(request.StopRetries) {
 			return nil, failure
