@@ -36,12 +36,13 @@ type route struct {
 }
 
 var (
-	ollama        = route{name: "ollama", start: startOllama, provider: "ollama", path: "/api/chat"}
-	llamaChat     = route{name: "llama-chat", start: startLlamaServer, provider: "openai", base: "/v1", path: "/v1/chat/completions"}
-	llamaMessages = route{name: "llama-messages", start: startLlamaServer, provider: "anthropic", path: "/v1/messages"}
+	ollama         = route{name: "ollama", start: startOllama, provider: "ollama", path: "/api/chat"}
+	llamaChat      = route{name: "llama-chat", start: startLlamaServer, provider: "openai", base: "/v1", path: "/v1/chat/completions"}
+	llamaResponses = route{name: "llama-responses", start: startLlamaServer, provider: "openai", api: "responses", base: "/v1", path: "/v1/responses"}
+	llamaMessages  = route{name: "llama-messages", start: startLlamaServer, provider: "anthropic", path: "/v1/messages"}
 
 	bothServers = []route{ollama, llamaChat}
-	everyRoute  = []route{ollama, llamaChat, llamaMessages}
+	everyRoute  = []route{ollama, llamaChat, llamaResponses, llamaMessages}
 )
 
 // model is a running server, reached by one route through a proxy.

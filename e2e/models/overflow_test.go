@@ -54,3 +54,12 @@ func TestARefusalIsAnOverflow(t *testing.T) {
 		same(t, "refusals", m.refusals(), 1)
 	})
 }
+
+// llama-server's Responses API is left out, since it calls such a reply complete.
+func TestACallCutOffByTheWindowIsAnOverflow(t *testing.T) {
+	each(t, []route{ollama, llamaChat, llamaMessages}, func(t *testing.T, m model) {
+		_, err := m.callWith(t, window-2)
+		wantOverflow(t, err, window, window-2)
+		same(t, "refusals", m.refusals(), 0)
+	})
+}

@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
@@ -50,7 +51,12 @@ type stream struct {
 
 func (s *stream) event(data []byte) (last bool, err error) {
 	var e event
-	if err := json.Unmarshal(data, &e); err != nil {
+	err = json.Unmarshal(data, &e)
+	// llama-server sends an error's own fields in place of an event. Its type is read though its message does not fit.
+	if strings.HasSuffix(e.Type, "_error") {
+		return false, apicall.StreamFault(data)
+	}
+	if err != nil {
 		return false, err
 	}
 	if e.Type != "ping" {

@@ -2,6 +2,7 @@ package apicall
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http/httptrace"
 	"strings"
@@ -61,7 +62,7 @@ func (a *Attempt) run(ctx context.Context) error {
 
 // finish checks a reply that the API marked as complete.
 func (a *Attempt) finish() error {
-	switch err := a.endOpening(); {
+	switch err := cmp.Or(a.endOpening(), a.windowFilled()); {
 	case err != nil, a.HasText(), a.HasCalls():
 		return err
 	case a.Truncated:

@@ -12,7 +12,6 @@ import (
 
 // The APIs share no error codes, and most report these cases as a plain 400, so the text decides.
 var (
-	saysOverflow      = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|input token count|too many input tokens|maximum (model|prompt) length`)
 	saysFiltered      = regexp.MustCompile(`(?i)content[ _](filter|policy|management policy)|requires moderation|flagged|policy_violation|"(bio|cyber)_policy"`)
 	saysBadKey        = regexp.MustCompile(`(?i)api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key`)
 	saysNoCredit      = regexp.MustCompile(`(?i)insufficient_quota|credit balance is too low|billing_(hard_limit_reached|not_active)|reached your specified .{0,20}usage limits`)

@@ -6,13 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/aura-gateway/aura/internal/config"
 )
 
 // No two APIs word a request that is too long alike. overflow_test.go has a sample of each wording.
 var (
-	overflowWords = anyOf(
+	saysOverflow = anyOf(
 		`context[ _](?:length|window|size|limit)`,
 		`(?:prompt|input) is too long`,
 		`input token count|too many input tokens|input tokens exceed`,
@@ -68,7 +66,8 @@ const windowStep = 256
 //
 // llama.cpp and Ollama report this as they do the limit on output, so the counts decide: the output is at
 // no likely limit, and the total is at a likely window, or with Ollama one token past it.
-func (a *Attempt) windowFilled(cfg *config.LLM) error {
+func (a *Attempt) windowFilled() error {
+	cfg := a.model.cfg
 	likely := func(tokens, configured int64) bool {
 		return tokens == configured || tokens%windowStep == 0 || tokens%1000 == 0
 	}

@@ -49,22 +49,25 @@ func TestRecognizesOverflowAndItsNumbers(t *testing.T) {
 
 		"Bedrock":          {400, `{"message":"Input is too long for requested model."}`, 0, 0},
 		"Bedrock's Claude": {400, `The model returned the following errors: prompt is too long: 200100 tokens > 200000 maximum`, 200000, 200100},
+		"Bedrock's Nova":   {400, `Input Tokens Exceeded: Number of input tokens exceeds maximum length.`, 0, 0},
 		"Bedrock's Titan":  {400, `Too many input tokens. Max input tokens: 8192, request input token count: 9500`, 8192, 9500},
 
 		"Gemini":                {400, `The input token count (1100000) exceeds the maximum number of tokens allowed (1048576).`, 1048576, 1100000},
 		"Gemini, with no count": {400, `The input token count exceeds the maximum number of tokens allowed 1048576.`, 1048576, 0},
 		"Gemini on Vertex":      {400, `Unable to submit request because the input token count is 40000 but model only supports up to 32768.`, 32768, 40000},
 
-		"vLLM, request has":   {400, `This model's maximum context length is 8192 tokens and your request has 3000 input tokens (8000 > 8192 - 3000).`, 8192, 3000},
-		"vLLM, you passed":    {400, `You passed 9000 input tokens and requested 0 output tokens. However, the model's context length is only 8192 tokens, resulting in a maximum input length of 8192 tokens.`, 8192, 9000},
-		"vLLM, in characters": {400, `You passed 90000 input characters and requested 0 output tokens. However, the model's context length is only 8192 tokens`, 8192, 0},
-		"vLLM, contains":      {400, `This model's maximum context length is 8192 tokens. However, you requested 1000 output tokens and your prompt contains 8000 input tokens`, 8192, 8000},
-		"vLLM, at least":      {400, `This model's maximum context length is 8192 tokens. However, you requested 1000 output tokens and your prompt contains at least 7193 input tokens`, 8192, 0},
-		"vLLM's engine":       {400, `The decoder prompt (length 9000) is longer than the maximum model length of 8192.`, 8192, 9000},
+		"vLLM, request has":       {400, `This model's maximum context length is 8192 tokens and your request has 3000 input tokens (8000 > 8192 - 3000).`, 8192, 3000},
+		"vLLM, you passed":        {400, `You passed 9000 input tokens and requested 0 output tokens. However, the model's context length is only 8192 tokens, resulting in a maximum input length of 8192 tokens.`, 8192, 9000},
+		"vLLM, in characters":     {400, `You passed 90000 input characters and requested 0 output tokens. However, the model's context length is only 8192 tokens`, 8192, 0},
+		"vLLM, contains":          {400, `This model's maximum context length is 8192 tokens. However, you requested 1000 output tokens and your prompt contains 8000 input tokens`, 8192, 8000},
+		"vLLM, at least":          {400, `This model's maximum context length is 8192 tokens. However, you requested 1000 output tokens and your prompt contains at least 7193 input tokens`, 8192, 0},
+		"vLLM's engine":           {400, `The decoder prompt (length 9000) is longer than the maximum model length of 8192.`, 8192, 9000},
+		"vLLM, with no room left": {400, `max_tokens must be at least 1, got -808.`, 0, 0},
 
-		"LM Studio":             {400, `{"error":"Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with context length of only 4096 tokens, which is not enough."}`, 4096, 9000},
-		"LM Studio, n_keep":     {400, `The number of tokens to keep from the initial prompt is greater than the context length (n_keep: 9000>= n_ctx: 4096).`, 4096, 9000},
-		"LM Studio, in a reply": {inStream, `{"message":"Reached context length of 4096 tokens with model (arch: gpt-oss) that does not currently support mid-generation context overflow."}`, 4096, 0},
+		"LM Studio":                  {400, `{"error":"Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with context length of only 4096 tokens, which is not enough."}`, 4096, 9000},
+		"LM Studio, n_keep":          {400, `The number of tokens to keep from the initial prompt is greater than the context length (n_keep: 9000>= n_ctx: 4096).`, 4096, 9000},
+		"LM Studio, cannot truncate": {inStream, `{"message":"Cannot truncate prompt with n_keep (9000) >= n_ctx (4096)"}`, 4096, 9000},
+		"LM Studio, in a reply":      {inStream, `{"message":"Reached context length of 4096 tokens with model (arch: gpt-oss) that does not currently support mid-generation context overflow."}`, 4096, 0},
 
 		"OpenRouter":                             {400, `This endpoint's maximum context length is 32768 tokens. However, you requested about 40000 tokens (30000 of text input, 2000 of tool input, 8000 in the output).`, 32768, 32000},
 		"OpenRouter, with no limit on the reply": {400, `This endpoint's maximum context length is 32768 tokens. However, you requested about 40000 tokens (40000 of text input).`, 32768, 40000},
@@ -75,9 +78,6 @@ func TestRecognizesOverflowAndItsNumbers(t *testing.T) {
 		"numbers beyond belief": {400, `prompt is too long: 99999999999999999999 tokens > 99999999999 maximum`, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if row.status != 413 && !overflowWords.MatchString(row.body) {
-				t.Errorf("no words of overflow are found in %q", row.body)
-			}
 			if row.status == inStream {
 				wantOverflow(t, StreamFault([]byte(row.body)), row.window, row.counted)
 			} else {
@@ -123,9 +123,9 @@ func TestTellsAFullWindowFromTheLimitOnOutput(t *testing.T) {
 		"with no counts":           {},
 	} {
 		t.Run(name, func(t *testing.T) {
-			attempt := &Attempt{Usage: content.Usage{Input: row.input, Output: row.output}, Truncated: !row.whole}
+			attempt := &Attempt{model: &model{cfg: &row.cfg}, Usage: content.Usage{Input: row.input, Output: row.output}, Truncated: !row.whole}
 			attempt.text.WriteString(row.text)
-			err := attempt.windowFilled(&row.cfg)
+			err := attempt.windowFilled()
 			if (err != nil) != (row.window > 0) {
 				t.Fatalf("got %v, want a full window of %d", err, row.window)
 			}
