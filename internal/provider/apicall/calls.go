@@ -2,7 +2,10 @@ package apicall
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
@@ -15,6 +18,21 @@ type Call struct {
 	Opaque any
 
 	arguments []byte
+	// firstEnd and lastStart are where the first fragment of the arguments ends and the last begins.
+	firstEnd, lastStart int
+}
+
+// HasArguments reports whether any of the arguments have come.
+func (c *Call) HasArguments() bool { return len(c.arguments) > 0 }
+
+// Offers reports whether the request has a tool of this name.
+func (a *Attempt) Offers(name string) bool {
+	return slices.ContainsFunc(a.request.Tools, func(tool provider.Tool) bool { return tool.Name == name })
+}
+
+// OffersPrefix reports whether the request has a tool whose name starts so.
+func (a *Attempt) OffersPrefix(start string) bool {
+	return slices.ContainsFunc(a.request.Tools, func(tool provider.Tool) bool { return strings.HasPrefix(tool.Name, start) })
 }
 
 // StartCall adds a tool call to the reply.
@@ -35,7 +53,10 @@ func (a *Attempt) WholeCall(id, name string, arguments []byte) (*Call, error) {
 
 // Arguments extends a call's arguments. It does not hold on to fragment.
 func (a *Attempt) Arguments(call *Call, fragment []byte) error {
-	call.arguments = append(call.arguments, fragment...)
+	if len(fragment) > 0 {
+		call.firstEnd, call.lastStart = cmp.Or(call.firstEnd, len(fragment)), len(call.arguments)
+		call.arguments = append(call.arguments, fragment...)
+	}
 	return a.Keep(len(fragment))
 }
 
@@ -44,28 +65,23 @@ func (a *Attempt) HasCalls() bool { return len(a.calls) > 0 }
 
 // finishCalls makes the calls fit to run and to send back: whatever is left in a transcript
 // that an API rejects would fail every later request.
-func (a *Attempt) finishCalls() []content.Call {
-	if len(a.calls) == 0 {
-		return nil
-	}
-	calls := make([]content.Call, len(a.calls))
+func (a *Attempt) finishCalls() (calls []content.Call) {
 	seen := make(map[string]bool, len(a.calls))
 	for i, draft := range a.calls {
-		call := content.Call{ID: draft.ID, Name: usableName(draft.Name, a.request.Tools), Arguments: []byte("{}"), Opaque: encodeOpaque(draft.Opaque)}
-		if call.ID == "" || seen[call.ID] {
-			call.ID = provider.NewCallID()
+		call := content.Call{ID: draft.ID, Name: a.usableName(draft.Name), Opaque: encodeOpaque(draft.Opaque)}
+		objects := draft.objects(a.Truncated && i == len(a.calls)-1)
+		if len(objects) == 0 {
+			objects, call.Malformed = [][]byte{noArguments()}, true
 		}
-		seen[call.ID] = true
-		arguments := bytes.TrimSpace(draft.arguments)
-		if len(arguments) == 0 {
-			// The limit may have struck between the name and the arguments.
-			call.Malformed = a.Truncated && i == len(a.calls)-1
-		} else if object, found := argumentsIn(arguments); found {
+		for _, object := range objects {
+			if call.ID == "" || seen[call.ID] {
+				call.ID = provider.NewCallID()
+			}
+			seen[call.ID] = true
 			call.Arguments = bytes.ToValidUTF8(object, []byte("\uFFFD"))
-		} else {
-			call.Malformed = true
+			calls = append(calls, call)
+			call.Opaque = nil
 		}
-		calls[i] = call
 	}
 	return calls
 }

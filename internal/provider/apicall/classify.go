@@ -16,13 +16,14 @@ var (
 	saysBadKey        = regexp.MustCompile(`(?i)api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key`)
 	saysNoCredit      = regexp.MustCompile(`(?i)insufficient_quota|credit balance is too low|billing_(hard_limit_reached|not_active)|reached your specified .{0,20}usage limits`)
 	saysNoAccess      = regexp.MustCompile(`(?i)organization (has been disabled|must be verified)|location is not supported|data_residency_mismatch`)
-	saysUnknownModel  = regexp.MustCompile(`(?i)model_(not_found|decommissioned)|not a valid model|(invalid|unknown)[ _]model\b|model identifier is invalid|on-demand throughput isn`)
+	saysUnknownModel  = regexp.MustCompile(`(?i)model_(not_found|decommissioned)|not a valid model|unexpected endpoint|(invalid|unknown)[ _]model\b|model identifier is invalid|on-demand throughput isn`)
+	saysNoTools       = regexp.MustCompile(`(?i)requires --(enable-auto-tool-choice|jinja)|does not support tools|no endpoints found that support tool use`)
 	saysWrongAPI      = regexp.MustCompile(`(?i)(use|only supported in) /?v1/responses`)
 	saysTooManyTools  = regexp.MustCompile(`(?i)tools'? ?: (array too long|maximum number of items)|too many (tools|functions)|maximum (number of )?tools|(more than|at most|maximum of) \d+ (tools|function)`)
 	saysStaleThoughts = regexp.MustCompile(`(?i)block is bound to a different conversation|invalid .signature. in .thinking. block|(corrupted|invalid) thought signature|` +
 		`invalid_encrypted_content|encrypted content .{0,200}could not be|Item with id 'rs_|provided without its required`)
-	// Groq answers 400 when it cannot parse what the model wrote.
-	saysBadCall = regexp.MustCompile(`tool_use_failed`)
+	// Groq, Ollama and llama.cpp answer with an error when they cannot parse what the model wrote.
+	saysBadCall = regexp.MustCompile(`(?i)tool_use_failed|error parsing tool call|failed to parse (tool call|input at pos)`)
 	// OpenRouter answers 402 while other calls have the credit reserved.
 	saysCreditHeld = regexp.MustCompile(`openrouter_in_flight_budget`)
 	// Gemini asks for a pause in the body of its error, and so does OpenAI inside a stream.
@@ -94,6 +95,8 @@ func classify(status int, text string) *Kind {
 		return Unauthorized
 	case saysTooManyTools.MatchString(text):
 		return TooManyTools
+	case saysNoTools.MatchString(text):
+		return NoTools
 	case saysWrongAPI.MatchString(text):
 		return WrongAPI
 	case status == http.StatusRequestEntityTooLarge, saysOverflow.MatchString(text):

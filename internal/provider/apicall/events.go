@@ -1,6 +1,8 @@
 package apicall
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
@@ -40,4 +42,24 @@ func (a *Attempt) ReadEvents(response *http.Response, handle func(data []byte) (
 			return false, nil
 		}
 	}
+}
+
+// ReadDocument returns the body of a server that answered with one JSON object in place of a stream, and
+// closes it. For any other response it returns nil, and the body is still to be read.
+func (a *Attempt) ReadDocument(response *http.Response) []byte {
+	if !strings.Contains(response.Header.Get("Content-Type"), "json") {
+		return nil
+	}
+	// Streams are given that type too.
+	reader := bufio.NewReader(response.Body)
+	if start, _ := reader.Peek(1); !bytes.Equal(start, []byte("{")) {
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{reader, response.Body}
+		return nil
+	}
+	defer response.Body.Close()
+	document, _ := io.ReadAll(reader) // the body is bounded, and reports its failures to the attempt
+	return document
 }

@@ -37,6 +37,7 @@ var (
 	TooLarge     = &Kind{reason: "The model's reply is larger than the gateway allows."}
 	Unreadable   = &Kind{class: content.Unavailable, reason: "The model provider sent a reply that the gateway cannot read."}
 	TooManyTools = &Kind{class: content.Rejected, reason: "The agent has more tools than the model provider takes; choose fewer with mcp_filter."}
+	NoTools      = &Kind{class: content.Denied, reason: "The model or its server is not set up to call tools."}
 	WrongAPI     = &Kind{class: content.Denied, reason: `The model needs the Responses API; set api = "responses" in its table.`}
 	NoAnswer     = &Kind{reason: "The model ended its reply without an answer."}
 	NoRoom       = &Kind{reason: "The model reached its token limit before it began to answer; raise max_tokens or lower reasoning_effort."}

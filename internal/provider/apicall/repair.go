@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/aura-gateway/aura/internal/provider"
@@ -21,34 +20,53 @@ var (
 
 // usableName returns a name that every API accepts. It takes markers off a name only where that
 // leaves the exact name of a tool, so it never guesses which tool was meant.
-func usableName(name string, tools []provider.Tool) string {
-	offered := func(name string) bool {
-		return slices.ContainsFunc(tools, func(tool provider.Tool) bool { return tool.Name == name })
-	}
-	if offered(name) {
+func (a *Attempt) usableName(name string) string {
+	if a.Offers(name) {
 		return name
 	}
 	if name == "" {
 		return "unnamed"
 	}
-	if bare := afterName.ReplaceAllString(beforeName.ReplaceAllString(name, ""), ""); offered(bare) {
+	if bare := afterName.ReplaceAllString(beforeName.ReplaceAllString(name, ""), ""); a.Offers(bare) {
 		return bare
 	}
 	name = provider.ReplaceForbidden(name)
 	return name[:min(len(name), provider.MaxNameLength)]
 }
 
-// argumentsIn finds the one JSON object that a call's arguments stand for. It completes nothing and
-// chooses between nothing: a call that is cut short or ambiguous must not run.
-func argumentsIn(text []byte) (object []byte, found bool) {
+// maxMergedCalls bounds the calls that one draft may stand for, since they were not charged as calls.
+const maxMergedCalls = 32
+
+func noArguments() []byte { return []byte("{}") }
+
+// objects returns the JSON object that the arguments stand for, or nil if the call must not run. It completes
+// nothing and chooses between nothing. There are several only for calls to one tool that came with no
+// id and no index to tell them apart.
+func (c *Call) objects(mayBeCut bool) [][]byte {
+	// The limit may have struck between the name and the arguments.
+	if mayBeCut && len(bytes.TrimSpace(c.arguments)) == 0 {
+		return nil
+	}
+	objects := objectsIn(c.arguments)
+	// Some servers send all of the arguments so far in each fragment, or in the last one.
+	if last := c.arguments[c.lastStart:]; objects == nil && !mayBeCut && c.lastStart > 0 && bytes.HasPrefix(last, c.arguments[:c.firstEnd]) {
+		objects = objectsIn(last)
+	}
+	if len(objects) > 1 && c.ID != "" {
+		return nil
+	}
+	return objects
+}
+
+func objectsIn(text []byte) [][]byte {
 	// Each pass undoes one encoding as a string.
 	for range 3 {
 		text = bytes.TrimSpace(text)
 		if len(text) == 0 || string(text) == "null" {
-			return []byte("{}"), true
+			return [][]byte{noArguments()}
 		}
 		if text[0] == '{' && json.Valid(text) {
-			return text, true
+			return [][]byte{text}
 		}
 		var inner string
 		if json.Unmarshal(text, &inner) != nil {
@@ -56,22 +74,27 @@ func argumentsIn(text []byte) (object []byte, found bool) {
 		}
 		text = []byte(inner)
 	}
-	return repeatedObject(strings.TrimPrefix(strings.TrimPrefix(string(text), "```"), "json"))
+	return objectsInARow(strings.TrimPrefix(strings.TrimPrefix(string(text), "```"), "json"))
 }
 
-// repeatedObject reads an object that may follow an empty one, come again whole, or have markers
-// after it. Servers stream each of these.
-func repeatedObject(text string) (object []byte, found bool) {
+// objectsInARow leaves out an empty object that holds the place of the next, an object that comes again,
+// and markers at the end.
+func objectsInARow(text string) (objects [][]byte) {
 	decoder := json.NewDecoder(strings.NewReader(text))
-	for {
+	for len(objects) <= maxMergedCalls {
 		rest := text[decoder.InputOffset():]
 		var next json.RawMessage
-		if decoder.Decode(&next) != nil {
-			return object, object != nil && templateMarkers.MatchString(rest)
+		err := decoder.Decode(&next)
+		switch last := len(objects) - 1; {
+		case err != nil && templateMarkers.MatchString(rest):
+			return objects
+		case err != nil, next[0] != '{':
+			return nil
+		case last >= 0 && (string(objects[last]) == "{}" || bytes.Equal(objects[last], next)):
+			objects[last] = next
+		case last < 0 || string(next) != "{}":
+			objects = append(objects, next)
 		}
-		if next[0] != '{' || object != nil && string(object) != "{}" && !bytes.Equal(object, next) {
-			return nil, false
-		}
-		object = next
 	}
+	return nil
 }

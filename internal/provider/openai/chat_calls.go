@@ -23,7 +23,7 @@ type callDelta struct {
 }
 
 // calls sorts deltas into calls. Servers differ: some give every call index 0, some give no
-// index, some no id, and some repeat the id and name on every delta.
+// index, some no id or a new one for each delta, and some repeat the id and name on every delta.
 type calls struct {
 	byIndex map[int]*apicall.Call
 	byID    map[string]*apicall.Call
@@ -39,8 +39,8 @@ func (c *calls) read(d *jx.Decoder, attempt *apicall.Attempt) error {
 	if err != nil {
 		return err
 	}
-	if call.Name == "" {
-		call.Name = delta.name
+	if call.Name == "" || continuesName(call, &delta, attempt) {
+		call.Name += delta.name
 		if err := attempt.Keep(len(delta.name)); err != nil {
 			return err
 		}
@@ -68,13 +68,22 @@ func (c *calls) place(delta *callDelta, attempt *apicall.Attempt) (*apicall.Call
 		call = c.byIndex[delta.index]
 	}
 	switch {
-	case call != nil && delta.id != "" && delta.id != call.ID:
-		call = c.byID[delta.id]
-	case call != nil && delta.id == "" && delta.name != "" && call.Name != "" && delta.name != call.Name:
-		call = nil
-	case call == nil && delta.id == "" && delta.name == "" && len(delta.arguments) == 0:
+	case call == nil:
 		// A thought signature can come in a delta of its own, under a new index.
-		call = c.last
+		if delta.id == "" && delta.name == "" && len(delta.arguments) == 0 {
+			call = c.last
+		}
+	case delta.id == "" || delta.id == call.ID:
+		if delta.name != "" && call.Name != "" && delta.name != call.Name && !continuesName(call, delta, attempt) {
+			call = nil
+		}
+	case call.ID == "" && delta.name == "":
+		call.ID, c.byID[delta.id] = delta.id, call
+		if err := attempt.Keep(len(delta.id)); err != nil {
+			return nil, err
+		}
+	case c.byID[delta.id] != nil || delta.name != "" || len(delta.arguments) == 0:
+		call = c.byID[delta.id]
 	}
 	if call == nil {
 		var err error
@@ -88,6 +97,11 @@ func (c *calls) place(delta *callDelta, attempt *apicall.Attempt) (*apicall.Call
 	}
 	c.last = call
 	return call, nil
+}
+
+// continuesName reports whether a delta holds the next piece of a name, as opposed to another name.
+func continuesName(call *apicall.Call, delta *callDelta, attempt *apicall.Attempt) bool {
+	return delta.name != "" && !call.HasArguments() && !attempt.Offers(call.Name) && attempt.OffersPrefix(call.Name+delta.name)
 }
 
 func (c *callDelta) field(d *jx.Decoder, key []byte) (err error) {

@@ -17,6 +17,10 @@ type chatStream struct {
 	attempt *apicall.Attempt
 	decoder jx.Decoder
 	scratch []byte
+	// chunk is the one being read.
+	chunk []byte
+	// whole says that the reply came as one document, which has a message where chunks have a delta.
+	whole bool
 	// finished says that a finish reason has come. Token counts may still follow it.
 	finished bool
 	// fault is an error that a chunk held. The rest of that chunk may have token counts.
@@ -27,12 +31,8 @@ type chatStream struct {
 
 func (chat) read(response *http.Response, attempt *apicall.Attempt) error {
 	s := &chatStream{attempt: attempt}
-	ended, err := attempt.ReadEvents(response, s.event)
-	if err != nil {
+	if err := s.readAll(response); err != nil {
 		return err
-	}
-	if !ended && !s.finished {
-		return apicall.CutShort()
 	}
 	// Reasoning is wanted back only beside tool calls.
 	if s.attempt.HasCalls() {
@@ -41,11 +41,32 @@ func (chat) read(response *http.Response, attempt *apicall.Attempt) error {
 	return nil
 }
 
+func (s *chatStream) readAll(response *http.Response) error {
+	if document := s.attempt.ReadDocument(response); document != nil {
+		s.whole = true
+		_, err := s.event(document)
+		if err == nil && !s.finished {
+			return notAReply()
+		}
+		return err
+	}
+	ended, err := s.attempt.ReadEvents(response, s.event)
+	if err == nil && !ended && !s.finished {
+		return apicall.CutShort()
+	}
+	return err
+}
+
+func notAReply() error {
+	return apicall.Unreadable.Because("the server answered with JSON that is not a reply")
+}
+
 func (s *chatStream) event(data []byte) (last bool, err error) {
 	if bytes.HasPrefix(data, doneMark) {
 		return true, nil
 	}
 	s.attempt.Heard()
+	s.chunk = data
 	s.decoder.ResetBytes(data)
 	err = s.decoder.ObjBytes(s.chunkField)
 	return false, cmp.Or(s.fault, err)
@@ -60,6 +81,11 @@ func (s *chatStream) chunkField(d *jx.Decoder, key []byte) error {
 		return d.Arr(func(d *jx.Decoder) error { return d.ObjBytes(s.choiceField) })
 	case "usage":
 		return readUsage(d, &s.attempt.Usage)
+	case "message":
+		// Older builds of vLLM, and SGLang, put the fields of an error in the chunk itself.
+		if textField(s.chunk, "object") == "error" {
+			s.fault = apicall.StreamFault(s.chunk)
+		}
 	case "error":
 		return s.readFault(d)
 	}
@@ -73,6 +99,11 @@ func (s *chatStream) choiceField(d *jx.Decoder, key []byte) error {
 	switch string(key) {
 	case "delta":
 		return d.ObjBytes(s.deltaField)
+	case "message":
+		if s.whole {
+			s.finished = true
+			return d.ObjBytes(s.deltaField)
+		}
 	case "finish_reason":
 		return s.finish(d)
 	case "error":

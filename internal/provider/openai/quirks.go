@@ -2,6 +2,7 @@ package openai
 
 import (
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -33,6 +34,9 @@ const (
 	noTemperature
 )
 
+// templateQuirks are those of a chat template or a grammar, whose refusals a server may report as its own failure.
+const templateQuirks = looseSchemas | shortCallIDs | answerAfterResults | noSystemRole
+
 func (q quirks) has(quirk quirks) bool { return q&quirk != 0 }
 
 // saysRefused is how servers and their validators turn down a field.
@@ -53,12 +57,12 @@ var remedies = []struct {
 	// change is for the log.
 	change string
 }{
-	{looseSchemas, regexp.MustCompile(`(?i)parse grammar|schema conversion failed|generate parser for this template|invalid (json )?schema for (function|tool)|schema .{0,80}not supported`),
-		"", "tool schemas have their patterns, formats and bounds only in words"},
 	{shortCallIDs, regexp.MustCompile(`(?i)with a length of 9|tool call ids should be alphanumeric`), "", "call ids are nine letters and digits"},
 	{answerAfterResults, regexp.MustCompile(`(?i)role 'user' after role 'tool'`), "", "an assistant message parts tool results from a prompt"},
 	{noSystemRole, regexp.MustCompile(`(?i)system (role|messages?) (is |are )?not supported|only user and assistant roles|does not support 'system'|developer instruction is not enabled`),
 		"", "the system prompt is part of the first message"},
+	{looseSchemas, regexp.MustCompile(`(?i)parse grammar|schema conversion failed|generate parser for this template|invalid (json )?schema for (function|tool)|schema .{0,80}not supported`),
+		"", "tool schemas have their patterns, formats and bounds only in words"},
 	{noCallsWithoutTools, regexp.MustCompile(`(?i)toolConfig field must be defined|tool calling without .tools`), "", "a request with no tools has its calls in words"},
 	{needsReasoning, regexp.MustCompile(`(?i)reasoning_content.{0,40}(must be passed|is missing)|missing .?reasoning_content`), "", "every assistant message has reasoning_content"},
 	{noReasoning, regexp.MustCompile(`(?is)messages.{0,200}\breasoning(_content|_details)?\b.{0,80}` + saysRefused + `|` + saysRefused + `.{0,120}\breasoning_(content|details)\b`),
@@ -69,7 +73,7 @@ var remedies = []struct {
 	{noInclude, refusalOf(`encrypted.content|include`), "include", "encrypted reasoning is not asked for"},
 	{otherLimitName, refusalOf(olderLimit + "|" + newerLimit), "", "the token limit goes by its other name"},
 	{noTemperature, regexp.MustCompile(`(?i)temperature.{0,20}(not support|unsupported|deprecated)|unsupported (parameter|value): .?temperature`), "temperature", "temperature is not sent"},
-	{noNullContent, regexp.MustCompile(`(?is)\bcontent\b.{0,100}(\bnull\b|\bnone\b|<nil>|is required|must be a string|valid string)`), "", "a message with only calls has empty text, not null"},
+	{noNullContent, regexp.MustCompile(`(?is)\bcontent\b.{0,100}(\bnull\b|\bnone\b|<nil>|u003cnil|is required|must be a string|valid string)`), "", "a message with only calls has empty text, not null"},
 }
 
 // dialect is how requests are written for a server with some quirks.
@@ -80,7 +84,7 @@ type dialect struct {
 }
 
 func (a *api) newDialect(q quirks) (*dialect, error) {
-	params := a.params.Without()
+	params := maps.Clone(a.params)
 	for _, remedy := range remedies {
 		if q.has(remedy.quirk) {
 			delete(params, remedy.field)
@@ -106,9 +110,11 @@ func (a *api) newDialect(q quirks) (*dialect, error) {
 // quirkShownBy returns an untried quirk that would explain an error, or 0.
 func (a *api) quirkShownBy(err error, tried quirks) quirks {
 	fault, _ := errors.AsType[*apicall.Fault](err)
-	// llama.cpp reports what a chat template refuses as its own failure.
 	if fault == nil || fault.Kind != apicall.Rejected && fault.Kind != apicall.Unavailable {
 		return 0
+	}
+	if fault.Kind == apicall.Unavailable {
+		tried |= ^templateQuirks
 	}
 	for _, remedy := range remedies {
 		if !tried.has(remedy.quirk) && a.mayChange(remedy.quirk, remedy.field) && remedy.says.MatchString(fault.Error()) {

@@ -26,6 +26,12 @@ type event struct {
 
 func (responses) read(response *http.Response, attempt *apicall.Attempt) error {
 	s := &responsesStream{attempt: attempt, output: output{attempt: attempt}}
+	if document := attempt.ReadDocument(response); document != nil {
+		if textField(document, "status") == "" && textField(document, "error") == "" {
+			return notAReply()
+		}
+		return s.end(document)
+	}
 	ended, err := attempt.ReadEvents(response, s.handle)
 	if err == nil && !ended {
 		return apicall.CutShort()
@@ -121,7 +127,7 @@ func (s *responsesStream) end(response jx.Raw) error {
 	switch {
 	case err != nil:
 		return err
-	case status == "failed", status == "cancelled", string(s.event.kind) == "response.failed": //nolint:misspell // the API's spelling
+	case fault != nil, status == "failed", status == "cancelled", string(s.event.kind) == "response.failed": //nolint:misspell // the API's spelling
 		return apicall.StreamFault(fault)
 	case textField(details, "reason") == "content_filter":
 		return apicall.Filtered.Because("the response is incomplete because of the content filter")
