@@ -64,11 +64,11 @@ func (chat) writeMessage(w *jx.Writer, message *content.Message, how style) {
 func writeContent(w *jx.Writer, text string, marked bool) {
 	w.RawStr(`,"content":`)
 	if !marked {
-		w.Str(text)
+		writeText(w, text)
 		return
 	}
 	w.RawStr(`[{"type":"text","text":`)
-	w.Str(text)
+	writeText(w, text)
 	w.RawStr(`,"cache_control":{"type":"ephemeral"}}]`)
 }
 

@@ -42,7 +42,7 @@ func (responses) writeTool(w *jx.Writer, tool *provider.Tool) {
 func (responses) writeStart(w *jx.Writer, system string, _ style) {
 	if system != "" {
 		w.RawStr(`,"instructions":`)
-		w.Str(system)
+		writeText(w, system)
 	}
 	w.RawStr(`,"input":[`)
 }
@@ -51,14 +51,14 @@ func (responses) writeMessage(w *jx.Writer, message *content.Message, how style)
 	switch message.Role {
 	case content.User:
 		w.RawStr(`,{"type":"message","role":"user","content":`)
-		w.Str(message.Text)
+		writeText(w, message.Text)
 		w.ObjEnd()
 	case content.ToolResults:
 		for _, result := range message.Results {
 			w.RawStr(`,{"type":"function_call_output","call_id":`)
 			w.Str(how.callID(result.CallID))
 			w.RawStr(`,"output":`)
-			w.Str(apicall.ResultText(result))
+			writeText(w, apicall.ResultText(result))
 			w.ObjEnd()
 		}
 	case content.Assistant:
@@ -98,11 +98,11 @@ func writeAnswer(w *jx.Writer, text string, notes itemNotes) {
 	writeOptional(w, "phase", notes.Phase)
 	if notes.ID == "" {
 		w.RawStr(`,"content":`)
-		w.Str(text)
+		writeText(w, text)
 	} else {
 		writeOptional(w, "id", notes.ID)
 		w.RawStr(`,"status":"completed","content":[{"type":"output_text","annotations":[],"text":`)
-		w.Str(text)
+		writeText(w, text)
 		w.RawStr(`}]`)
 	}
 	w.ObjEnd()
