@@ -91,8 +91,10 @@ func classify(status int, text string) *Kind {
 		return NoCredit
 	case status == http.StatusTooManyRequests:
 		return RateLimited
-	case status == http.StatusForbidden && !saysFiltered.MatchString(text), status == http.StatusProxyAuthRequired, saysNoAccess.MatchString(text):
+	case status == http.StatusForbidden && !saysFiltered.MatchString(text), status == http.StatusProxyAuthRequired:
 		return Unauthorized
+	case saysNoAccess.MatchString(text):
+		return NoAccess
 	case saysTooManyTools.MatchString(text):
 		return TooManyTools
 	case saysNoTools.MatchString(text):

@@ -24,6 +24,7 @@ type Kind struct {
 // The kinds of failure.
 var (
 	Unauthorized = &Kind{class: content.Denied, reason: "The model provider did not accept the gateway's credentials."}
+	NoAccess     = &Kind{class: content.Denied, reason: "The model provider does not serve this account or region."}
 	NoCredit     = &Kind{class: content.Denied, reason: "The account at the model provider has run out of credit or quota."}
 	RateLimited  = &Kind{class: content.Unavailable, reason: "The model provider is rate limiting requests; try again later.", transient: true}
 	Overflow     = &Kind{class: content.Overflow, reason: "The conversation is too long for the model's context window."}

@@ -100,7 +100,11 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 		if deadline, bounded := ctx.Deadline(); !again || bounded && pause > time.Until(deadline) {
 			return nil, failure
 		}
-		m.options.Logger.WarnContext(ctx, "retrying a model call",
+		level := slog.LevelWarn
+		if fault.deadConnection {
+			level = slog.LevelDebug // it is routine: llama.cpp closes each connection after a stream, unannounced
+		}
+		m.options.Logger.Log(ctx, level, "retrying a model call",
 			"provider", m.cfg.Provider, "model", m.cfg.Model, "attempt", retries.failures, "pause", pause, "error", failure)
 		select {
 		case <-time.After(pause):

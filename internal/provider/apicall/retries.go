@@ -16,7 +16,7 @@ const (
 	// A caller is better served by a failure than by a longer wait.
 	maxRetryAfter = time.Minute
 	// maxDeadConnections is how many attempts may be lost to the pool without being counted.
-	maxDeadConnections = 2
+	maxDeadConnections = 4
 
 	askForAnswer = "Your last reply was empty. Go on with the task, or give your answer."
 )
@@ -39,7 +39,7 @@ func (r *retries) after(fault *Fault) (pause time.Duration, again bool) {
 	case fault.deadConnection && r.deadConnections < maxDeadConnections:
 		r.deadConnections++
 		if r.deadConnections == maxDeadConnections {
-			// What broke two connections, such as a firewall that forgot them, has broken the rest.
+			// What broke so many, such as a firewall that forgot them, has broken the rest.
 			r.model.options.Client.CloseIdleConnections()
 		}
 		return 0, true

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
@@ -109,4 +110,33 @@ func TestTimesSilenceFromTheLastEvent(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestStopRetriesEndsAPauseWithTheLastFailure(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		stop, start := make(chan struct{}), time.Now()
+		time.AfterFunc(time.Second, func() { close(stop) })
+		model := NewModel(rateLimited(http.Header{"Retry-After": {"30"}}), &config.LLM{}, Options{Logger: slog.New(slog.DiscardHandler)})
+		_, err := model.Stream(t.Context(), &provider.Request{StopRetries: stop}, nil)
+		failure, _ := errors.AsType[*content.Failure](err)
+		if took := time.Since(start); took != time.Second || failure == nil || failure.RetryAfter != 30*time.Second {
+			t.Errorf("got %#v after %v", err, took)
+		}
+	})
+}
+
+func TestWaitsOnlyBrieflyForTheTokensOfAFailedReply(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		took, err := timeCall(t.Context(), Options{}, func(ctx context.Context, attempt *Attempt) error {
+			attempt.Fail(Filtered.Because("refused"))
+			attempt.Heard()
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		if took != usageGrace || !strings.HasPrefix(err.Error(), Filtered.Reason()) {
+			t.Errorf("got %v after %v", err, took)
+		}
+	})
 }

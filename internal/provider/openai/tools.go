@@ -47,7 +47,7 @@ func (c *toolCache) encoded(tools []provider.Tool, q quirks) []byte {
 	if list, _ := c.lists.Get(key); slices.EqualFunc(list.tools, tools, sameTool) {
 		return list.text
 	}
-	text := encode(func(w *jx.Writer) {
+	text := jsonapi.Encode(func(w *jx.Writer) {
 		w.RawStr(`,"tools":[`)
 		for _, tool := range tools {
 			switch {

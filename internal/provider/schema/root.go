@@ -18,7 +18,8 @@ func flattenRoot(root object) error {
 
 	properties := object{}
 	for name, versions := range f.versions {
-		if properties[name] = versions[0]; len(versions) > 1 {
+		properties[name] = versions[0]
+		if len(versions) > 1 {
 			properties[name] = object{"anyOf": versions}
 		}
 	}

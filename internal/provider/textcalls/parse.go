@@ -68,7 +68,8 @@ func taggedArguments(body string, types properties) json.RawMessage {
 	arguments := map[string]any{}
 	for _, parameter := range taggedParameter.FindAllStringSubmatch(body, -1) {
 		name, value := parameter[1], strings.TrimSuffix(strings.TrimPrefix(parameter[2], "\n"), "\n")
-		if arguments[name] = value; json.Valid([]byte(value)) && !strings.Contains(string(types[name].Type), `"string"`) {
+		arguments[name] = value
+		if json.Valid([]byte(value)) && !strings.Contains(string(types[name].Type), `"string"`) {
 			arguments[name] = json.RawMessage(value)
 		}
 	}
