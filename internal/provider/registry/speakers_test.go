@@ -241,7 +241,7 @@ func (s *geminiSpeaker) call(id, name string, fragments ...string) {
 func (s *geminiSpeaker) end(why ending) {
 	s.data(object{
 		"candidates":    []object{{"finishReason": []string{"STOP", "MAX_TOKENS", "SAFETY"}[why]}},
-		"usageMetadata": object{"promptTokenCount": 11, "candidatesTokenCount": 4, "thoughtsTokenCount": 3},
+		"usageMetadata": object{"promptTokenCount": 11, "cachedContentTokenCount": 3, "candidatesTokenCount": 4, "thoughtsTokenCount": 3},
 	})
 }
 
