@@ -96,7 +96,7 @@ func (t *Tools) Add(tool *sdk.Tool, handler Handler) {
 		t.mu.Lock()
 		t.runs = append(t.runs, run{tool.Name, arguments.Text})
 		t.mu.Unlock()
-		text, err := handler(ctx, arguments)
+		text, err := handler(context.WithValue(ctx, sessionKey{}, request.Session), arguments)
 		if err != nil {
 			text = err.Error()
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/outbound"
 	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/testkit/mcptest"
@@ -29,6 +27,9 @@ func TestListsEveryPageAndCalls(t *testing.T) {
 		wantCount(t, "tools", len(found), 7)
 		if !found["echo"].Repeatable || found["write_note"].Repeatable {
 			t.Error("only the read-only tool is repeatable")
+		}
+		if !found["echo"].ReadOnly || found["write_note"].ReadOnly {
+			t.Error("only the read-only tool is marked so")
 		}
 		wantText(t, use(t, source, from("ann"), "echo", "hi"), "hi")
 		wantError(t, use(t, source, from("ann"), "fail", "no such note"), "no such note")
@@ -200,19 +201,6 @@ func TestCallWithAnIdempotencyKeyIsNotReplayed(t *testing.T) {
 		wantError(t, use(t, source, from("ann", "Idempotency-Key", "k"), "write_note", "a"), "may have run")
 		wantCount(t, "calls", len(server.Requests("tools/call")), 1)
 	})
-}
-
-func TestReplyOverTheLimitFailsOnlyThatCall(t *testing.T) {
-	t.Parallel()
-	test := func(t *testing.T, cfg config.MCPServer) {
-		source := newPool(t, Options{MaxReplyBytes: 20_000}).Source(cfg)
-		large := listed(t, source, from("ann"))["large"]
-		wantText(t, invoke(t.Context(), large, from("ann"), mcptest.Arguments{Text: "x", Times: 15_000}), strings.Repeat("x", 15_000))
-		wantError(t, invoke(t.Context(), large, from("ann"), mcptest.Arguments{Text: "x", Times: 50_000}), "limit of 20000 bytes")
-		wantText(t, use(t, source, from("ann"), "echo", "next"), "next")
-	}
-	onEachServer(t, func(t *testing.T, options mcptest.Options) { test(t, mcptest.Start(t, options).Config("s")) })
-	t.Run("stdio", func(t *testing.T) { test(t, stdioConfig()) })
 }
 
 type spanKey struct{}

@@ -1,15 +1,16 @@
 package mcp
 
 import (
+	"bufio"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"runtime"
 	"syscall"
 	"time"
-
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // inherited is all that a child gets of the gateway's environment.
@@ -17,13 +18,17 @@ var inherited = []string{
 	"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "SSL_CERT_DIR", "SSL_CERT_FILE", "TERM", "TMPDIR", "TZ", "USER",
 }
 
-// startChild runs the server's command until the session's life ends. The SDK's CommandTransport
-// would neither bound a reply nor end the processes that the command starts.
-func (s *session) startChild() (sdk.Transport, error) {
-	cfg := &s.source.cfg
+var (
+	errChildEnded = errors.New("its process ended")
+	errChildDeaf  = errors.New("its process stopped reading")
+)
+
+// startChild runs the server's command until the session ends.
+func (s *session) startChild() (transport, error) {
+	cfg, stderr := &s.source.cfg, &stderrTail{}
 	cmd := exec.Command(cfg.Command[0], cfg.Command[1:]...)
-	cmd.Env = environment(cfg.Env)
-	cmd.SysProcAttr = childAttributes()
+	cmd.Env, cmd.SysProcAttr = environment(cfg.Env), childAttributes()
+	cmd.Stderr, cmd.WaitDelay = stderr, grace/2 // a process that it left behind may hold stderr open
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -45,15 +50,68 @@ func (s *session) startChild() (sdk.Transport, error) {
 		err := cmd.Start()
 		started <- err
 		if err == nil {
-			s.supervise(cmd, stdin)
+			s.supervise(cmd, stdin, stderr)
 		}
 	})
-	return &sdk.IOTransport{Reader: stdout, Writer: stdin, MaxLineLength: s.source.pool.options.MaxReplyBytes}, <-started
+	if err := <-started; err != nil {
+		return nil, err
+	}
+	d := newDuplex(s, s.lineWriter(stdin))
+	go s.readLines(stdout, d)
+	return d, nil
+}
+
+// readLines skips the lines that are not JSON-RPC, since servers print banners and logs there.
+func (s *session) readLines(stdout io.Reader, d *duplex) {
+	lines, line := bufio.NewReaderSize(stdout, 16<<10), &frame{limit: s.source.pool.maxFrameBytes}
+	for {
+		err := line.readLine(lines)
+		d.receive(line)
+		line.reset()
+		if errors.Is(err, errTooLarge) {
+			s.end(errors.New("it wrote a line that does not end"))
+			return
+		} else if err != nil {
+			s.end(errChildEnded)
+			return
+		}
+	}
+}
+
+func (s *session) lineWriter(stdin io.Writer) func(context.Context, *request) error {
+	writing := make(chan struct{}, 1)
+	return func(ctx context.Context, r *request) error {
+		select {
+		case writing <- struct{}{}:
+			defer func() { <-writing }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		// Half a line cannot be taken back, so a write that is given up must finish or end the child.
+		written := make(chan struct{})
+		defer close(written)
+		defer context.AfterFunc(ctx, func() {
+			select {
+			case <-written:
+			case <-time.After(5 * grace):
+				s.end(errChildDeaf)
+			}
+		})()
+		n, err := stdin.Write(append(r.body, '\n'))
+		if err == nil {
+			return nil
+		}
+		s.end(errChildEnded)
+		if n < len(r.body) {
+			return fmt.Errorf("%w: %w", errSessionGone, errChildEnded)
+		}
+		return errBroken
+	}
 }
 
 // supervise waits for the child. When the session ends, it closes the child's input, then asks
 // its process group to end, then kills it, as the specification suggests.
-func (s *session) supervise(cmd *exec.Cmd, stdin io.Closer) {
+func (s *session) supervise(cmd *exec.Cmd, stdin io.Closer, stderr *stderrTail) {
 	group := -cmd.Process.Pid
 	exited := make(chan struct{})
 	stop := context.AfterFunc(s.life, func() {
@@ -67,11 +125,17 @@ func (s *session) supervise(cmd *exec.Cmd, stdin io.Closer) {
 			}
 		}
 	})
-	err := cmd.Wait()
+	_ = cmd.Wait() // the process state says the same
 	close(exited)
+	stop()
 	_ = syscall.Kill(group, syscall.SIGKILL) // whatever it left behind
-	if stop() && err != nil {
-		s.source.logger.Warn("MCP server process ended", "error", err)
+
+	// The reader ends the session once it has the last reply, unless a stray process holds stdout open.
+	time.AfterFunc(grace, func() { s.end(errChildEnded) })
+	<-s.life.Done()
+	if cause := context.Cause(s.life); !errors.Is(cause, errClosed) || !s.opened() {
+		s.source.logger.Warn("MCP server process ended",
+			"status", cmd.ProcessState.String(), "cause", s.source.loggable(cause, nil), "stderr", stderr.redactedBy(s.source))
 	}
 }
 

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,14 +33,22 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	server := mcptest.NewTools(0)
-	add := func(name string, work func() string) {
-		server.Add(&sdk.Tool{Name: name}, func(context.Context, mcptest.Arguments) (string, error) { return work(), nil })
+	if script := os.Getenv("SCRIPTED"); script != "" {
+		serveScripted(script)
+		return
 	}
-	add("pid", func() string { return fmt.Sprint(os.Getpid()) })
-	add("env", func() string { return strings.Join(os.Environ(), "\n") })
-	add("crash", func() string { os.Exit(3); return "" })
-	add("spawn", func() string {
+	server := mcptest.NewTools(0)
+	server.AddStateful()
+	addTestTools(server)
+	addWork(server, "pid", func() string { return fmt.Sprint(os.Getpid()) })
+	addWork(server, "env", func() string { return strings.Join(os.Environ(), "\n") })
+	addWork(server, "crash", func() string { os.Exit(3); return "" })
+	server.Add(&sdk.Tool{Name: "die_saying"}, func(_ context.Context, a mcptest.Arguments) (string, error) {
+		fmt.Fprint(os.Stderr, os.ExpandEnv(a.Text))
+		os.Exit(a.Times)
+		return "", nil
+	})
+	addWork(server, "spawn", func() string {
 		helper := exec.Command("sleep", "120")
 		if err := helper.Start(); err != nil {
 			return err.Error()
@@ -57,6 +67,10 @@ func TestMain(m *testing.M) {
 		}
 	})
 	_ = server.MCP.Run(context.Background(), &sdk.StdioTransport{})
+}
+
+func addWork(server *mcptest.Tools, name string, work func() string) {
+	server.Add(&sdk.Tool{Name: name}, func(context.Context, mcptest.Arguments) (string, error) { return work(), nil })
 }
 
 func stdioConfig() config.MCPServer {
@@ -84,11 +98,40 @@ func onEachServer(t *testing.T, test func(t *testing.T, options mcptest.Options)
 	}
 }
 
+// onEachTransport runs a test against each kind of HTTP server and a child, which all have the same tools.
+func onEachTransport(t *testing.T, test func(t *testing.T, cfg config.MCPServer)) {
+	t.Helper()
+	onEachServer(t, func(t *testing.T, options mcptest.Options) {
+		server := mcptest.Start(t, options)
+		addTestTools(server.Tools)
+		test(t, server.Config("s"))
+	})
+	t.Run("stdio", func(t *testing.T) {
+		t.Parallel()
+		test(t, stdioConfig())
+	})
+}
+
+// addTestTools adds "twice", which is "large" with its text as structuredContent too, and "held", which
+// runs until "let_go" is called. "holding" says whether it has started.
+func addTestTools(server *mcptest.Tools) {
+	var holding atomic.Bool
+	letGo := make(chan struct{})
+	addWork(server, "held", func() string { holding.Store(true); <-letGo; return "done" })
+	addWork(server, "holding", func() string { return fmt.Sprint(holding.Load()) })
+	addWork(server, "let_go", func() string { close(letGo); return "" })
+	sdk.AddTool(server.MCP, &sdk.Tool{Name: "twice", InputSchema: json.RawMessage(mcptest.Schema)},
+		func(_ context.Context, _ *sdk.CallToolRequest, a mcptest.Arguments) (*sdk.CallToolResult, any, error) {
+			text := strings.Repeat(a.Text, a.Times)
+			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, StructuredContent: map[string]any{"content": text}}, nil, nil
+		})
+}
+
 func newPool(t *testing.T, options Options) *Pool {
 	t.Helper()
-	options.Logger = slog.New(slog.DiscardHandler)
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	pool := NewPool(options)
-	pool.patience = testkit.Patience
+	pool.patience, pool.discoverPatience = testkit.Patience, testkit.Patience
 	t.Cleanup(pool.Close)
 	return pool
 }
@@ -102,17 +145,58 @@ func from(user string, header ...string) *task.Request {
 	return request
 }
 
-func listed(t *testing.T, source tools.Source, request *task.Request) map[string]*tools.Tool {
+// turn uses a source as the tool loop does.
+type turn struct {
+	t       *testing.T
+	request *task.Request
+	tools   map[string]*tools.Tool
+	end     context.CancelCauseFunc
+	// session is what the loop stores with the task.
+	session string
+}
+
+func startTurn(t *testing.T, source tools.Source, request *task.Request) *turn {
 	t.Helper()
-	found, err := source.Tools(t.Context(), request)
+	ctx, end := context.WithCancelCause(t.Context())
+	u := &turn{t: t, request: request, tools: map[string]*tools.Tool{}, end: end}
+	found, err := source.Tools(ctx, request)
 	if err != nil {
 		t.Fatal(err)
 	}
-	byName := map[string]*tools.Tool{}
 	for _, tool := range found {
-		byName[tool.Name] = tool
+		u.tools[tool.Name] = tool
 	}
-	return byName
+	return u
+}
+
+func (u *turn) call(name, text string) tools.Result {
+	encoded, _ := json.Marshal(mcptest.Arguments{Text: text})
+	result := u.tools[name].Call(u.t.Context(), tools.Invocation{Request: u.request, Arguments: encoded, Session: u.session})
+	u.session = cmp.Or(result.Session, u.session)
+	return result
+}
+
+// carryOn starts the task's next turn on a source.
+func (u *turn) carryOn(source tools.Source) *turn {
+	u.t.Helper()
+	next := startTurn(u.t, source, u.request)
+	next.session = u.session
+	return next
+}
+
+func awaitNoHolds(t *testing.T, pool *Pool) {
+	t.Helper()
+	testkit.Eventually(t, "no turn holds a session", func() bool {
+		pool.mu.Lock()
+		defer pool.mu.Unlock()
+		return len(pool.holds) == 0
+	})
+}
+
+// listed starts a turn that lasts as long as the test.
+func listed(t *testing.T, source tools.Source, request *task.Request) map[string]*tools.Tool {
+	t.Helper()
+	return startTurn(t, source, request).tools
 }
 
 func invoke(ctx context.Context, tool *tools.Tool, request *task.Request, arguments mcptest.Arguments) tools.Result {
@@ -129,7 +213,7 @@ func use(t *testing.T, source tools.Source, request *task.Request, name, text st
 func wantText(t *testing.T, result tools.Result, text string) {
 	t.Helper()
 	if result.IsError || result.Text != text {
-		t.Errorf("got %+v, want the text %q", result, text)
+		t.Errorf("got %+.300v (%d bytes), want the text %.300q (%d bytes)", result, len(result.Text), text, len(text))
 	}
 }
 

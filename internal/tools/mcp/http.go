@@ -1,134 +1,165 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 
-	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/outbound/sendonce"
 )
 
-var errOtherOrigin = errors.New("the server's message endpoint is on another origin")
+const (
+	maxRedirects = 5
 
-// sessionTransport carries one session's HTTP requests.
-type sessionTransport struct {
-	session *session
-	origin  *url.URL
-	next    http.RoundTripper
-	// legacy says that the transport is sse.
-	legacy bool
-	// listened counts the attempts to open the stream of notifications.
-	listened atomic.Int64
+	mediaJSON   = "application/json"
+	mediaEvents = "text/event-stream"
+)
+
+var errOtherOrigin = errors.New("the server points to another origin, where our credentials do not go")
+
+// origin makes the HTTP requests to one server, and none to any other.
+type origin struct {
+	url  *url.URL
+	next http.RoundTripper
 }
 
-func (s *session) httpClient() (*http.Client, error) {
-	origin, err := url.Parse(s.source.cfg.URL)
+// newOrigin returns nil for an address that is malformed.
+func newOrigin(address string, client *http.Client) *origin {
+	location, err := url.Parse(address)
 	if err != nil {
-		return nil, errors.New("the url is malformed")
+		return nil
 	}
-	client := *s.source.pool.options.Client
-	client.Transport = &sessionTransport{
-		session: s, origin: origin, next: cmp.Or(client.Transport, http.DefaultTransport),
-		legacy: s.source.cfg.Transport == config.TransportSSE,
-	}
-	return &client, nil
+	return &origin{url: location, next: cmp.Or(client.Transport, http.DefaultTransport)}
 }
 
-func (t *sessionTransport) RoundTrip(original *http.Request) (*http.Response, error) {
-	// A server on the sse transport names the URL to post to, and our credentials would go there.
-	if original.URL.Scheme != t.origin.Scheme || !strings.EqualFold(original.URL.Host, t.origin.Host) {
-		return nil, errOtherOrigin
+func (o *origin) holds(target *url.URL) bool {
+	port := func(u *url.URL) string {
+		if u.Scheme == "https" {
+			return cmp.Or(u.Port(), "443")
+		}
+		return cmp.Or(u.Port(), "80")
 	}
-	s := t.session
-	ctx, cancel := context.WithCancel(original.Context())
-	unlink := context.AfterFunc(s.life, cancel)
-	finish := func() { unlink(); cancel() }
+	return target.Scheme == o.url.Scheme && strings.EqualFold(target.Hostname(), o.url.Hostname()) && port(target) == port(o.url)
+}
 
-	request := original.Clone(ctx)
-	e, inExchange := ctx.Value(exchangeKey{}).(*exchange)
-	if !inExchange {
-		e = &exchange{header: *s.header.Load()}
-	}
-	for name, values := range e.header {
-		if _, setByProtocol := request.Header[name]; !setByProtocol {
-			request.Header[name] = values
+// do sends a request at most once. It follows only the redirects that keep the method and the body,
+// which also say that the request was not acted on.
+func (o *origin) do(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
+	for range maxRedirects + 1 {
+		if !o.holds(target) {
+			return nil, errors.Join(errNotSent, errOtherOrigin)
+		}
+		response, err := sendonce.Do(o.next.RoundTrip, o.newRequest(ctx, method, target, header, body))
+		if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+			return nil, fmt.Errorf("%w: %w", errNotSent, err)
+		}
+		if err != nil || response.StatusCode != http.StatusTemporaryRedirect && response.StatusCode != http.StatusPermanentRedirect {
+			return response, err
+		}
+		discard(response)
+		location := response.Header.Get("Location")
+		if target, err = target.Parse(location); err != nil || location == "" {
+			return nil, fmt.Errorf("%w: it redirects to no valid address", errNotSent)
 		}
 	}
+	return nil, fmt.Errorf("%w: it redirects more than %d times", errNotSent, maxRedirects)
+}
 
-	listens := t.listens(request, inExchange)
-	first := !e.sent.Swap(true) && request.Method == http.MethodPost // the rest resume or cancel it
-	response, err := t.send(request, listens, cancel)
+func (o *origin) newRequest(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) *http.Request {
+	request := (&http.Request{Method: method, URL: target, Host: target.Host, Header: maps.Clone(header)}).WithContext(ctx)
+	if body != nil {
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}
+	if user := o.url.User; user != nil && header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	return request
+}
+
+// post sends a message, and returns only a response that is a success. If inSession, the error says
+// whether the server has forgotten the session.
+func (o *origin) post(ctx context.Context, target *url.URL, header http.Header, body []byte, inSession bool) (*http.Response, error) {
+	response, err := o.do(ctx, http.MethodPost, target, header, body)
+	if err != nil || succeeded(response) {
+		return response, err
+	}
+	refusal := statusErrorOf(response)
+	if inSession && (refusal.status == http.StatusNotFound || refusal.status == http.StatusBadRequest && o.refusesPing(ctx, target, header)) {
+		return nil, fmt.Errorf("%w: %w", errSessionGone, refusal)
+	}
+	return nil, refusal
+}
+
+// refusesPing tells the meanings of 400 apart. The specification says 404 for an unknown session, but
+// the reference server says 400, and then to a ping as well.
+func (o *origin) refusesPing(ctx context.Context, target *url.URL, header http.Header) bool {
+	response, err := o.do(ctx, http.MethodPost, target, header, []byte(`{"jsonrpc":"2.0","id":"probe","method":"ping"}`))
 	if err != nil {
-		finish()
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusBadRequest
+}
+
+// openEvents gets a stream of events.
+func (o *origin) openEvents(ctx context.Context, header http.Header, lastEventID string) (*http.Response, error) {
+	header = with(header, "Accept", mediaEvents)
+	if lastEventID != "" {
+		header.Set("Last-Event-ID", lastEventID)
+	}
+	response, err := o.do(ctx, http.MethodGet, o.url, header, nil)
+	switch {
+	case err != nil:
 		return nil, err
+	case !succeeded(response):
+		return nil, statusErrorOf(response)
+	case mediaType(response) != mediaEvents:
+		_ = response.Body.Close()
+		return nil, fmt.Errorf("%w: it is %.64q, not a stream of events", errUnreadable, mediaType(response))
 	}
-	if first && response.StatusCode == http.StatusBadRequest && request.Header.Get("Mcp-Method") != "" {
-		e.badRequest.Store(true)
-	}
-	if first && (t.legacy || request.Header.Get("Mcp-Session-Id") != "") && t.disowns(request, response) {
-		e.disowned.Store(true)
-	}
-
-	streams := isStream(response)
-	if !streams { // the SDK bounds each event of a stream, and nothing else
-		response.Body = http.MaxBytesReader(nil, response.Body, int64(s.source.pool.options.MaxReplyBytes))
-	}
-	if response.StatusCode == http.StatusAccepted { // the SDK leaves it unread, which costs the connection
-		_, _ = io.Copy(io.Discard, response.Body)
-	}
-	response.Body = &watchedBody{ReadCloser: response.Body, closed: func() {
-		finish()
-		if listens && streams { // the server may be gone, and news of its tools is now missed
-			s.changes.Add(1)
-		}
-	}}
 	return response, nil
 }
 
-func (t *sessionTransport) send(request *http.Request, listens bool, cancel func()) (*http.Response, error) {
-	if listens {
-		return t.listen(request, cancel)
-	}
-	return sendonce.Do(t.next.RoundTrip, request)
+// with returns a copy of a header that has one more value. The name must be canonical.
+func with(header http.Header, name, value string) http.Header {
+	copied := make(http.Header, len(header)+6)
+	maps.Copy(copied, header)
+	copied[name] = []string{value}
+	return copied
 }
 
-func isStream(response *http.Response) bool {
-	return response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+func succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
+
+func mediaType(response *http.Response) string {
+	name, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(name))
 }
 
-// disowns reports whether a reply says that the server does not know the request's session.
-func (t *sessionTransport) disowns(request *http.Request, response *http.Response) bool {
-	if response.StatusCode != http.StatusBadRequest {
-		return response.StatusCode == http.StatusNotFound
+// discard reads a short body to its end, which saves the connection. A stream might never end.
+func discard(response *http.Response) {
+	if mediaType(response) != mediaEvents {
+		_, _ = io.CopyN(io.Discard, response.Body, 4096)
 	}
-	// The specification says 404, but the reference server says 400. That has other meanings too, so
-	// it counts only if a ping gets it as well. The SDK cannot send one, as a 400 ends its session.
-	const body = `{"jsonrpc":"2.0","id":"probe","method":"ping"}`
-	ping, err := http.NewRequestWithContext(request.Context(), http.MethodPost, request.URL.String(), strings.NewReader(body))
-	if err != nil {
-		return false
-	}
-	ping.Header = request.Header
-	pong, err := t.next.RoundTrip(ping)
-	if err != nil {
-		return false
-	}
-	defer pong.Body.Close()
-	return pong.StatusCode == http.StatusBadRequest
+	_ = response.Body.Close()
 }
 
-type watchedBody struct {
-	io.ReadCloser
-	closed func()
-}
-
-func (b *watchedBody) Close() error {
-	defer b.closed()
-	return b.ReadCloser.Close()
+// statusErrorOf consumes a response that is not a success.
+func statusErrorOf(response *http.Response) *statusError {
+	defer response.Body.Close()
+	failure := &statusError{status: response.StatusCode}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status says enough without it
+	if found, err := parseMessages(body); err == nil && len(found) > 0 && found[0].failure != nil {
+		failure.refusal = found[0].refusal()
+	}
+	return failure
 }

@@ -2,86 +2,87 @@ package mcp
 
 import (
 	"context"
-	"net/http"
-	"sync"
+	"encoding/json"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 const (
-	// listenPatience is how long the optional notification stream gets to open. The SDK waits for it
-	// without limit, and a proxy that buffers replies never lets it open.
+	// listenPatience is how long the optional stream of notifications gets to open. A proxy that buffers
+	// replies never lets it.
 	listenPatience = 3 * time.Second
-	// reopenings is how often in a row the SDK opens a stream again that has brought nothing.
-	reopenings = 5
-
-	methodListen       = "subscriptions/listen"
-	methodAcknowledged = "notifications/subscriptions/acknowledged"
+	// healthyStream is how long a stream must last for its end to count as routine.
+	healthyStream = 10 * time.Second
 )
 
-// watchSubscription returns a wait for the server to accept or refuse the subscription to its tools. The
-// SDK makes that in the background, and a change between it and an earlier listing would be missed.
-func watchSubscription(client *sdk.Client) (wait func(context.Context, *sdk.InitializeResult)) {
-	answered := make(chan struct{})
-	note := sync.OnceFunc(func() { close(answered) })
-	noteAfter := func(wanted string) sdk.Middleware {
-		return func(next sdk.MethodHandler) sdk.MethodHandler {
-			return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-				if method == wanted {
-					defer note()
-				}
-				return next(ctx, method, request)
-			}
-		}
+// notified takes a notification from the server.
+func (s *session) notified(method string) {
+	switch method {
+	case "notifications/tools/list_changed":
+		s.changes.Add(1)
+	case "notifications/subscriptions/acknowledged":
+		s.settleListening()
 	}
-	client.AddSendingMiddleware(noteAfter(methodListen))
-	client.AddReceivingMiddleware(noteAfter(methodAcknowledged))
-	return func(ctx context.Context, server *sdk.InitializeResult) {
-		if offers := server.Capabilities; server.ProtocolVersion <= lastWithHandshake || offers == nil || offers.Tools == nil || !offers.Tools.ListChanged {
+}
+
+// listen asks to hear of changes to the tools, where that takes asking. It returns once the server has
+// agreed or refused, since a change between an earlier listing and then would be missed. Without the
+// stream, changes are seen when the listing expires.
+func (s *session) listen() {
+	offers := s.client.InitializeResult().Capabilities
+	t, overHTTP := s.conn.transport.(*streamable)
+	switch {
+	case s.conn.sessionless() && offers != nil && offers.Tools != nil && offers.Tools.ListChanged:
+		go s.subscribe()
+	case !s.conn.sessionless() && overHTTP:
+		go s.followStream(t)
+	default:
+		return
+	}
+	select {
+	case <-s.listening:
+	case <-s.life.Done():
+	case <-time.After(listenPatience):
+	}
+}
+
+func (s *session) subscribe() {
+	defer s.settleListening()
+	params, _ := json.Marshal(&sdk.SubscriptionsListenParams{ // it holds only strings and flags
+		Meta: s.conn.meta(context.Background()), Notifications: &sdk.NotificationSubscriptions{ToolsListChanged: true},
+	})
+	_ = s.conn.call(s.life, *s.header.Load(), methodListen, params, func([]byte) error { return nil })
+	s.changes.Add(1) // the server may be gone, and news of its tools is now missed
+}
+
+// followStream reads the stream that belongs to no request. A server or proxy may end it at any time.
+func (s *session) followStream(t *streamable) {
+	defer s.settleListening()
+	stream := eventStream{limit: t.maxFrameBytes}
+	for brief := 0; brief < reopenings; brief++ {
+		r := &request{version: s.conn.version, header: *s.header.Load()}
+		response, err := t.reopen(s.life, r, &stream)
+		if err != nil {
 			return
 		}
-		select {
-		case <-answered:
-		case <-ctx.Done():
-		case <-time.After(listenPatience):
-		}
-	}
-}
-
-// listens reports whether a request opens the stream of notifications. A GET may instead resume a reply.
-func (t *sessionTransport) listens(request *http.Request, inExchange bool) bool {
-	if request.Method != http.MethodGet {
-		return request.Header.Get("Mcp-Method") == methodListen
-	}
-	return !t.legacy && !inExchange && (request.Header.Get("Last-Event-ID") == "" || t.listened.Load() > 0)
-}
-
-// listen opens the stream of notifications. A server or proxy may end it at any time, but the SDK
-// ends the whole session, with its calls, when it runs out of reopenings or one is refused. Such an
-// attempt is left waiting instead, and changes are then seen when the listing expires.
-func (t *sessionTransport) listen(request *http.Request, cancel func()) (*http.Response, error) {
-	earlier := t.listened.Add(1) - 1
-	if earlier < reopenings {
-		response := t.openStream(request, cancel)
-		if earlier == 0 || isStream(response) {
-			return response, nil
-		}
+		s.settleListening()
+		opened := time.Now()
+		_ = stream.read(response.Body, func(name string, data *frame) bool {
+			if isMessage(name) {
+				for _, m := range data.messages() {
+					t.receive(s.life, r, &m)
+				}
+			}
+			return true
+		})
 		_ = response.Body.Close()
-	}
-	<-t.session.life.Done()
-	return nil, t.session.life.Err()
-}
-
-func (t *sessionTransport) openStream(request *http.Request, cancel func()) *http.Response {
-	defer time.AfterFunc(listenPatience, cancel).Stop()
-	response, err := t.next.RoundTrip(request)
-	if err == nil {
-		if isStream(response) || response.StatusCode >= http.StatusMultipleChoices {
-			return response
+		s.changes.Add(1) // the server may be gone, and news of its tools is now missed
+		if time.Since(opened) > healthyStream {
+			brief = 0
 		}
-		_ = response.Body.Close() // the SDK would end the session on a success that is no stream
+		if !stream.pause(s.life) {
+			return
+		}
 	}
-	// A 405 is how a server says that it has no such stream.
-	return &http.Response{StatusCode: http.StatusMethodNotAllowed, Header: http.Header{}, Body: http.NoBody, Request: request}
 }

@@ -1,12 +1,14 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -16,12 +18,18 @@ import (
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
-// listingLifetime bounds how long a change goes unseen on a server that announces none.
-const listingLifetime = 30 * time.Second
+const (
+	// listingLifetime bounds how long a change goes unseen on a server that announces none.
+	listingLifetime = 30 * time.Second
+	// maxTools bounds a server's tools, and the pages that they come on.
+	maxTools = 10_000
+)
 
 // listing is a session's tools, as of one moment.
 type listing struct {
-	tools   []*tools.Tool
+	tools []*tools.Tool
+	// mirrors are by the tool's name.
+	mirrors map[string][]mirror
 	at      time.Time
 	changes int64
 }
@@ -33,24 +41,25 @@ func (s *session) current() ([]*tools.Tool, bool) {
 }
 
 // relist lists the tools again, unless another turn does so first.
-func (s *session) relist(ctx context.Context) error {
+func (s *session) relist(ctx context.Context, header http.Header) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.source.pool.patience, errTimeout)
+	defer cancel()
 	select {
 	case s.relisting <- struct{}{}:
 		defer func() { <-s.relisting }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	if _, fresh := s.current(); fresh {
 		return nil
 	}
-	return s.list(ctx)
+	return s.list(ctx, header)
 }
 
-func (s *session) list(ctx context.Context) error {
-	l := &listing{changes: s.changes.Load()}
+func (s *session) list(ctx context.Context, header http.Header) error {
+	l := &listing{changes: s.changes.Load(), mirrors: map[string][]mirror{}}
 	if capabilities := s.client.InitializeResult().Capabilities; capabilities == nil || capabilities.Tools != nil {
-		var err error
-		if l.tools, err = s.fetchTools(ctx); err != nil {
+		if err := s.bridge.run(ctx, header, func() error { return s.fetchTools(l) }); err != nil {
 			return err
 		}
 	}
@@ -59,46 +68,45 @@ func (s *session) list(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) fetchTools(ctx context.Context) ([]*tools.Tool, error) {
-	var (
-		found  []*tools.Tool
-		size   int
-		digest = sha256.New()
-	)
-	for listed, err := range s.everyTool(ctx) {
+func (s *session) fetchTools(l *listing) error {
+	size, digest := 0, sha256.New()
+	for listed, err := range s.everyTool() {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		schema, err := json.Marshal(listed.InputSchema)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		size += len(listed.Name) + len(listed.Description) + len(schema)
-		if limit := s.source.pool.options.MaxReplyBytes; size > limit {
-			return nil, fmt.Errorf("its list of tools is over the limit of %d bytes", limit)
+		if limit := s.source.pool.options.MaxReplyBytes; size > limit || len(l.tools) == maxTools {
+			return fmt.Errorf("its list of tools is over the limit of %d bytes or %d tools", limit, maxTools)
 		}
-		hints := listed.Annotations
+		hints := cmp.Or(listed.Annotations, &sdk.ToolAnnotations{})
 		tool := &tools.Tool{
 			Name: listed.Name, Description: listed.Description, Schema: schema,
-			Repeatable: hints != nil && (hints.ReadOnlyHint || hints.IdempotentHint),
-			Call:       s.source.caller(listed.Name),
+			ReadOnly: hints.ReadOnlyHint, Repeatable: hints.ReadOnlyHint || hints.IdempotentHint,
+			Call: s.source.caller(listed.Name),
 		}
-		sum := task.Digest(tool.Name, tool.Description, string(schema), strconv.FormatBool(tool.Repeatable))
+		if mirrors := mirrorsOf(listed.InputSchema, nil); mirrors != nil {
+			l.mirrors[tool.Name] = mirrors
+		}
+		sum := task.Digest(tool.Name, tool.Description, string(schema), strconv.FormatBool(tool.ReadOnly), strconv.FormatBool(tool.Repeatable))
 		digest.Write(sum[:])
-		found = append(found, tool)
+		l.tools = append(l.tools, tool)
 	}
 	// Sessions that were shown the very same tools share one copy.
-	if same, known, _ := s.source.listings.PeekOrAdd([sha256.Size]byte(digest.Sum(nil)), found); known {
-		return same, nil
+	if same, known, _ := s.source.listings.PeekOrAdd([sha256.Size]byte(digest.Sum(nil)), l.tools); known {
+		l.tools = same
 	}
-	return found, nil
+	return nil
 }
 
 // uncachedPages leaves the listing as the only cache. The SDK's would answer one that is meant to be fresh.
 func uncachedPages(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, request)
-		if page, listed := result.(*sdk.ListToolsResult); listed {
+		if page, listed := result.(*sdk.ListToolsResult); listed && page != nil {
 			page.TTLMs = 0
 		}
 		return result, err
@@ -106,12 +114,12 @@ func uncachedPages(next sdk.MethodHandler) sdk.MethodHandler {
 }
 
 // everyTool goes through the pages. The SDK's iterator would not notice a cursor that leads back.
-func (s *session) everyTool(ctx context.Context) iter.Seq2[*sdk.Tool, error] {
+func (s *session) everyTool() iter.Seq2[*sdk.Tool, error] {
 	return func(yield func(*sdk.Tool, error) bool) {
-		visited := map[string]bool{}
-		for cursor := ""; !visited[cursor]; {
-			visited[cursor] = true
-			page, err := s.client.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		visited := map[[sha256.Size]byte]bool{}
+		for cursor := ""; !visited[task.Digest(cursor)] && len(visited) < maxTools; {
+			visited[task.Digest(cursor)] = true
+			page, err := s.client.ListTools(context.Background(), &sdk.ListToolsParams{Cursor: cursor})
 			if err != nil {
 				yield(nil, err)
 				return
@@ -125,6 +133,6 @@ func (s *session) everyTool(ctx context.Context) iter.Seq2[*sdk.Tool, error] {
 				return
 			}
 		}
-		yield(nil, errors.New("its list of tools leads back to an earlier page"))
+		yield(nil, errors.New("its list of tools leads back to an earlier page, or has no end"))
 	}
 }

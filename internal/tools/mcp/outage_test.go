@@ -20,7 +20,12 @@ import (
 
 func failureOf(t *testing.T, source tools.Source) *content.Failure {
 	t.Helper()
-	_, err := source.Tools(t.Context(), from("ann"))
+	return failureFor(t, source, "ann")
+}
+
+func failureFor(t *testing.T, source tools.Source, user string) *content.Failure {
+	t.Helper()
+	_, err := source.Tools(t.Context(), from(user))
 	failure, ok := errors.AsType[*content.Failure](err)
 	if !ok {
 		t.Fatalf("got %v, want a Failure", err)

@@ -1,5 +1,8 @@
 // Package mcp offers the tools of MCP servers. A session can hold state, and a server may tie it
 // to the credential that opened it, so each one serves one caller with one set of headers.
+//
+// The official SDK negotiates the protocol and lists the tools. The transports and the calls are this
+// package's own, so that a session can outlast a bad reply, move between replicas, and cost little.
 package mcp
 
 import (
@@ -9,12 +12,18 @@ import (
 	"crypto/sha256"
 	"errors"
 	"log/slog"
+	"math"
+	"math/rand/v2"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/aura-gateway/aura/internal/outbound"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/tools"
 )
 
 // Options configure a Pool. Every zero field has a default.
@@ -24,12 +33,22 @@ type Options struct {
 	MaxSessions int
 	// IdleTimeout is how long an unused session stays open.
 	IdleTimeout time.Duration
-	// MaxReplyBytes bounds one reply, and a server's whole list of tools.
+	// MaxReplyBytes bounds the text of one result, and a server's whole list of tools.
 	MaxReplyBytes int
 	// Version is the gateway's, which servers are told.
 	Version string
 	Logger  *slog.Logger
 }
+
+const (
+	// wireFactor is how many times larger than its text a result may be on the wire. Escapes can triple
+	// text that is not Latin, and many servers send it twice.
+	wireFactor = 8
+	// waitingFactor lengthens the idle time of a session whose closing would lose a waiting task's state.
+	waitingFactor = 12
+	// maxTasksNoted bounds a session's record of tasks, in which those that ended elsewhere stay.
+	maxTasksNoted = 1024
+)
 
 var (
 	errPoolFull   = errors.New("every session of the pool is in use")
@@ -38,28 +57,39 @@ var (
 
 // Pool keeps sessions warm. It is safe for concurrent use.
 type Pool struct {
-	options Options
+	options  Options
+	identity *sdk.Implementation
+	// maxFrameBytes bounds one message on the wire.
+	maxFrameBytes int
 	// patience is how long a turn waits for a session to open, or for its list of tools.
 	patience time.Duration
-	running  sync.WaitGroup
+	// discoverPatience is how long server/discover gets before the older handshake is tried.
+	discoverPatience time.Duration
+	// requestIDs starts at random, since replicas may share a session and its ids must not repeat.
+	requestIDs atomic.Int64
+	running    sync.WaitGroup
 
 	mu       sync.Mutex
 	sessions map[sessionKey]*session
-	// idle holds the sessions with no user, longest unused first.
+	// holds counts the running turns of each key. They hold whichever session the key has.
+	holds map[sessionKey]int
+	// idle has the sessions that are neither used nor held, longest unused first.
 	idle   list.List
 	closed bool
 }
 
 type sessionKey struct {
-	source *source
+	server [sha256.Size]byte
 	// caller is zero for a shared server.
 	caller  task.Caller
 	headers [sha256.Size]byte
 }
 
-// seat is the part of a session that the pool's lock guards.
-type seat struct {
-	users     int
+// usage is the part of a session that the pool's lock guards.
+type usage struct {
+	users int
+	// tasks have made calls in the session and may make more, here or on another replica.
+	tasks     map[task.Key]struct{}
 	idleEntry *list.Element
 	idleTimer *time.Timer
 }
@@ -73,27 +103,38 @@ func NewPool(options Options) *Pool {
 	options.IdleTimeout = cmp.Or(options.IdleTimeout, 5*time.Minute)
 	options.MaxReplyBytes = cmp.Or(options.MaxReplyBytes, 8<<20)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	return &Pool{options: options, patience: 10 * time.Second, sessions: map[sessionKey]*session{}}
+	p := &Pool{
+		options: options, identity: &sdk.Implementation{Name: "aura-gateway", Version: options.Version},
+		maxFrameBytes: min(options.MaxReplyBytes, math.MaxInt/wireFactor-1) * wireFactor,
+		patience:      10 * time.Second, discoverPatience: 3 * time.Second,
+		sessions: map[sessionKey]*session{}, holds: map[sessionKey]int{},
+	}
+	p.requestIDs.Store(rand.Int64N(1 << 30)) // some servers keep an id in 32 bits
+	return p
 }
 
-// Close ends every session, and returns once their child processes are gone.
+// Close ends every session, and returns once their child processes are gone. An HTTP server keeps the
+// state of the tasks that are not over.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	p.closed = true
 	for _, s := range p.sessions {
 		p.removeLocked(s)
-		s.close()
+		s.end(errClosed)
 	}
 	p.mu.Unlock()
 	p.running.Wait()
 }
 
 // acquire returns the key's session, which may still be opening. The caller releases it.
-func (p *Pool) acquire(ctx context.Context, key sessionKey, header http.Header) (*session, error) {
+func (p *Pool) acquire(ctx context.Context, source *source, key sessionKey, header http.Header) (*session, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
 		return nil, errPoolClosed
+	}
+	if s := p.sessions[key]; s != nil && s.life.Err() != nil {
+		p.removeLocked(s)
 	}
 	s := p.sessions[key]
 	if s == nil {
@@ -104,28 +145,103 @@ func (p *Pool) acquire(ctx context.Context, key sessionKey, header http.Header) 
 			}
 			p.removeLocked(oldest.Value.(*session))
 		}
-		s = newSession(ctx, key, header)
+		s = newSession(source, key, header)
 		p.sessions[key] = s
-		p.running.Go(s.run)
+		go s.start(ctx)
+		p.running.Go(s.finish)
 	}
 	p.wakeLocked(s)
 	s.users++
 	return s, nil
 }
 
+// find is acquire, but returns nil if the key has no session.
+func (p *Pool) find(key sessionKey) *session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.sessions[key]
+	if s != nil {
+		p.wakeLocked(s)
+		s.users++
+	}
+	return s
+}
+
 func (p *Pool) release(s *session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.users--; s.users > 0 {
+	s.users--
+	if p.sessions[s.key] == s {
+		p.restLocked(s)
+	} else if s.users == 0 {
+		s.end(errClosed)
+	}
+}
+
+// hold keeps the key's session from idling out or making room, until the turn's context ends. The caller
+// has acquired the session.
+func (p *Pool) hold(turn context.Context, key sessionKey, of task.Key) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.holds[key]++
+	context.AfterFunc(turn, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.holds[key]--
+		if p.holds[key] == 0 {
+			delete(p.holds, key)
+		}
+		if s := p.sessions[key]; s != nil {
+			if errors.Is(context.Cause(turn), tools.ErrTaskOver) {
+				delete(s.tasks, of)
+			}
+			p.restLocked(s)
+		}
+	})
+}
+
+func (p *Pool) isHeld(s *session) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.heldLocked(s)
+}
+
+// heldLocked is false for a session with no state, since a new one serves as well.
+func (p *Pool) heldLocked(s *session) bool {
+	return p.holds[s.key] > 0 && s.opened() && s.token != ""
+}
+
+// addTask notes that a task has state in the session.
+func (p *Pool) addTask(s *session, key task.Key) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.tasks == nil {
+		s.tasks = map[task.Key]struct{}{}
+	}
+	if len(s.tasks) < maxTasksNoted {
+		s.tasks[key] = struct{}{}
+	}
+}
+
+// servesTasks reports whether some task may come back to the session's state.
+func (p *Pool) servesTasks(s *session) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(s.tasks) > 0
+}
+
+// restLocked starts the idle time of a session that nothing needs now.
+func (p *Pool) restLocked(s *session) {
+	if s.users > 0 || s.idleEntry != nil || p.heldLocked(s) {
 		return
 	}
-	if p.sessions[s.key] != s {
-		s.close()
-		return
+	timeout := p.options.IdleTimeout
+	if len(s.tasks) > 0 && !s.source.resumable() {
+		timeout = min(timeout, math.MaxInt64/waitingFactor) * waitingFactor
 	}
 	entry := p.idle.PushBack(s)
 	s.idleEntry = entry
-	s.idleTimer = time.AfterFunc(p.options.IdleTimeout, func() {
+	s.idleTimer = time.AfterFunc(timeout, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if s.idleEntry == entry {
@@ -148,7 +264,7 @@ func (p *Pool) removeLocked(s *session) {
 	delete(p.sessions, s.key)
 	p.wakeLocked(s)
 	if s.users == 0 {
-		s.close()
+		s.end(errClosed)
 	}
 }
 

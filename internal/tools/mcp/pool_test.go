@@ -95,9 +95,11 @@ func TestEveryCallCarriesItsOwnHeaders(t *testing.T) {
 func TestFullPoolDropsTheLongestIdleSession(t *testing.T) {
 	t.Parallel()
 	server := mcptest.Start(t, mcptest.Options{})
-	source := newPool(t, Options{MaxSessions: 2}).Source(server.Config("s"))
+	pool := newPool(t, Options{MaxSessions: 2})
+	source := pool.Source(server.Config("s"))
 	for _, user := range []string{"ann", "bob", "ann", "cat", "ann"} {
-		listed(t, source, from(user))
+		startTurn(t, source, from(user)).end(tools.ErrTaskOver)
+		awaitNoHolds(t, pool)
 	}
 	wantCount(t, "openings", server.Openings(), 3)
 	testkit.Eventually(t, "one session is closed", func() bool { return server.Sessions() == 2 })
@@ -106,8 +108,10 @@ func TestFullPoolDropsTheLongestIdleSession(t *testing.T) {
 func TestBusyPoolRefusesAndHarmsNoCall(t *testing.T) {
 	t.Parallel()
 	server := mcptest.Start(t, mcptest.Options{})
-	source := newPool(t, Options{MaxSessions: 1}).Source(server.Config("s"))
-	slow := listed(t, source, from("bob"))["slow_write"]
+	pool := newPool(t, Options{MaxSessions: 1})
+	source := pool.Source(server.Config("s"))
+	bob := startTurn(t, source, from("bob"))
+	slow := bob.tools["slow_write"]
 	result := make(chan tools.Result)
 	go func() { result <- invoke(t.Context(), slow, from("bob"), mcptest.Arguments{Text: "a"}) }()
 	testkit.Eventually(t, "the tool runs", func() bool { return len(server.Runs("slow_write")) == 1 })
@@ -116,15 +120,18 @@ func TestBusyPoolRefusesAndHarmsNoCall(t *testing.T) {
 	}
 	server.Release()
 	wantText(t, testkit.Receive(t, result), "wrote a")
+	bob.end(tools.ErrTaskOver)
+	awaitNoHolds(t, pool)
 	wantText(t, use(t, source, from("ann"), "echo", "hi"), "hi")
 }
 
 func TestIdleSessionClosesAndItsToolsStillWork(t *testing.T) {
 	t.Parallel()
 	server := mcptest.Start(t, mcptest.Options{})
-	echo := listed(t, newPool(t, Options{IdleTimeout: brief}).Source(server.Config("s")), from("ann"))["echo"]
+	ann := startTurn(t, newPool(t, Options{IdleTimeout: brief}).Source(server.Config("s")), from("ann"))
+	ann.end(tools.ErrTaskOver)
 	testkit.Eventually(t, "the session is closed", func() bool { return server.Sessions() == 0 })
-	wantText(t, invoke(t.Context(), echo, from("ann"), mcptest.Arguments{Text: "hi"}), "hi")
+	wantText(t, ann.call("echo", "hi"), "hi")
 }
 
 func TestClosedPoolOpensNothing(t *testing.T) {

@@ -1,113 +1,187 @@
 package mcp
 
 import (
-	"encoding/json"
+	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
-	"net/http"
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/aura-gateway/aura/internal/tools"
-	"github.com/aura-gateway/aura/internal/wire"
+	"github.com/go-faster/jx"
 )
 
-// resultOf puts a tool's reply into words for the model.
-func resultOf(reply *sdk.CallToolResult) tools.Result {
-	if reply.NeedsInput() {
-		return tools.Result{Text: "The tool asked for more input, which this gateway cannot give.", IsError: true}
-	}
-	var lines []string
-	for _, content := range reply.Content {
-		lines = append(lines, describe(content))
-	}
-	structured, _ := json.Marshal(reply.StructuredContent) // it was decoded from JSON
-	if value := decoded(structured); value != nil && !repeats(lines, value) {
-		lines = append(lines, string(structured))
-	}
-	return tools.Result{Text: strings.Join(lines, "\n"), IsError: reply.IsError}
+// maxBlocks bounds the memory of a result that is made of tiny parts.
+const maxBlocks = 100_000
+
+// toolReply is a tool's result, in words for the model.
+type toolReply struct {
+	text    string
+	isError bool
 }
 
-// repeats reports whether the lines say all that a structured result does. The Python SDK wraps a
-// value that is not an object as "result", and gives each item of a list a line.
-func repeats(lines []string, structured any) bool {
-	if slices.ContainsFunc(lines, func(line string) bool { return spells(line, structured) }) {
-		return true
-	}
-	object, _ := structured.(map[string]any)
-	value, wrapped := object["result"]
-	if !wrapped || len(object) > 1 || len(lines) == 0 {
-		return false
-	}
-	items, _ := value.([]any)
-	return repeats(lines, value) || slices.EqualFunc(lines, items, spells)
+// block is one part of a result's content.
+type block struct {
+	// text is what the model is told: the block's own text, or a description of it.
+	text string
+	// binary is the base64 of an image, a sound or a file.
+	binary []byte
+	known  bool
 }
 
-func spells(text string, value any) bool {
-	return value == any(text) || json.Valid([]byte(text)) && reflect.DeepEqual(decoded([]byte(text)), value)
+// resultReader decodes a result in one pass.
+type resultReader struct {
+	// scratch is where strings are unescaped.
+	scratch *frame
+
+	blocks     []block
+	hasContent bool
+	structured []byte
+	kind       string
+	isError    bool
 }
 
-// decoded takes 1.0 and 1 as the same number, and keeps long ones apart.
-func decoded(document []byte) any { return wire.NewReader(wire.V1, document).Any() }
+// readToolReply gives the model each part of a result once. The limit is on the text that it gets.
+func readToolReply(result []byte, limit int) (toolReply, error) {
+	r := resultReader{scratch: borrowFrame(0)}
+	defer r.scratch.release()
+	err := jx.DecodeBytes(result).ObjBytes(r.member)
+	switch {
+	case errors.Is(err, errTooLarge):
+		return toolReply{}, errTooLarge
+	case err != nil:
+		return toolReply{}, fmt.Errorf("%w: it does not have the form of a tool's result", errUnreadable)
+	case r.kind == "input_required":
+		return toolReply{text: "The tool asked for more input, which this gateway cannot give.", isError: true}, nil
+	case r.kind != "" && r.kind != "complete":
+		return toolReply{}, fmt.Errorf("%w: its resultType is %.64q", errUnreadable, r.kind)
+	case r.structured == nil && !r.hasContent && !r.isError:
+		return toolReply{}, fmt.Errorf("%w: it has neither content nor structuredContent", errUnreadable)
+	case r.structured == nil && len(r.blocks) > 0 && !slices.ContainsFunc(r.blocks, func(b block) bool { return b.known }):
+		return toolReply{}, fmt.Errorf("%w: it holds only %s", errUnreadable, r.blocks[0].text)
+	}
 
-func describe(content sdk.Content) string {
-	switch c := content.(type) {
-	case *sdk.TextContent:
-		return c.Text
-	case *sdk.ImageContent:
-		return fmt.Sprintf("[image: %s, %d bytes]", c.MIMEType, len(c.Data))
-	case *sdk.AudioContent:
-		return fmt.Sprintf("[audio: %s, %d bytes]", c.MIMEType, len(c.Data))
-	case *sdk.ResourceLink:
-		return fmt.Sprintf("[link: %s, %s]", c.Name, c.URI)
-	case *sdk.EmbeddedResource:
-		if r := c.Resource; r != nil && r.Blob != nil {
-			return fmt.Sprintf("[resource: %s, %s, %d bytes]", r.URI, r.MIMEType, len(r.Blob))
-		} else if r != nil {
-			return r.Text
+	text := r.text()
+	if len(text) > limit {
+		return toolReply{}, errTooLarge
+	}
+	if r.isError && text == "" {
+		text = "The tool failed, and gave no reason."
+	}
+	return toolReply{text: text, isError: r.isError}, nil
+}
+
+func (r *resultReader) text() string {
+	lines := make([]string, len(r.blocks), len(r.blocks)+1)
+	for i, b := range r.blocks {
+		lines[i] = b.text
+	}
+	if r.structured != nil && !r.repeats(r.structured) {
+		lines = append(lines, r.withoutRepeats(r.structured))
+	}
+	text := strings.Join(lines, "\n")
+	if !utf8.ValidString(text) {
+		return strings.ToValidUTF8(text, "\uFFFD")
+	}
+	return text
+}
+
+func (r *resultReader) member(d *jx.Decoder, key []byte) (err error) {
+	if d.Next() == jx.Null {
+		r.hasContent = r.hasContent || string(key) == "content" // Go servers write an empty list that way
+		return d.Null()
+	}
+	switch string(key) {
+	case "content":
+		r.hasContent = true
+		err = d.Arr(r.readBlock)
+	case "structuredContent":
+		r.structured, err = d.Raw()
+	case "isError":
+		r.isError, err = d.Bool()
+	case "resultType":
+		r.kind, err = d.Str()
+	default:
+		err = d.Skip()
+	}
+	return err
+}
+
+func (r *resultReader) readBlock(d *jx.Decoder) error {
+	if len(r.blocks) == maxBlocks {
+		return errTooLarge
+	}
+	b, err := r.decodeBlock(d)
+	r.blocks = append(r.blocks, b)
+	return err
+}
+
+// blockFields are the members of every type of block, and of the resource that one embeds.
+type blockFields struct {
+	kind, name, uri, mediaType, text string
+	hasText                          bool
+	binary                           []byte
+}
+
+func (r *resultReader) decodeBlock(d *jx.Decoder) (block, error) {
+	var f blockFields
+	if err := r.readFields(d, &f); err != nil {
+		return block{}, err
+	}
+	b := block{binary: f.binary, known: true}
+	size := base64.RawStdEncoding.DecodedLen(len(bytes.TrimRight(f.binary, "=")))
+	switch {
+	case f.kind == "image" || f.kind == "audio":
+		b.text = fmt.Sprintf("[%s: %.100s, %d bytes]", f.kind, f.mediaType, size)
+	case f.kind == "resource_link":
+		b.text = fmt.Sprintf("[link: %s, %s]", f.name, f.uri)
+	case f.kind == "resource" && f.binary != nil:
+		b.text = fmt.Sprintf("[resource: %.1000s, %.100s, %d bytes]", f.uri, f.mediaType, size)
+	case f.hasText:
+		b.text = f.text
+	case f.kind == "text":
+		return block{}, errors.New("a text block has no text")
+	case f.kind == "resource": // the Go SDK leaves out an empty text
+		b.text = fmt.Sprintf("[resource: %.1000s, empty]", f.uri)
+	default:
+		b.text, b.known = fmt.Sprintf("[content of the unknown type %.64q]", f.kind), false
+	}
+	return b, nil
+}
+
+func (r *resultReader) readFields(d *jx.Decoder, f *blockFields) error {
+	return d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
+		if d.Next() == jx.Object && string(key) == "resource" {
+			return r.readFields(d, f)
 		}
-	}
-	return "[content that is not text]"
-}
-
-// codeRejected is what the SDK wraps a failure of HTTP in, as if the server had sent it.
-const codeRejected = -32005
-
-// callFailure tells the model of a call that may have reached the server and has no result.
-func (s *source) callFailure(err error, header http.Header) string {
-	const doubt = " The tool may have run, and the call was not sent again."
-	if errors.Is(err, errTimeout) {
-		return fmt.Sprintf("The call timed out after %s.", s.cfg.Timeout) + doubt
-	}
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code != codeRejected {
-		return s.redact(refusal.Message, header)
-	}
-	// The SDK reports a reply that is too large as a broken connection.
-	return fmt.Sprintf("The tool server %q failed before it replied, or its reply was over the limit of %d bytes.",
-		s.cfg.Name, s.pool.options.MaxReplyBytes) + doubt
-}
-
-var urlsAndSessionIDs = regexp.MustCompile(`https?://[^\s"]+|\(session ID: [^)]*\)`)
-
-// redact cleans an error's text. URLs can hold keys, and servers quote the credentials that they refuse.
-func (s *source) redact(text string, header http.Header) string {
-	const mask, shortestSecret = "[redacted]", 8
-	values := slices.Collect(maps.Values(s.cfg.Env))
-	for _, headerValues := range header {
-		values = append(values, headerValues...)
-	}
-	for _, value := range values {
-		for word := range strings.FieldsSeq(value) {
-			if len(word) >= shortestSecret {
-				text = strings.ReplaceAll(text, word, mask)
-			}
+		if d.Next() != jx.String {
+			return d.Skip()
 		}
-	}
-	return urlsAndSessionIDs.ReplaceAllString(text, mask)
+		switch string(key) {
+		case "type":
+			f.kind, err = d.Str()
+		case "name":
+			f.name, err = d.Str()
+		case "uri":
+			f.uri, err = d.Str()
+		case "mimeType":
+			f.mediaType, err = d.Str()
+		case "data", "blob":
+			f.binary, err = d.StrBytes()
+		case "text":
+			var text []byte
+			text, err = r.unescape(d)
+			f.text, f.hasText = string(text), true
+		default:
+			err = d.Skip()
+		}
+		return err
+	})
+}
+
+// unescape reads a string, which is valid until the next one.
+func (r *resultReader) unescape(d *jx.Decoder) (_ []byte, err error) {
+	r.scratch.data, err = d.StrAppend(r.scratch.data[:0])
+	return r.scratch.data, err
 }

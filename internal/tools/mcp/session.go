@@ -19,35 +19,37 @@ const (
 	openTimeout = time.Minute
 	// grace is how long a session gets for something that should be immediate, such as closing.
 	grace = time.Second
-
-	// lastWithHandshake is the last version of the protocol that starts with initialize.
-	lastWithHandshake = "2025-11-25"
 )
 
-var errTimeout = errors.New("the server did not answer in time")
+// errClosed ends a session that we have no more use for.
+var errClosed = errors.New("the session was closed")
 
 // session is one connection to a server, or one child process.
 type session struct {
-	seat
+	usage
 	key    sessionKey
 	source *source
 	// header goes on the requests that belong to no call.
 	header atomic.Pointer[http.Header]
 
-	opener borrowedValues
-	// life ends every request and process of the session when abort is called.
+	// life ends the session's streams and its process when end is called.
 	life  context.Context
-	abort context.CancelFunc
-	// close asks for an orderly end, and does not wait.
-	close   func()
-	closing chan struct{}
-	child   sync.WaitGroup
+	end   context.CancelCauseFunc
+	child sync.WaitGroup
 
 	openedAt time.Time
-	// ready is closed once client or openErr is set.
+	// ready is closed once the fields under it are final.
 	ready   chan struct{}
-	client  *sdk.ClientSession
 	openErr error
+	conn    *conn
+	bridge  *bridge
+	client  *sdk.ClientSession
+	// token names the session's state. It is empty if the server keeps none.
+	token string
+
+	// listening is closed once the server has agreed or refused to send notifications.
+	listening       chan struct{}
+	settleListening func()
 
 	listing atomic.Pointer[listing]
 	// changes counts the reasons that there have been to distrust a listing.
@@ -56,115 +58,120 @@ type session struct {
 	relisting chan struct{}
 }
 
-// borrowedValues lends a turn's context values, such as its trace, to the session that it opens.
-// They are given back once it is open, or the session would keep the whole turn in memory.
-type borrowedValues struct {
-	context.Context
-	values atomic.Pointer[context.Context]
-}
-
-func (b *borrowedValues) Value(key any) any {
-	if values := b.values.Load(); values != nil {
-		return (*values).Value(key)
-	}
-	return nil
-}
-
-func newSession(ctx context.Context, key sessionKey, header http.Header) *session {
+func newSession(source *source, key sessionKey, header http.Header) *session {
 	s := &session{
-		key: key, source: key.source, openedAt: time.Now(),
-		closing: make(chan struct{}), ready: make(chan struct{}), relisting: make(chan struct{}, 1),
+		key: key, source: source, openedAt: time.Now(), conn: &conn{pool: source.pool},
+		ready: make(chan struct{}), listening: make(chan struct{}), relisting: make(chan struct{}, 1),
 	}
 	s.header.Store(&header)
-	values := context.WithoutCancel(ctx)
-	s.opener.values.Store(&values)
-	s.opener.Context = context.Background()
-	s.life, s.abort = context.WithCancel(&s.opener)
-	s.close = sync.OnceFunc(func() {
-		close(s.closing)
-		time.AfterFunc(grace, s.abort)
-	})
+	s.life, s.end = context.WithCancelCause(context.Background())
+	s.settleListening = sync.OnceFunc(func() { close(s.listening) })
 	return s
 }
 
-// run opens the session and sees it to its end.
-func (s *session) run() {
-	defer s.child.Wait()
-	defer s.abort()
-	defer s.source.pool.retire(s)
+// start opens the session with a turn's context values, such as its trace. It may outlast that turn.
+func (s *session) start(turn context.Context) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(turn))
+	defer cancel(nil)
+	defer context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })()
+	deadline := time.AfterFunc(openTimeout, func() { s.end(errTimeout) })
+	defer deadline.Stop()
 
-	deadline := time.AfterFunc(openTimeout, s.abort)
-	s.openErr = s.open()
-	deadline.Stop()
-	if s.openErr != nil {
+	if s.openErr = s.open(ctx); s.openErr != nil {
+		s.end(s.openErr)
 		s.source.pool.retire(s)
 	}
-	lasting := withoutRequestIDs(*s.header.Load())
-	s.header.Store(&lasting)
-	s.opener.values.Store(nil)
+	s.header.Store(new(withoutRequestIDs(*s.header.Load())))
 	close(s.ready)
-	if s.client == nil {
-		return
-	}
-
-	go func() {
-		_ = s.client.Wait() // the calls that it cut short report the error
-		s.source.pool.retire(s)
-		s.abort()
-	}()
-	select {
-	case <-s.closing:
-	case <-s.life.Done():
-	}
-	go s.client.Close() // it waits for calls in flight, which must not hold up the pool
-	<-s.life.Done()
 }
 
-// open connects and lists the tools. Left alone, the SDK starts with the newest protocol's
-// server/discover. An older server refuses that cleanly on streamable HTTP, but on the other
-// transports it may end the session or never answer, so there the older handshake goes first.
-func (s *session) open() error {
-	const newest = ""
-	if s.source.cfg.Transport == config.TransportStreamable {
-		return s.openAs(newest)
+// finish waits for the session's end, and clears up after it.
+func (s *session) finish() {
+	<-s.ready
+	<-s.life.Done()
+	s.source.pool.retire(s)
+	if s.client != nil {
+		_ = s.client.Close() // the bridge cannot fail to close
 	}
-	err := s.openAs(lastWithHandshake)
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && s.client == nil {
-		return s.openAs(newest)
+	if t, overHTTP := s.conn.transport.(*streamable); overHTTP && t.sessionID != "" && !s.source.pool.servesTasks(s) {
+		ctx, cancel := context.WithTimeout(context.Background(), grace)
+		defer cancel()
+		t.endSession(ctx, &request{version: s.conn.version, header: *s.header.Load()})
+	}
+	s.child.Wait()
+}
+
+func (s *session) open(ctx context.Context) (err error) {
+	if s.conn.transport, err = s.connect(); err != nil {
+		return err
+	}
+	if err := s.negotiate(ctx); err != nil {
+		return err
+	}
+	s.listen()
+	if err := s.list(ctx, *s.header.Load()); err != nil {
+		return err
+	}
+	s.token = s.newToken()
+	return nil
+}
+
+func (s *session) connect() (transport, error) {
+	switch source := s.source; {
+	case source.cfg.Transport == config.TransportStdio:
+		return s.startChild()
+	case source.origin == nil:
+		return nil, errors.New("the url is malformed")
+	case source.cfg.Transport == config.TransportSSE:
+		return s.connectSSE(source.origin)
+	default:
+		return &streamable{origin: source.origin, maxFrameBytes: source.pool.maxFrameBytes, notified: s.notified}, nil
+	}
+}
+
+// negotiate settles the protocol. The SDK starts with the newest one's server/discover, and falls back to
+// initialize. Most older servers refuse that request cleanly on streamable HTTP, but on the other
+// transports they may exit or never answer, so there initialize goes first.
+func (s *session) negotiate(ctx context.Context) error {
+	const newest = ""
+	source, first := s.source, newest
+	if source.cfg.Transport != config.TransportStreamable || source.ignoresDiscover.Load() {
+		first = lastWithHandshake
+	}
+	err := s.handshake(ctx, first, source.pool.discoverPatience)
+	if first == newest && !s.bridge.discoverTimedOut {
+		return err
+	}
+	source.ignoresDiscover.Store(err == nil)
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused || statusOf(err) == http.StatusBadRequest {
+		return s.handshake(ctx, newest, openTimeout) // it may know only the newest, and be slow
 	}
 	return err
 }
 
-func (s *session) openAs(version string) error {
-	transport, err := s.transport()
-	if err != nil {
-		return err
-	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "aura-gateway", Version: s.source.pool.options.Version}, &sdk.ClientOptions{
-		Capabilities:           &sdk.ClientCapabilities{},
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { s.changes.Add(1) },
-		// The SDK would send a call again when a server asks for input, which we never have.
-		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
+func (s *session) handshake(ctx context.Context, version string, discoverPatience time.Duration) error {
+	client := sdk.NewClient(s.source.pool.identity, &sdk.ClientOptions{
+		Capabilities: &sdk.ClientCapabilities{}, MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 	})
-	client.AddSendingMiddleware(uncachedPages, hideMismatch)
-	awaitSubscription := watchSubscription(client)
-	if s.client, err = client.Connect(s.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
+	client.AddSendingMiddleware(uncachedPages)
+	s.bridge = newBridge(s.conn, discoverPatience)
+	return s.bridge.run(ctx, *s.header.Load(), func() (err error) {
+		s.client, err = client.Connect(context.Background(), s.bridge, &sdk.ClientSessionOptions{ProtocolVersion: version})
+		if err == nil {
+			s.conn.version = s.client.InitializeResult().ProtocolVersion
+		}
 		return err
-	}
-	awaitSubscription(s.life, s.client.InitializeResult())
-	return s.list(context.WithValue(s.life, exchangeKey{}, &exchange{header: *s.header.Load()}))
+	})
 }
 
-func (s *session) transport() (sdk.Transport, error) {
-	cfg, options := &s.source.cfg, &s.source.pool.options
-	if cfg.Transport == config.TransportStdio {
-		return s.startChild()
+// opened reports whether the session has opened, without waiting.
+func (s *session) opened() bool {
+	select {
+	case <-s.ready:
+		return s.openErr == nil
+	default:
+		return false
 	}
-	client, err := s.httpClient()
-	if cfg.Transport == config.TransportSSE {
-		return &sdk.SSEClientTransport{Endpoint: cfg.URL, HTTPClient: client, MaxEventSize: options.MaxReplyBytes}, err
-	}
-	return &sdk.StreamableClientTransport{Endpoint: cfg.URL, HTTPClient: client, MaxEventSize: options.MaxReplyBytes, MaxRetries: reopenings}, err
 }
 
 // await waits for the session to open. Patience runs from when it began to, so a server that

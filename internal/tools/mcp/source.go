@@ -10,11 +10,10 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/content"
@@ -38,18 +37,27 @@ type source struct {
 	pool   *Pool
 	cfg    config.MCPServer
 	logger *slog.Logger
+	// digest is the same for a source that a reload makes of the same table, which so finds the same sessions.
+	digest [sha256.Size]byte
+	// origin is nil for stdio.
+	origin *origin
 	// identifying are the outbound headers whose values pick the session.
 	identifying []string
 	listings    *lru.Cache[[sha256.Size]byte, []*tools.Tool]
+	// ignoresDiscover spares later sessions the wait for an answer that the first never got.
+	ignoresDiscover atomic.Bool
 }
 
 // Source returns a server's tools. It does no I/O and needs no closing: its sessions idle out.
 func (p *Pool) Source(cfg config.MCPServer) tools.Source {
 	const distinctListings = 16
 	cfg.Timeout = cmp.Or(cfg.Timeout, 5*time.Minute)
-	s := &source{pool: p, cfg: cfg, logger: p.options.Logger.With("mcp_server", cfg.Name)}
+	s := &source{pool: p, cfg: cfg, logger: p.options.Logger.With("mcp_server", cfg.Name), digest: digestOf(cfg)}
 	s.listings, _ = lru.New[[sha256.Size]byte, []*tools.Tool](distinctListings) // fails only for a size below 1
-	for name := range cfg.Headers.FromRequest {
+	if cfg.Transport != config.TransportStdio {
+		s.origin = newOrigin(cfg.URL, p.options.Client)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Headers.FromRequest)) {
 		if !slices.Contains(requestIDs, name) {
 			s.identifying = append(s.identifying, name)
 		}
@@ -57,87 +65,54 @@ func (p *Pool) Source(cfg config.MCPServer) tools.Source {
 	return s
 }
 
+// digestOf leaves out the keys that a session does not depend on.
+func digestOf(cfg config.MCPServer) [sha256.Size]byte {
+	cfg.Description, cfg.Scratchpad = "", nil
+	return task.Digest(fmt.Sprintf("%#v", cfg))
+}
+
 func (s *source) Name() string { return s.cfg.Name }
 
 func (s *source) ForwardedHeaders() []string { return s.cfg.Headers.Forwarded() }
 
+// Tools also holds the caller's session until ctx ends.
 func (s *source) Tools(ctx context.Context, request *task.Request) ([]*tools.Tool, error) {
 	header := s.cfg.Headers.For(request.Header)
 	var found []*tools.Tool
 	err := s.withSession(ctx, request.Caller, header, func(session *session) (again bool, err error) {
-		var fresh bool
-		if found, fresh = session.current(); fresh {
-			return false, nil
+		if _, fresh := session.current(); !fresh {
+			if err := session.relist(ctx, header); err != nil {
+				return ctx.Err() == nil && s.giveUp(session, err), err
+			}
 		}
-		err = session.do(ctx, &exchange{header: header}, s.pool.patience, session.relist)
-		if err == nil {
-			found, _ = session.current()
-			return false, nil
-		}
-		if errors.Is(err, errTimeout) {
-			s.pool.retire(session)
-			return false, err
-		}
-		return true, err // listing has no effect, so it is always safe to repeat
+		found, _ = session.current()
+		s.pool.hold(ctx, session.key, request.Key)
+		return false, nil
 	})
 	if err != nil {
-		return nil, &content.Failure{Reason: s.unavailable(err), Cause: errors.New(s.redact(err.Error(), header))}
+		return nil, &content.Failure{Reason: s.unavailable(err), Cause: errors.New(s.loggable(err, header))}
 	}
 	return found, nil
 }
 
-func (s *source) caller(name string) func(context.Context, tools.Invocation) tools.Result {
-	return func(ctx context.Context, invocation tools.Invocation) tools.Result {
-		header := s.cfg.Headers.For(invocation.Request.Header)
-		var (
-			reply     *sdk.CallToolResult
-			delivered bool
-		)
-		err := s.withSession(ctx, invocation.Request.Caller, header, func(session *session) (again bool, err error) {
-			e := &exchange{header: header}
-			err = session.do(ctx, e, s.cfg.Timeout, func(ctx context.Context) (err error) {
-				reply, err = session.client.CallTool(ctx, &sdk.CallToolParams{Meta: traceMeta(ctx), Name: name, Arguments: invocation.Arguments})
-				return err
-			})
-			if err == nil || ctx.Err() != nil {
-				return false, err
-			}
-			session.changes.Add(1) // the next turn's listing then shows whether the session still works
-			delivered = errors.Is(err, errTimeout) || !e.neverRan()
-			return !delivered, err
-		})
-		switch {
-		case err == nil:
-			return resultOf(reply)
-		case ctx.Err() != nil:
-			return tools.Result{Text: "The call was canceled.", IsError: true}
-		}
-		s.logger.WarnContext(ctx, "MCP tool call failed", "tool", name, "task", invocation.Request.ID, "error", s.redact(err.Error(), header))
-		if !delivered {
-			return tools.Result{Text: s.unavailable(err) + " The tool did not run.", IsError: true}
-		}
-		return tools.Result{Text: s.callFailure(err, header), IsError: true}
+// giveUp retires a session that could not list its tools, and reports whether to try a new one at once.
+// A process may only be busy with a call, so it is spared while another turn relies on its state.
+func (s *source) giveUp(session *session, err error) (again bool) {
+	if !s.resumable() && !errors.Is(err, errSessionGone) && session.life.Err() == nil && s.pool.isHeld(session) {
+		return false
 	}
+	s.pool.retire(session)
+	return !errors.Is(err, errTimeout)
 }
 
-// traceMeta carries the trace in the message itself, since stdio has no headers.
-func traceMeta(ctx context.Context) sdk.Meta {
-	carrier, meta := propagation.MapCarrier{}, sdk.Meta{}
-	propagation.TraceContext{}.Inject(ctx, carrier)
-	for name, value := range carrier {
-		meta[name] = value
-	}
-	return meta
-}
-
-// withSession uses the caller's session, and once more a new one if use asks for that.
+// withSession uses the caller's session. If use retires it and asks for that, it gets a new one, once.
 func (s *source) withSession(ctx context.Context, caller task.Caller, header http.Header, use func(*session) (again bool, err error)) error {
 	key := s.key(caller, header)
 	try := func() (bool, error) {
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		session, err := s.pool.acquire(ctx, key, header)
+		session, err := s.pool.acquire(ctx, s, key, header)
 		if err != nil {
 			return false, err
 		}
@@ -145,11 +120,7 @@ func (s *source) withSession(ctx context.Context, caller task.Caller, header htt
 		if err := session.await(ctx); err != nil {
 			return false, err
 		}
-		again, err := use(session)
-		if again && ctx.Err() == nil {
-			s.pool.retire(session)
-		}
-		return again, err
+		return use(session)
 	}
 	again, err := try()
 	if again {
@@ -159,7 +130,7 @@ func (s *source) withSession(ctx context.Context, caller task.Caller, header htt
 }
 
 func (s *source) key(caller task.Caller, header http.Header) sessionKey {
-	key := sessionKey{source: s}
+	key := sessionKey{server: s.digest}
 	if !s.cfg.Shared {
 		key.caller = caller
 	}
@@ -171,14 +142,4 @@ func (s *source) key(caller task.Caller, header http.Header) sessionKey {
 		key.headers = task.Digest(values...)
 	}
 	return key
-}
-
-func (s *source) unavailable(err error) string {
-	switch {
-	case errors.Is(err, errPoolFull):
-		return fmt.Sprintf("The tool server %q cannot be used now, because all %d MCP sessions are busy.", s.cfg.Name, s.pool.options.MaxSessions)
-	case errors.Is(err, errTimeout):
-		return fmt.Sprintf("The tool server %q did not answer in time.", s.cfg.Name)
-	}
-	return fmt.Sprintf("The tool server %q is unavailable.", s.cfg.Name)
 }

@@ -1,0 +1,114 @@
+package mcp
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/aura-gateway/aura/internal/redact"
+)
+
+// After these the server has not acted on the request.
+var (
+	errNotSent     = errors.New("the request was not sent")
+	errSessionGone = errors.New("the session is gone")
+)
+
+// After these, as after any other error, it may have.
+var (
+	errTimeout    = errors.New("the server did not answer in time")
+	errBroken     = errors.New("the connection ended before the reply")
+	errTooLarge   = errors.New("the reply is too large")
+	errUnreadable = errors.New("the reply could not be read")
+)
+
+// statusError is an HTTP response that is not a success.
+type statusError struct {
+	status int
+	// refusal is the JSON-RPC error in its body, if there is one.
+	refusal error
+}
+
+func (e *statusError) Error() string {
+	text := fmt.Sprintf("HTTP %d %s", e.status, http.StatusText(e.status))
+	if e.refusal != nil {
+		text += ": " + e.refusal.Error()
+	}
+	return text
+}
+
+func (e *statusError) Unwrap() error { return e.refusal }
+
+// statusOf is zero for an error that is no HTTP response.
+func statusOf(err error) int {
+	if failure, ok := errors.AsType[*statusError](err); ok {
+		return failure.status
+	}
+	return 0
+}
+
+// unavailable tells the model and the caller of a server that could not be used.
+func (s *source) unavailable(err error) string {
+	switch {
+	case errors.Is(err, errPoolFull):
+		return fmt.Sprintf("The tool server %q cannot be used now, because all %d MCP sessions are busy.", s.cfg.Name, s.pool.options.MaxSessions)
+	case errors.Is(err, errTimeout):
+		return fmt.Sprintf("The tool server %q did not answer in time.", s.cfg.Name)
+	}
+	return fmt.Sprintf("The tool server %q is unavailable.", s.cfg.Name)
+}
+
+// callFailure tells the model of a call that may have reached the server and has no result.
+func (s *source) callFailure(err error, header http.Header) string {
+	const doubt = " The tool may have run, and the call was not sent again."
+	refusal, refused := errors.AsType[*jsonrpc.Error](err)
+	switch status := statusOf(err); {
+	case refused && status < http.StatusInternalServerError && refusal.Message != "":
+		return s.redact(refusal.Message, header)
+	case status != 0:
+		return fmt.Sprintf("The tool server %q answered with HTTP %d.", s.cfg.Name, status) + doubt
+	case errors.Is(err, errTimeout):
+		return fmt.Sprintf("The call timed out after %s.", s.cfg.Timeout) + doubt
+	case errors.Is(err, errTooLarge):
+		return fmt.Sprintf("The tool's reply was over the limit of %d bytes, so ask for less.", s.pool.options.MaxReplyBytes) + doubt
+	case errors.Is(err, errUnreadable):
+		return fmt.Sprintf("The tool server %q replied, but %s.", s.cfg.Name, s.redact(err.Error(), header)) + doubt
+	}
+	return fmt.Sprintf("The tool server %q failed before it replied.", s.cfg.Name) + doubt
+}
+
+// loggable is an error's text, redacted and of bounded length.
+func (s *source) loggable(err error, header http.Header) string {
+	return fmt.Sprintf("%.2000s", strings.ReplaceAll(s.redact(err.Error(), header), "\n", ": "))
+}
+
+// secretURLs matches web addresses, which can hold keys, and any other address that has a password.
+var secretURLs = regexp.MustCompile(`https?://[^\s"]+|\b[a-z][a-z0-9+]*://[^\s"/@]*:[^\s"/@]*@[^\s"]*`)
+
+// redact cleans text that a server wrote, since servers quote the credentials that they refuse.
+func (s *source) redact(text string, header http.Header) string {
+	return secretURLs.ReplaceAllString(redact.New(s.secrets(header)...).Replace(text), "[redacted]")
+}
+
+func (s *source) secrets(header http.Header) []string {
+	secrets := slices.Collect(maps.Values(s.cfg.Env))
+	if s.origin != nil {
+		secrets = append(secrets, redact.Credentials(s.origin.url, header)...)
+	}
+	// A value may be quoted in part: a token without its scheme, or one line of a key.
+	const shortestPart = 8
+	for _, secret := range slices.Clone(secrets) {
+		for part := range strings.FieldsSeq(secret) {
+			if len(part) >= shortestPart {
+				secrets = append(secrets, part)
+			}
+		}
+	}
+	return secrets
+}
