@@ -6,7 +6,7 @@ COPY . .
 ARG TARGETOS
 ARG TARGETARCH
 ARG VERSION=devel
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -tags nomsgpack \
     -ldflags "-s -w -X github.com/aura-gateway/aura/pkg/aura.version=$VERSION" \
     -o bin/aura-web-server ./cmd/aura-web-server
 

@@ -17,7 +17,8 @@ trap 'rm -rf "$stage"' EXIT
 for target in $targets; do
 	os=${target%/*} arch=${target#*/}
 	name=aura-web-server_${version}_${os}_${arch}
-	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath \
+	# The tag leaves out Gin's MessagePack codec, which is unused and a tenth of the binary.
+	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -tags nomsgpack \
 		-ldflags "-s -w -X github.com/aura-gateway/aura/pkg/aura.version=$version" \
 		-o "$stage/$name/aura-web-server" ./cmd/aura-web-server
 	find . -maxdepth 1 \( -name README.md -o -name CHANGELOG.md -o -name 'LICENSE*' -o -name api -o -name configs -o -name docs \) \

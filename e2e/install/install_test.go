@@ -20,6 +20,8 @@ import (
 const (
 	module  = "github.com/aura-gateway/aura"
 	release = "v0.999.0"
+	// maxBinaryBytes is a budget. One SDK of a model maker's adds over 20 MB.
+	maxBinaryBytes = 55_000_000
 )
 
 func run(t *testing.T, dir string, env []string, command ...string) string {
@@ -92,6 +94,13 @@ func TestReleaseArchive(t *testing.T) {
 	name := strings.Join([]string{"aura-web-server", release, runtime.GOOS, runtime.GOARCH}, "_")
 	run(t, dir, nil, "tar", "-xzf", name+".tar.gz")
 	binary := filepath.Join(dir, name, "aura-web-server")
+	info, err := os.Stat(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if info.Size() > maxBinaryBytes {
+		t.Errorf("the binary has %d bytes, which is over %d", info.Size(), maxBinaryBytes)
+	}
 	wantDemo(t, binary)
 	run(t, filepath.Dir(binary), nil, binary, "check", "--config", "configs/demo.toml")
 }
