@@ -118,29 +118,33 @@ func (o *opening) release() []byte {
 	return text
 }
 
-// skipUnopenedReasoning drops what comes before a closing tag that nothing opened.
+// skipUnopenedReasoning drops what comes before a closing tag that nothing opened. It reports whether
+// there was a tag.
 func (a *Attempt) skipUnopenedReasoning() bool {
 	o := &a.opening
 	at := o.find([]byte(thinkClose))
-	if at < 0 {
+	switch {
+	case at < 0:
 		return false
-	}
-	if !a.isReasoning(string(o.held[:at])) {
+	case a.model.startsInReasoning.Load():
+		// Reasoning may quote the tag before it ends.
+		if !bytes.HasSuffix(o.held[:at], []byte("`")) {
+			o.skipPast(at, len(thinkClose))
+		}
+	case a.isReasoning(string(o.held[:at])):
+		a.expectUnopenedReasoning()
+		o.skipPast(at, len(thinkClose))
+	default:
 		o.reasoned = true // the first tag decides
-		return true
 	}
-	a.expectUnopenedReasoning()
-	return o.skipPast(at, len(thinkClose))
+	return true
 }
 
-// isReasoning reports whether the text before a closing tag is reasoning, and not an answer that
-// speaks of the tag.
+// isReasoning reports whether the text before an unexpected closing tag is reasoning, and not an answer
+// that speaks of the tag.
 func (a *Attempt) isReasoning(before string) bool {
-	if strings.Contains(before, thinkOpen) || strings.TrimRight(before, " `'\"") != before {
-		return false
-	}
-	// Where every reply starts so, a prompt with the tag in it must not bring the reasoning out.
-	return a.model.startsInReasoning.Load() || !strings.Contains(a.request.System, thinkClose) && !slices.ContainsFunc(a.request.Messages, quotesTag)
+	quoted := strings.Contains(before, thinkOpen) || strings.TrimRight(before, " `'\"") != before
+	return !quoted && !strings.Contains(a.request.System, thinkClose) && !slices.ContainsFunc(a.request.Messages, quotesTag)
 }
 
 func quotesTag(message content.Message) bool {

@@ -61,7 +61,7 @@ func TestKnowsModelsThatStartInReasoning(t *testing.T) {
 		f.cfg.Model = "Qwen/Qwen3-30B-A3B-Thinking-2507"
 		return f
 	}
-	for _, pieces := range splits("Private.\n</think>\n\nSunny.") {
+	for _, pieces := range splits("Private: `</think>` ends <think>. </think>\n\nSunny.") {
 		same(t, encode(pieces), named(says(pieces...)).reply().Message.Text, "Sunny.")
 	}
 	parsed := named(events(chunk(object{"reasoning_content": "Private."}), chunk(object{"content": "Sun"}), chunk(object{"content": "ny."}), "[DONE]"))

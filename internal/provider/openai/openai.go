@@ -15,6 +15,7 @@ import (
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/apicall"
+	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
 
 var (
@@ -24,7 +25,7 @@ var (
 	cachesOnRequest = regexp.MustCompile(`(?i)claude|^~?(anthropic|qwen)/`)
 )
 
-// format is one of the two wire formats. Each item of a list is written with a comma before it.
+// format is one of the two wire formats. Messages are written with a comma before each.
 type format interface {
 	writeTool(w *jx.Writer, tool *provider.Tool)
 	// writeStart writes the system prompt, and opens the list of messages.
@@ -34,7 +35,7 @@ type format interface {
 }
 
 type api struct {
-	endpoint *endpoint
+	endpoint *jsonapi.Endpoint
 	format   format
 	params   apicall.Params
 	// additional holds the operator's own fields, which are never changed to suit a server.
@@ -55,10 +56,10 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	a := &api{sendsCacheKey: base.official() || openAIModel.MatchString(cfg.Model)}
 	if cfg.API == "responses" || cfg.API == "" && base.official() {
 		address, deployment := base.responses()
-		a.format, a.endpoint, a.sendsCacheKey = responses{}, newEndpoint(client, address, base.header(cfg.APIKey)), true
+		a.format, a.endpoint, a.sendsCacheKey = responses{}, jsonapi.NewEndpoint(client, address, base.header(cfg.APIKey)), true
 		a.params, a.additional, err = responsesParams(cfg, cmp.Or(deployment, cfg.Model), base.official())
 	} else {
-		a.format, a.endpoint, a.additional = chat{}, newEndpoint(client, base.chat(), base.header(cfg.APIKey)), cfg.AdditionalParams
+		a.format, a.endpoint, a.additional = chat{}, jsonapi.NewEndpoint(client, base.chat(), base.header(cfg.APIKey)), cfg.AdditionalParams
 		a.params, err = chatParams(cfg, base.official())
 	}
 	if err != nil {
@@ -82,7 +83,7 @@ func NewOpenRouter(cfg *config.LLM, client apicall.Client) (apicall.API, error) 
 		return nil, err
 	}
 	a := &api{
-		format: chat{}, endpoint: newEndpoint(client, base.chat(), base.header(cfg.APIKey)), params: params, additional: cfg.AdditionalParams,
+		format: chat{}, endpoint: jsonapi.NewEndpoint(client, base.chat(), base.header(cfg.APIKey)), params: params, additional: cfg.AdditionalParams,
 		sendsCacheKey: openAIModel.MatchString(cfg.Model),
 		marksCache:    cachesOnRequest.MatchString(cfg.Model) && cfg.AdditionalParams["cache_control"] == nil,
 	}
@@ -106,7 +107,7 @@ func (a *api) start(cfg *config.LLM, known quirks) (apicall.API, error) {
 func (a *api) Call(ctx context.Context, request *provider.Request, attempt *apicall.Attempt) error {
 	known := a.dialect.Load()
 	for tried := known; ; {
-		response, err := a.endpoint.post(ctx, a.body(request, tried))
+		response, err := a.endpoint.Post(ctx, a.body(request, tried))
 		if err == nil {
 			err = a.format.read(response, attempt)
 		}

@@ -1,25 +1,14 @@
 package openai
 
 import (
-	"bytes"
-	"context"
 	"errors"
-	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
-
-	"github.com/aura-gateway/aura/internal/provider/apicall"
 )
 
-const (
-	azureDeployments = "/openai/deployments/"
-	// A body up to this size is copied into one piece, which net/http writes together with the headers.
-	joinedBytes = 4 << 10
-)
+const azureDeployments = "/openai/deployments/"
 
 var (
 	openAIHost = regexp.MustCompile(`(?i)(^|\.)api\.openai\.com$`)
@@ -65,40 +54,10 @@ func (b *baseURL) responses() (address *url.URL, deployment string) {
 }
 
 func (b *baseURL) header(key string) http.Header {
-	header := http.Header{
-		"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"aura-gateway"}, "Authorization": {"Bearer " + key},
-	}
+	header := http.Header{"Accept": {"application/json"}, "User-Agent": {"aura-gateway"}, "Authorization": {"Bearer " + key}}
 	// Azure's deployment paths take a key in this header, while proxies of them may want the bearer.
 	if strings.Contains(b.Path, azureDeployments) {
 		header.Set("Api-Key", key)
 	}
 	return header
-}
-
-// endpoint sends bodies that come in pieces, so that a long transcript is not copied for each call.
-type endpoint struct {
-	client   apicall.Client
-	template http.Request
-}
-
-func newEndpoint(client apicall.Client, address *url.URL, header http.Header) *endpoint {
-	return &endpoint{client: client, template: http.Request{Method: http.MethodPost, URL: address, Header: header}}
-}
-
-// post takes pieces that never change, since the transport may still read them after the call has returned.
-func (e *endpoint) post(ctx context.Context, pieces [][]byte) (*http.Response, error) {
-	request := e.template.WithContext(ctx)
-	request.Header = e.template.Header.Clone()
-	for _, piece := range pieces {
-		request.ContentLength += int64(len(piece))
-	}
-	open := func() io.Reader { return new(net.Buffers(slices.Clone(pieces))) }
-	if request.ContentLength <= joinedBytes {
-		whole := bytes.Join(pieces, nil)
-		open = func() io.Reader { return bytes.NewReader(whole) }
-	}
-	request.Body = io.NopCloser(open())
-	// The transport needs this to try again when a pooled connection turns out to be closed.
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(open()), nil }
-	return e.client.Do(request)
 }
