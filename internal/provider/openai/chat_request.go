@@ -74,7 +74,7 @@ func writeContent(w *jx.Writer, text string, marked bool) {
 
 func writeCalls(w *jx.Writer, calls []content.Call, how style) {
 	w.RawStr(`,"tool_calls":[`)
-	for _, call := range calls {
+	for i, call := range calls {
 		jsonapi.Separate(w)
 		w.RawStr(`{"type":"function","id":`)
 		w.Str(how.callID(call.ID))
@@ -84,6 +84,10 @@ func writeCalls(w *jx.Writer, calls []content.Call, how style) {
 		w.ByteStr(call.Arguments)
 		w.ObjEnd()
 		writeFields(w, call.Opaque)
+		// Gemini wants a signature on a message's first call, and has this one for a call that it did not make.
+		if i == 0 && how.has(needsSignatures) && len(call.Opaque) == 0 {
+			w.RawStr(`,"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+		}
 		w.ObjEnd()
 	}
 	w.ArrEnd()

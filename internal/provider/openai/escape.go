@@ -23,7 +23,8 @@ var spellings = func() (table [256]uint64) {
 // makes several calls for each quote. This has no branch on the text.
 func writeText(w *jx.Writer, text string) {
 	const block = 1024
-	buffer := append(w.Buf, '"')
+	buffer := w.Buf
+	buffer = append(buffer, '"')
 	for len(text) > 0 {
 		part := text[:min(len(text), block)]
 		text = text[len(part):]

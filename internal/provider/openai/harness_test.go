@@ -138,14 +138,14 @@ func (f *fixture) reply() *provider.Reply {
 	return reply
 }
 
-func (f *fixture) failure(kind *apicall.Kind, requests int) *content.Failure {
+func (f *fixture) failure(kind *apicall.Kind, requests int) content.Failure {
 	f.t.Helper()
 	reply, err := f.stream()
 	failure, _ := errors.AsType[*content.Failure](err)
 	if failure == nil || failure.Reason != kind.Reason() || len(f.seen) != requests {
 		f.t.Fatalf("got %+v and %v after %d requests, want %q after %d", reply, err, len(f.seen), kind.Reason(), requests)
 	}
-	return failure
+	return *failure
 }
 
 // extend adds a reply to the transcript by way of its stored form, and a result for each call.

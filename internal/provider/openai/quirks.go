@@ -23,6 +23,7 @@ const (
 	answerAfterResults
 	noSystemRole
 	noCallsWithoutTools
+	needsSignatures
 	needsReasoning
 	noReasoning
 	noNullContent
@@ -64,6 +65,7 @@ var remedies = []struct {
 	{looseSchemas, regexp.MustCompile(`(?i)parse grammar|schema conversion failed|generate parser for this template|invalid (json )?schema for (function|tool)|schema .{0,80}not supported`),
 		"", "tool schemas have their patterns, formats and bounds only in words"},
 	{noCallsWithoutTools, regexp.MustCompile(`(?i)toolConfig field must be defined|tool calling without .tools`), "", "a request with no tools has its calls in words"},
+	{needsSignatures, regexp.MustCompile(`(?i)missing a .?thought.signature`), "", "the calls of other models are marked as unsigned"},
 	{needsReasoning, regexp.MustCompile(`(?i)reasoning_content.{0,40}(must be passed|is missing)|missing .?reasoning_content`), "", "every assistant message has reasoning_content"},
 	{noReasoning, regexp.MustCompile(`(?is)messages.{0,200}\breasoning(_content|_details)?\b.{0,80}` + saysRefused + `|` + saysRefused + `.{0,120}\breasoning_(content|details)\b`),
 		"", "reasoning is not sent back"},

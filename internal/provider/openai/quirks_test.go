@@ -51,6 +51,7 @@ var strictServers = []strictness{
 	{"chat", `"content":null`, refusal(400, "invalid message content type: <nil>"), `"content":""`},
 	{"chat", `Hmm`, refusal(400, "'messages.2' : property 'reasoning_content' is unsupported"), ""},
 	{"chat", `"Sunny."}`, refusal(400, "The `reasoning_content` in the thinking mode must be passed back to the API."), `"reasoning_content":"Hmm."}`},
+	{"chat", `Oslo\"}"}}]`, refusal(400, "Function call is missing a thought_signature in functionCall parts."), "skip_thought_signature_validator"},
 	{"responses", `"include"`, refusal(400, "Encrypted content is not supported with this model."), `"store":false`},
 	{"responses", `temperature`, refusal(400, "Unsupported parameter: 'temperature' is not supported with this model."), ""},
 	{"responses", `prompt_cache_key`, refusal(400, "Unknown parameter: 'prompt_cache_key'."), ""},

@@ -15,7 +15,7 @@ var constraints = []string{
 
 // Anchored is the Rule that moves a pattern without ^ and $ into the description. For one such pattern,
 // llama.cpp and the servers built on it refuse the whole request.
-func Anchored(root object) object {
+func Anchored(root map[string]any) map[string]any {
 	walk(root, func(schema object) {
 		if pattern, isText := schema["pattern"].(string); isText && (!strings.HasPrefix(pattern, "^") || !strings.HasSuffix(pattern, "$")) {
 			describe(schema, "pattern")
@@ -26,7 +26,7 @@ func Anchored(root object) object {
 
 // Loose is the Rule for a server that has refused a schema. It is Plain, with each constraint moved into
 // the description and no conditions. The model still reads the constraints, and the tool enforces them.
-func Loose(root object) object {
+func Loose(root map[string]any) map[string]any {
 	root = Plain(root)
 	walk(root, func(schema object) {
 		describe(schema, constraints...)

@@ -11,7 +11,7 @@ const inlinedBytes = 64 << 10
 
 // Plain is the Rule that spells a schema without $ref, allOf, oneOf and const. Ollama drops those, and
 // would show the model an argument with no shape.
-func Plain(root object) object {
+func Plain(root map[string]any) map[string]any {
 	return (&inlining{root: root, open: map[string]bool{"#": true}, room: inlinedBytes}).plain(root)
 }
 
