@@ -28,25 +28,20 @@ type promptCache struct {
 
 // charge reads the longest entry near a mark, and writes one at each mark.
 func (c *promptCache) charge(p *prompt) (usage content.Usage) {
-	keys, sizes := make([]string, len(p.blocks)), make([]int64, len(p.blocks))
-	key := ""
-	for i, b := range p.blocks {
-		key = (&prompt{blocks: []block{{encoded: key}, b}}).signature()
-		usage.Input += int64(len(b.encoded) / bytesInCacheToken)
-		keys[i], sizes[i] = key, usage.Input
-	}
+	tokens := func(b block) int64 { return int64(b.size / bytesInCacheToken) }
+	usage.Input = tokens(p.last())
 	var written []string
 	var cachedUpTo int64
 	for i, b := range p.blocks {
-		if !b.marked || sizes[i] < cacheLeastTokens {
+		if !b.marked || tokens(b) < cacheLeastTokens {
 			continue
 		}
-		for j := max(0, i-cacheLookBack+1); j <= i; j++ {
-			if c.entries[keys[j]] {
-				usage.CachedInput = sizes[j]
+		for _, near := range p.blocks[max(0, i-cacheLookBack+1) : i+1] {
+			if c.entries[near.digest] {
+				usage.CachedInput = tokens(near)
 			}
 		}
-		written, cachedUpTo = append(written, keys[i]), sizes[i]
+		written, cachedUpTo = append(written, b.digest), tokens(b)
 	}
 	for _, key := range written {
 		c.entries[key] = true

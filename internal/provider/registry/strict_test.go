@@ -27,8 +27,9 @@ type block struct {
 	message             int
 	id, text, signature string
 	marked              bool
-	// encoded is what the model reads, which a cache mark is no part of.
-	encoded string
+	// digest and size are those of the prompt up to the block's end. A cache mark is no part of either.
+	digest string
+	size   int
 }
 
 // prompt is a request as the model reads it.
@@ -91,7 +92,8 @@ func (p *prompt) add(role string, message int, list []any) {
 		}
 		b := block{role: role, message: message, kind: "text", text: digText(fields, "text"), marked: fields["cache_control"] != nil}
 		delete(fields, "cache_control")
-		b.encoded = role + encode(fields)
+		encoded, before := role+encode(fields), p.last()
+		b.digest, b.size = fmt.Sprintf("%x", sha256.Sum256([]byte(before.digest+encoded))), before.size+len(encoded)
 		switch {
 		case role == "tools":
 			b.kind = "tool"
@@ -111,44 +113,39 @@ func (p *prompt) add(role string, message int, list []any) {
 	}
 }
 
-func (p *prompt) where(keep func(block) bool) []block {
-	return slices.DeleteFunc(slices.Clone(p.blocks), func(b block) bool { return !keep(b) })
-}
-
-func (p *prompt) ids(message int, kind string) (ids []string) {
-	for _, b := range p.where(func(b block) bool { return b.message == message && b.kind == kind }) {
-		ids = append(ids, b.id)
+func (p *prompt) last() block {
+	if len(p.blocks) == 0 {
+		return block{}
 	}
-	return ids
+	return p.blocks[len(p.blocks)-1]
 }
 
-func (p *prompt) marks() []block { return p.where(func(b block) bool { return b.marked }) }
-
-// signatureAt binds reasoning to all that is before a block.
-func (p *prompt) signatureAt(index int) string {
-	digest := sha256.New()
-	for _, b := range p.blocks[:index] {
-		digest.Write([]byte(b.encoded))
-	}
-	return fmt.Sprintf("%x", digest.Sum(nil))
+func (p *prompt) marks() []block {
+	return slices.DeleteFunc(slices.Clone(p.blocks), func(b block) bool { return !b.marked })
 }
 
-// signature is that of reasoning which opens the reply.
+// signature is that of reasoning which opens the reply. Claude binds it to all that came before.
 func (p *prompt) signature() string {
 	if p.api == "gemini" {
 		return "gemini"
 	}
-	return p.signatureAt(len(p.blocks))
+	return p.last().digest
 }
 
 // refusal is the message of the API's error, or empty.
 func (p *prompt) refusal() string {
-	last := p.blocks[len(p.blocks)-1]
+	last := p.last()
 	if last.role != "user" {
 		return "The conversation must end with a user message."
 	}
+	ids := map[string]map[int][]string{"call": {}, "result": {}}
+	for _, b := range p.blocks {
+		if byMessage := ids[b.kind]; byMessage != nil {
+			byMessage[b.message] = append(byMessage[b.message], b.id)
+		}
+	}
 	for message := 1; message <= last.message; message++ {
-		if !slices.Equal(p.ids(message-1, "call"), p.ids(message, "result")) {
+		if !slices.Equal(ids["call"][message-1], ids["result"][message]) {
 			return fmt.Sprintf("The results in message %d do not answer the calls before it.", message)
 		}
 	}
@@ -203,7 +200,7 @@ func (p *prompt) claudeRefusal() string {
 	seen := map[string]bool{}
 	// opening is the first block of the assistant's turn under way.
 	var opening, previous block
-	for i, b := range p.blocks {
+	for _, b := range p.blocks {
 		switch {
 		case b.message == 1 && b.role != "user", b.message > previous.message && b.role == previous.role:
 			return "Roles must alternate between user and assistant."
@@ -213,7 +210,7 @@ func (p *prompt) claudeRefusal() string {
 			return "`tool_use` ids must be unique, and match the pattern: " + b.id
 		case b.kind == "result" && previous.kind == "text" && previous.message == b.message:
 			return "`tool_result` blocks must come first in a message."
-		case b.kind == "thinking" && b.signature != p.signatureAt(i):
+		case b.kind == "thinking" && b.signature != previous.digest:
 			return "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
 		case b.role == "user" && b.kind == "text" && b.message > previous.message:
 			opening = block{}
