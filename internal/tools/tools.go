@@ -13,6 +13,9 @@ import (
 // After any other cause it may go on, after an approval or on another replica, so its state is kept.
 var ErrTaskOver = errors.New("the task will call no more tools")
 
+// NoSession is the Session of a Result which tells the model that the task's state is lost.
+const NoSession = "none"
+
 // Source offers tools: an MCP server, or a peer. It is safe for concurrent use.
 type Source interface {
 	// Name is the source's key in the agent file.
@@ -47,6 +50,7 @@ type Invocation struct {
 	Arguments json.RawMessage
 	// Session is the last one, not empty, that a Result of this source gave in this task, on any replica,
 	// before the model asked for this call. So all the calls that were planned on lost state are refused.
+	// If there was none, or it was NoSession, it is the first other one that a Result has given since.
 	Session string
 }
 

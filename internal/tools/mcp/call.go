@@ -34,7 +34,7 @@ func (s *source) caller(name string) func(context.Context, tools.Invocation) too
 
 func (c *toolCall) run(ctx context.Context) tools.Result {
 	var err error
-	s, hasState := c.source, c.Session != "" && c.Session != noState
+	s, hasState := c.source, c.Session != "" && c.Session != tools.NoSession
 	if hasState {
 		err = c.runInState(ctx)
 	} else {
@@ -54,7 +54,7 @@ func (c *toolCall) run(ctx context.Context) tools.Result {
 	case c.reached:
 		result.Text = s.callFailure(err, c.header)
 	case hasState && errors.Is(err, errSessionGone):
-		result.Session = noState
+		result.Session = tools.NoSession
 		result.Text = fmt.Sprintf("The tool did not run. The session with the tool server %q was lost, and with it whatever "+
 			"your earlier calls selected, opened or set up there. Set that up again if you rely on it, then repeat this call.", s.cfg.Name)
 	default:

@@ -173,7 +173,7 @@ func TestChildThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
 	cfg := stdioConfig()
 	cfg.Command = []string{"sh", "-c", "yes filler | head -n 100000 >&2; echo API_KEY is not set >&2; exit 2"}
-	log := logOf(t, func(pool *Pool) { failureOf(t, pool.Source(cfg)) })
+	log := logOf(t, func(pool *Pool) { wantOutage(t, pool.Source(cfg), "ann", "is unavailable") })
 	if !strings.Contains(log, `filler\nAPI_KEY is not set"`) || len(log) > 2*loggedStderrBytes {
 		t.Errorf("the log has %d bytes: %.3000s", len(log), log)
 	}

@@ -23,6 +23,13 @@ func failureOf(t *testing.T, source tools.Source) *content.Failure {
 	return failureFor(t, source, "ann")
 }
 
+func wantOutage(t *testing.T, source tools.Source, user, phrase string) {
+	t.Helper()
+	if failure := failureFor(t, source, user); !strings.Contains(failure.Reason, phrase) {
+		t.Errorf("got %v, want a reason with %q", failure, phrase)
+	}
+}
+
 func failureFor(t *testing.T, source tools.Source, user string) *content.Failure {
 	t.Helper()
 	_, err := source.Tools(t.Context(), from(user))

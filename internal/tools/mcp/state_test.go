@@ -64,9 +64,7 @@ func TestTurnKeepsItsSessionWhileOthersComeAndGo(t *testing.T) {
 		ann := inStaging(t, source)
 		for i := range 3 {
 			other := startTurn(t, source, from(fmt.Sprint("user", i)))
-			if failure := failureFor(t, source, "late"); failure.Reason != fmt.Sprintf("The tool server %q cannot be used now, because all 2 MCP sessions are busy.", cfg.Name) {
-				t.Error(failure)
-			}
+			wantOutage(t, source, "late", "all 2 MCP sessions are busy")
 			other.end(tools.ErrTaskOver)
 			awaitSessions(t, pool, 1)
 		}
@@ -208,7 +206,7 @@ func TestSessionThatReplacesOneLostBeforeTheFirstCallIsHeld(t *testing.T) {
 	ann := startTurn(t, source, from("ann"))
 	server.ForgetSessions()
 	wantText(t, ann.call("use", "staging"), "using staging")
-	failureFor(t, source, "bob")
+	wantOutage(t, source, "bob", "all 1 MCP sessions are busy")
 	wantText(t, ann.call("wipe", ""), "wiped staging")
 }
 
@@ -261,7 +259,7 @@ func TestBusyChildIsNotEndedUnderAnotherTurn(t *testing.T) {
 		session.changes.Add(1)
 	}
 	pool.mu.Unlock()
-	failureFor(t, source, "ann")
+	wantOutage(t, source, "ann", "did not answer in time")
 	signalChild(t, child, syscall.SIGCONT)
 	wantText(t, ann.call("wipe", ""), "wiped staging")
 }

@@ -13,9 +13,6 @@ import (
 // HTTP holds all that another replica needs to carry on: "<digest of the URL> <version> <session id>". One
 // for stdio or sse is random, since that state ends with the process or the stream.
 
-// noState is the token of a task that has been told that its state is lost.
-const noState = "none"
-
 func (s *session) newToken() string {
 	t, overHTTP := s.conn.transport.(*streamable)
 	switch {
