@@ -23,6 +23,8 @@ type fault struct {
 	quotable bool
 	// transient says that the same call may work later, and lost that the peer may have acted on it.
 	transient, lost bool
+	// status is what the peer's refusal means in HTTP's terms, and rpcCode is its code on JSON-RPC.
+	status, rpcCode int
 }
 
 func (f *fault) Error() string { return f.reason }
@@ -54,7 +56,7 @@ func tooLarge(limit int) *fault {
 // label is how the binding spelled it. Only an error that blames the request is quoted, since the
 // text of any other can tell of the peer's insides.
 func refused(status int, label, message string) *fault {
-	f := &fault{detail: message}
+	f := &fault{detail: message, status: status}
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		f.reason = "The peer refused the gateway's credentials"
@@ -86,7 +88,9 @@ func refusedOverRPC(code int, message string) *fault {
 	case -32602 <= code && code <= -32600, -32009 <= code && code <= -32001 && code != invalidAgentResponse:
 		status = http.StatusBadRequest
 	}
-	return refused(status, fmt.Sprintf("error %d", code), message)
+	f := refused(status, fmt.Sprintf("error %d", code), message)
+	f.rpcCode = code
+	return f
 }
 
 // redactor takes the peer's address and credentials out of text that the peer or the network wrote.
