@@ -33,6 +33,7 @@ linters:
             - github.com/aura-gateway/aura/internal/config
             - github.com/aura-gateway/aura/internal/console
             - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/follow
             - github.com/aura-gateway/aura/internal/gateway
             - github.com/aura-gateway/aura/internal/kagent
             - github.com/aura-gateway/aura/internal/task
@@ -47,6 +48,7 @@ linters:
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
             - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/follow
             - github.com/aura-gateway/aura/internal/push
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
@@ -61,6 +63,7 @@ linters:
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
             - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/follow
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/provider$
             - github.com/aura-gateway/aura/internal/store$
@@ -75,11 +78,12 @@ linters:
           allow:
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/follow
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
-        stores:
-          files: ["**/internal/store/**", "!**/internal/store/storetest/**", "!$test"]
+        stores-and-readers:
+          files: ["**/internal/{follow,store}/**", "!**/internal/store/storetest/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -97,9 +101,12 @@ linters:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/peer
             - github.com/aura-gateway/aura/internal/provider$
+            - github.com/aura-gateway/aura/internal/provider/fallback
             - github.com/aura-gateway/aura/internal/provider/schema
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/tools$
+            - github.com/aura-gateway/aura/internal/tools/scratchpad
+            - github.com/aura-gateway/aura/internal/transcript
             - github.com/aura-gateway/aura/internal/wire
         providers:
           files: ["**/internal/provider/**", "!$test"]
@@ -136,17 +143,23 @@ linters:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/task
-        agent-contract-and-task:
-          files: ["**/internal/agent/*.go", "**/internal/task/**", "!$test"]
+        agent-contract-task-and-transcript:
+          files: ["**/internal/agent/*.go", "**/internal/{task,transcript}/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
+        config:
+          files: ["**/internal/config/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/content
         # Any other package, a new one included, imports nothing of ours.
         leaves:
-          files: ["**/internal/**", "!**/internal/{agent,card,gateway,kagent,peer,provider,push,server,store,task,telemetry,tenancy,testkit,tools,turn}/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{agent,card,config,follow,gateway,kagent,peer,provider,push,server,store,task,telemetry,tenancy,testkit,tools,transcript,turn}/**", "!$test"]
           list-mode: lax
           deny: *ours
         test-code-stays-in-tests:

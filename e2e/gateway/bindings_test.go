@@ -123,7 +123,7 @@ var behaviours = map[string]func(*testing.T, *fixture, a2atest.Client){
 			a2atest.Refused(c.TrySubscribe(t, id))(t, -32001)
 		}
 	},
-	"the model sees the conversation in order, failed turns too": func(t *testing.T, f *fixture, c a2atest.Client) {
+	"the model sees the conversation in order, without a prompt that it refused": func(t *testing.T, f *fixture, c a2atest.Client) {
 		prompt, release := f.held(t)
 		failed := c.Send(t, a2atest.TextIn(t.Name(), "fail now"))
 		a2atest.WantState(t, failed, a2a.TaskStateFailed)
@@ -136,8 +136,7 @@ var behaviours = map[string]func(*testing.T, *fixture, a2atest.Client){
 		wantEqual(t, "context", queued.ContextID, t.Name())
 		release()
 		seen := strings.Split(a2atest.ArtifactText(c.Await(t, queued.ID), "final"), "|")
-		wantContains(t, seen[1], "not finish")
-		wantEqual(t, "transcript", append(seen[:1], seen[2:]...), []string{"user: fail now", "user: " + prompt, "assistant: one two", "user: recall"})
+		wantEqual(t, "transcript", seen, []string{"user: " + prompt, "assistant: one two", "user: recall"})
 	},
 	"fifty simultaneous retries make one model call": func(t *testing.T, f *fixture, c a2atest.Client) {
 		message := a2atest.TextIn(t.Name(), "once "+t.Name())

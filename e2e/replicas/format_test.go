@@ -97,8 +97,12 @@ func checkOpens(t *testing.T, document []byte) {
 	storetest.Equal(t, a.List(t, &a2a.ListTasksRequest{}).TotalSize, len(stored.Tasks))
 	storetest.Equal(t, a.List(t, &a2a.ListTasksRequest{ContextID: "finished", Status: a2a.TaskStateCompleted}).TotalSize, 2)
 	storetest.Equal(t, a.Send(t, named("finished", "héllo \"there\"")).ID, stored.Tasks["finished"].ID)
+	round := "assistant: |tool: wrote list|"
+	if stored.Hashes["aura:{meta}:format"]["version"] == "1" { // it kept no steps of a finished task
+		round = ""
+	}
 	a2atest.WantAnswer(t, a.Send(t, a2atest.TextIn("finished", "recall")),
-		`user: héllo "there"|assistant: héllo "there"|user: write_note list|assistant: The tool wrote list|user: recall`)
+		`user: héllo "there"|assistant: héllo "there"|user: write_note list|`+round+`assistant: The tool wrote list|user: recall`)
 	a2atest.WantAnswer(t, a.Send(t, approval(stored.Tasks["parked"].ID)), "The tool deleted draft")
 	wantInterrupted(t, a.Await(t, stored.Tasks["running"].ID), "one ")
 	a2atest.WantAnswer(t, a.Await(t, stored.Tasks["queued"].ID), "next in line")

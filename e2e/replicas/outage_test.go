@@ -143,9 +143,9 @@ func TestStartUpSaysWhatIsWrongWithTheStore(t *testing.T) {
 	gone.Kill()
 	wantIn(t, newFleet(t, server.URL).start().server.FinalLogs(t), "maxmemory-policy", "allkeys-lru")
 
-	server.Do(t, "hset", "aura:{meta}:format", "version", "2")
+	server.Do(t, "hset", "aura:{meta}:format", "version", "3")
 	for url, want := range map[string]string{
-		server.URL: `holds stored format "2"`,
+		server.URL: `holds stored format "3"`,
 		"redis://gateway:a-password@" + gone.Addr:   "cannot reach Redis",
 		"redis://gateway:a-password@" + server.Addr: "WRONGPASS",
 	} {

@@ -74,8 +74,10 @@ func TestTurnDepth(t *testing.T) {
 	_, client := startGateway(t, model.AgentTOML("a", "turn_depth = 1")+tools.TOML("notes"))
 	same(t, answer(t, client, "echo a; echo b"), "a | b")
 	task := client.Send(t, a2atest.Text("echo c; echo d; echo e"))
-	a2atest.WantState(t, task, a2a.TaskStateFailed)
-	contains(t, a2atest.StatusText(task), "turn_depth = 1")
+	a2atest.WantState(t, task, a2a.TaskStateCompleted)
+	contains(t, a2atest.ArtifactText(task, "final"), "c | d | ", "give your findings")
+	same(t, []any{task.Metadata["truncated"], task.Metadata["stopped_by"]}, []any{true, "turn_depth"})
+	same(t, len(model.Calls()[model.Count()-1].Tools), 0)
 	same(t, tools.Runs("echo"), []string{"a", "b", "c", "d"})
 }
 
@@ -91,7 +93,9 @@ func TestCancelStopsTheToolAndLeavesTheConversationUsable(t *testing.T) {
 	a2atest.WantAnswer(t, client.Send(t, a2atest.TextIn("chat", "echo b")), "b")
 	a2atest.WantAnswer(t, client.Send(t, a2atest.TextIn("chat", "echo c")), "c")
 	same(t, model.Calls()[3].Transcript(), []string{
-		"user: slow_write a", "assistant: [This request did not finish, and no answer was given.]", "user: echo b", "assistant: b", "user: echo c",
+		"user: slow_write a", "assistant: ", "tool: Tool returned an error: [This call has no result. It may or may not have run.]",
+		"assistant: [This request did not finish, and no answer was given.]",
+		"user: echo b", "assistant: ", "tool: b", "assistant: b", "user: echo c",
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-// ErrHandover is returned by Run to let another replica carry on from the last checkpoint.
+// ErrHandover is returned by Run to let another replica carry on from the last step.
 var ErrHandover = errors.New("the turn moves to another replica")
 
 // Agent does the work of turns. It is safe for concurrent use.
@@ -41,6 +41,8 @@ type Info struct {
 	// Owner and Created are shown by /v1/models.
 	Owner   string
 	Created time.Time
+	// Revision is a digest of the agent's file, or empty if it has none.
+	Revision string
 	// Hidden keeps the agent out of listings.
 	Hidden bool
 	// Remote marks a peer, which a tenant must be granted by name.
@@ -69,9 +71,15 @@ type Turn interface {
 	Request() *task.Request
 	// Task returns the task as it stands.
 	Task() *a2a.Task
-	// Conversation returns the earlier exchanges, oldest first: the newest ones whose text fits
-	// in maxBytes.
-	Conversation(ctx context.Context, maxBytes int) ([]Exchange, error)
+	// Questions returns the statuses in which the task has waited for input, oldest first.
+	Questions() []a2a.TaskStatus
+	// Steps returns the task's steps in order.
+	Steps() []task.Step
+	// Earlier visits the conversation's earlier tasks, newest first, while visit returns true. It passes over
+	// those that are unreadable, and those whose message was sent again.
+	Earlier(ctx context.Context, visit func(*task.Exchange) bool) error
+	// Blobs returns the named blobs that this agent recorded in the conversation, if they are still kept.
+	Blobs(ctx context.Context, names []string) (map[string]string, error)
 
 	// Text appends to a one-part text artifact, creating it with that name on first use.
 	Text(id a2a.ArtifactID, name, delta string) error
@@ -79,21 +87,16 @@ type Turn interface {
 	Artifact(update *a2a.TaskArtifactUpdateEvent) error
 	// Progress reports that the task is still working. Either argument may be nil.
 	Progress(message *a2a.Message, metadata map[string]any) error
-	// Expect says that a model call with this much input is about to start. If the turn is cut off
-	// before the next Spend, the call is counted by estimate, since the provider still bills it.
-	Expect(inputBytes int)
-	// Spend counts tokens against the caller, whatever becomes of the turn.
-	Spend(usage content.Usage)
 
-	// Begin must precede every outside call but the first of a turn that is not Recovered. It
-	// adds the checkpoint to the log and returns once the store has it. It returns ErrHandover,
-	// recording nothing, if the turn should move instead. No other step may be in flight.
-	Begin(checkpoint []byte) error
-	// Record adds a checkpoint, such as a step's result, without waiting for the store.
-	Record(checkpoint []byte) error
-	// Checkpoints returns the task's checkpoints in order, and how many of them came before this
-	// turn's Message. Each is one JSON value that only its agent reads; keep them incremental.
-	Checkpoints() (all [][]byte, beforeMessage int)
+	// Begin must precede every outside call. It adds the step to the log and returns once the store has
+	// it, which for a task's first step admission has seen to. It returns ErrHandover, recording nothing,
+	// if the turn should move instead. No other step may be in flight.
+	Begin(step task.Step) error
+	// Record adds a step, with the blobs that it names, without waiting for the store.
+	Record(step task.Step, blobs ...content.Blob) error
+	// Charge counts the usage recorded so far against the caller, and reports whether their quota is spent.
+	// What is left is charged when the turn ends.
+	Charge() (spent bool)
 
 	// Settling is like Run's context, but outlasts the turn timeout by the settle time. It is for
 	// a call in flight that may still produce the answer.
@@ -102,13 +105,3 @@ type Turn interface {
 	// flight returns ErrHandover then; others meet it at their next Begin.
 	Leaving() <-chan struct{}
 }
-
-// Exchange is one earlier task of a conversation, as text.
-type Exchange struct {
-	Prompt, Answer string
-	// Unfinished says that the task did not complete. Answer is then empty.
-	Unfinished bool
-}
-
-// BytesPerToken is a rough figure for English, which spares us a tokenizer for each model.
-const BytesPerToken = 4

@@ -2,13 +2,19 @@
 // tenants file.
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/aura-gateway/aura/internal/content"
+)
 
 // Agent is one agent file, checked, with templates expanded and defaults filled in.
 // Exactly one of LLM and Remote is set.
 type Agent struct {
 	// File is where the agent came from, for messages.
 	File string
+	// Revision is a digest of the file's text before templates, or empty for an agent with no file.
+	Revision string
 	// ID is the alias, or else the name.
 	ID           string
 	Name         string
@@ -24,16 +30,19 @@ type Agent struct {
 	MCPFilter Globs
 	// RetryInterrupted lets a step that was cut off be made again, where that is safe.
 	RetryInterrupted bool
-	// MaxTaskTokens is a task's budget, or 0 for none.
+	// MaxTaskTokens and MaxTaskUSD are a task's budget. Each is 0 for none.
 	MaxTaskTokens int64
+	MaxTaskUSD    float64
 	// NudgeLastTurn tells the model when its next call is its last, and NudgeTurnsRemaining warns it
 	// while at most that many are left.
 	NudgeLastTurn       bool
 	NudgeTurnsRemaining int
 	Scratchpad          Scratchpad
 
-	LLM    *LLM
-	Remote *Peer
+	LLM *LLM
+	// Fallbacks are tried in order when LLM does not serve.
+	Fallbacks []*LLM
+	Remote    *Peer
 
 	// MCPServers and ExternalAgents are sorted by name.
 	MCPServers      []MCPServer
@@ -63,6 +72,8 @@ type LLM struct {
 	API string
 	// NoPromptCaching says that prompt_caching is off.
 	NoPromptCaching bool
+	// Price is nil when unset.
+	Price *content.Price
 	// Region and Profile are for Bedrock.
 	Region, Profile string
 	// FallbackToolParsing also runs the tool calls that the model writes as text.

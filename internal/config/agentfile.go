@@ -18,7 +18,7 @@ const (
 func readAgent(doc *document) (*Agent, error) {
 	root := doc.root
 	t := root.table("agent")
-	a := &Agent{File: doc.file}
+	a := &Agent{File: doc.file, Revision: doc.digest}
 	if _, misplaced := root.values["tenants"]; misplaced {
 		root.fail("tenants", "this is a tenants file; pass it with --tenants and keep it out of the agents' folder")
 		root.refused = true
@@ -90,6 +90,8 @@ func readModelAgent(root, t, llm *table, a *Agent) {
 	a.MCPFilter = t.texts("mcp_filter")
 	a.RetryInterrupted = t.flag("retry_interrupted", false)
 	a.MaxTaskTokens = t.integer("max_task_tokens", 0, 1, maxExactInteger)
+	a.Fallbacks = readFallbacks(t)
+	a.MaxTaskUSD = readDollarBudget(t, a)
 	a.NudgeLastTurn = t.flag("nudge_last_turn", false)
 	a.NudgeTurnsRemaining = t.count("nudge_turns_remaining", 0, 0)
 	a.Scratchpad = readScratchpad(t.table("scratchpad"))
@@ -109,6 +111,6 @@ func refuseModelKeys(root, agent *table) {
 			}
 		}
 	}
-	refuse(agent, "system_prompt", "turn_depth", "mcp_filter", "retry_interrupted", "max_task_tokens")
+	refuse(agent, "system_prompt", "turn_depth", "mcp_filter", "retry_interrupted", "max_task_tokens", "max_task_usd", "fallback")
 	refuse(root, "mcp", "external_agents", "hitl")
 }

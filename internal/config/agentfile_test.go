@@ -123,7 +123,7 @@ func TestEveryKeyReachesTheAgent(t *testing.T) {
 		},
 		RequireApproval: Globs{"delete_*"}, ApprovalTimeout: time.Minute,
 	}
-	if diff := cmp.Diff(want, got); diff != "" || len(warnings) > 0 {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Agent{}, "Revision")); diff != "" || len(warnings) > 0 {
 		t.Errorf("warnings %q\n%s", warnings, diff)
 	}
 }
@@ -171,7 +171,7 @@ func TestAgentDefaults(t *testing.T) {
 		remoteStem: {ID: "a", Name: "a", Remote: &Peer{URL: "http://127.0.0.1:7437/", Protocol: "1.0"}},
 	} {
 		got, _ := mustLoadAgent(t, content)
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Agent{}, "File")); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Agent{}, "File", "Revision")); diff != "" {
 			t.Errorf("%s\n%s", content, diff)
 		}
 	}

@@ -2,6 +2,8 @@ package config
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +22,9 @@ const maxFileBytes = 16 << 20
 // document is one TOML file being read. It gathers every problem, so that one run shows them
 // all. Problems name keys and never quote values, since any value may be a secret.
 type document struct {
-	file     string
+	file string
+	// digest stands for the text, whatever its encoding and line endings.
+	digest   string
 	root     *table
 	tables   []*table
 	problems []error
@@ -55,6 +59,8 @@ func parseDocument(file string, content []byte, env Env) (*document, error) {
 		return nil, syntaxError(file, text, err)
 	}
 	doc := newDocument(file, values)
+	sum := sha256.Sum256(text)
+	doc.digest = hex.EncodeToString(sum[:6])
 	if err := doc.expandTemplates(env); err != nil {
 		return nil, err
 	}

@@ -23,3 +23,12 @@ func (g Globs) Match(name string) bool {
 		return matched
 	})
 }
+
+var separators = strings.NewReplacer("-", "_", ".", "_")
+
+// MatchLoosely is Match with case ignored and with -, _ and . taken as the same.
+func (g Globs) MatchLoosely(name string) bool {
+	loosen := func(text string) string { return separators.Replace(strings.ToLower(text)) }
+	name = loosen(name)
+	return slices.ContainsFunc(g, func(pattern string) bool { return Globs{loosen(pattern)}.Match(name) })
+}

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -49,6 +50,7 @@ func readLLM(t *table) *LLM {
 	}
 	llm.MaxTokens = int64(t.count("max_tokens", 0, 1))
 	llm.ContextWindow = t.count("context_window", 0, 1)
+	llm.Price = readPrice(t.table("price"))
 	llm.Temperature = t.number("temperature")
 	llm.AdditionalParams, _ = typedValue[map[string]any](t, "additional_params", "a table")
 	if _, err := json.Marshal(llm.AdditionalParams); err != nil {
@@ -56,6 +58,16 @@ func readLLM(t *table) *LLM {
 	}
 	return llm
 }
+
+func readFallbacks(agent *table) (fallbacks []*LLM) {
+	for i, values := range agent.tableList("fallback") {
+		fallbacks = append(fallbacks, readLLM(agent.doc.newTable(fmt.Sprintf("%s.fallback[%d]", agent.path, i), values)))
+	}
+	return fallbacks
+}
+
+// Models lists an agent's models in the order in which they are tried.
+func (a *Agent) Models() []*LLM { return append([]*LLM{a.LLM}, a.Fallbacks...) }
 
 // readBaseURL takes an empty string as unset, which is what a template with an empty default gives.
 func readBaseURL(t *table) string {

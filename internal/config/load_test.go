@@ -173,7 +173,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		"blank lines":     "\n \t\n" + plain + "\n\n",
 	} {
 		got, _ := mustLoadAgent(t, content)
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Agent{}, "File")); diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Agent{}, "File", "Revision")); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}

@@ -50,8 +50,8 @@ func everyShape() []string {
 		"demo": "", "ollama": "", "bedrock": "region = 'r'",
 		"openai": "api_key = 'k'", "openrouter": "api_key = 'k'", "anthropic": "api_key = 'k'", "gemini": "api_key = 'k'",
 	} {
-		llm := fmt.Sprintf("provider = '%s'\nmodel = 'm'\n%s", provider, needs)
-		files = append(files, bareStem+"[agent.llm]\n"+llm, demoStem+"[orchestration.worker.w.llm]\n"+llm)
+		llm := fmt.Sprintf("provider = '%s'\nmodel = 'm'\nprice = { input = 1, output = 2 }\n%s", provider, needs)
+		files = append(files, bareStem+"[agent.llm]\n"+llm, demoStem+"[orchestration.worker.w.llm]\n"+llm, demoStem+"[[agent.fallback]]\n"+llm)
 	}
 	return files
 }

@@ -62,6 +62,7 @@ type Limits struct {
 	BodyBytes, Parts                int
 	JSONDepth, JSONValues           int
 	ReplyBytes, OutputBytes         int
+	ScratchpadBytes                 int
 	QueuedTurns, RunningTurns, Hops int
 	PendingBytes, MemoryStoreBytes  int
 	MCPSessions                     int

@@ -89,6 +89,7 @@ func defineFlags(s *Settings, tokenVariable *string) *pflag.FlagSet {
 	limit(&s.Limits.Parts, "max-parts", 256, "most parts in a message")
 	limit(&s.Limits.ReplyBytes, "max-reply-bytes", 8<<20, "largest reply from a peer or tool")
 	limit(&s.Limits.OutputBytes, "max-output-bytes", 16<<20, "largest output of a task")
+	limit(&s.Limits.ScratchpadBytes, "max-scratchpad-bytes", 32<<20, "most compressed tool results that a conversation keeps")
 	limit(&s.Limits.QueuedTurns, "max-queued-turns", 100, "most turns waiting in one conversation")
 	limit(&s.Limits.RunningTurns, "max-running-turns", defaultRunningTurns(), "most turns on this replica")
 	limit(&s.Limits.PendingBytes, "max-pending-bytes", defaultPendingBytes(), "most bytes of large requests being worked on")

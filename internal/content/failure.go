@@ -21,6 +21,8 @@ const (
 	Unavailable Kind = "unavailable"
 	// Denied means that the provider will not serve this key, account or model, whatever the request.
 	Denied Kind = "denied"
+	// Empty means that the model kept replying with neither text nor calls.
+	Empty Kind = "empty"
 )
 
 // Refusal reports whether the provider turned down the request for what it held.

@@ -8,6 +8,8 @@ type Usage struct {
 	CacheWrite  int64 `json:"cacheWrite,omitempty"`
 	// Output includes reasoning.
 	Output int64 `json:"output,omitempty"`
+	// USD is their cost, or 0 for a model with no price.
+	USD float64 `json:"usd,omitempty"`
 }
 
 // Add counts more tokens.
@@ -16,7 +18,20 @@ func (u *Usage) Add(more Usage) {
 	u.CachedInput += more.CachedInput
 	u.CacheWrite += more.CacheWrite
 	u.Output += more.Output
+	u.USD += more.USD
 }
 
 // Total is the input and the output together.
 func (u Usage) Total() int64 { return u.Input + u.Output }
+
+// Price is what a model costs, in US dollars a million tokens.
+type Price struct {
+	Input, CachedInput, CacheWrite, Output float64
+}
+
+// Apply returns the usage with its cost.
+func (p Price) Apply(u Usage) Usage {
+	plain := max(u.Input-u.CachedInput-u.CacheWrite, 0)
+	u.USD = (float64(plain)*p.Input + float64(u.CachedInput)*p.CachedInput + float64(u.CacheWrite)*p.CacheWrite + float64(u.Output)*p.Output) / 1e6
+	return u
+}

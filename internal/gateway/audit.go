@@ -26,10 +26,15 @@ func (a audit) TurnEnded(ctx context.Context, report *turn.Report) {
 		slog.String("task", string(report.Request.ID)),
 		slog.String("state", string(report.State)),
 		slog.String("ending", string(report.Ending)),
+		slog.String("model", report.Model),
 		slog.Int64("input_tokens", report.Usage.Input),
+		slog.Int64("cached_input_tokens", report.Usage.CachedInput),
 		slog.Int64("output_tokens", report.Usage.Output),
 		slog.Int64("ms", now.Sub(report.Began).Milliseconds()),
 	)
+	if report.Usage.USD > 0 {
+		record.AddAttrs(slog.Float64("usd", report.Usage.USD))
+	}
 	if report.Cause != nil {
 		record.Level = slog.LevelWarn
 		record.AddAttrs(slog.String("error", report.Cause.Error()))

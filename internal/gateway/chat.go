@@ -5,19 +5,19 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 // Chat runs a turn for a client that keeps the conversation itself, so nothing is stored. Closing
 // the stream, which the caller must do, cancels the turn.
-func (g *Gateway) Chat(ctx context.Context, call *Call, message *a2a.Message, earlier []agent.Exchange) (*Stream, error) {
+func (g *Gateway) Chat(ctx context.Context, call *Call, message *a2a.Message, earlier []task.Exchange) (*Stream, error) {
 	request := &a2a.SendMessageRequest{Message: message}
 	if err := g.validateSend(call, request); err != nil {
 		return nil, err
 	}
 	spec := newSpec(call, request)
 	spec.Prompt.Unattended = true
-	if err := g.aimAtAgent(call, &spec); err != nil {
+	if err := g.completeNewTask(call, &spec); err != nil {
 		return nil, err
 	}
 	charged, err := g.quotas.reserve(ctx, call.Tenant, &spec)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
@@ -31,7 +32,7 @@ func explain(err error, id a2a.TaskID) error {
 		return wire.Errorf(wire.ErrBusy, "too many turns are queued in this conversation")
 	case errors.Is(err, turn.ErrAtCapacity), errors.Is(err, store.ErrFull):
 		return wire.Errorf(wire.ErrBusy, "the server is at capacity")
-	case errors.Is(err, turn.ErrShuttingDown):
+	case errors.Is(err, follow.ErrShuttingDown):
 		return wire.Errorf(wire.ErrUnavailable, "the server is shutting down; retry or resubscribe")
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.DeadlineExceeded):
 		return wire.Errorf(wire.ErrUnavailable, "the session store is unavailable")

@@ -11,6 +11,7 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/push"
 	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tenancy"
 	"github.com/aura-gateway/aura/internal/turn"
 )
@@ -43,9 +44,10 @@ func New(options Options) *Gateway {
 	g := &Gateway{Options: options}
 	settings := options.Settings
 	observers := append([]turn.Observer{audit{options.Logger}}, options.Observers...)
+	var charge func(context.Context, *task.Request, int64) bool
 	if settings.TenantsPath != "" {
-		g.quotas = &quotas{store: options.Store, logger: options.Logger, held: map[*turn.Report]store.Ticket{}}
-		observers = append(observers, g.quotas)
+		g.quotas = &quotas{store: options.Store, directory: options.Directory, logger: options.Logger, held: map[*turn.Report]store.Ticket{}}
+		observers, charge = append(observers, g.quotas), g.quotas.charge
 	}
 	if options.PushGuard != nil {
 		g.push = push.New(options.PushGuard, options.Store, options.Logger)
@@ -60,9 +62,11 @@ func New(options Options) *Gateway {
 			MaxRunning:     settings.Limits.RunningTurns,
 			MaxQueued:      settings.Limits.QueuedTurns,
 			MaxOutputBytes: settings.Limits.OutputBytes,
+			MaxBlobBytes:   settings.Limits.ScratchpadBytes,
 		},
 		Logger:    options.Logger,
 		Delegate:  g.delegate,
+		Charge:    charge,
 		Observers: observers,
 	})
 	g.Runner.Start()

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aura-gateway/aura/internal/store"
@@ -21,8 +22,9 @@ const settleAttempts = 5
 
 // quotas counts each tenant's turns and tokens, and refuses a turn past a limit.
 type quotas struct {
-	store  store.Quotas
-	logger *slog.Logger
+	store     store.Quotas
+	directory *atomic.Pointer[tenancy.Directory]
+	logger    *slog.Logger
 
 	mu sync.Mutex
 	// held are the slots of the turns that this replica holds.
@@ -70,13 +72,26 @@ func (q *quotas) TurnStarted(ctx context.Context, report *turn.Report) context.C
 	return ctx
 }
 
+// charge counts the tokens of a turn that goes on, so that other turns see them and a crash loses none.
+func (q *quotas) charge(ctx context.Context, request *task.Request, tokens int64) (spent bool) {
+	if tokens > 0 {
+		q.settle(ctx, newTicket(request.Caller, request.ContextID, request.Message.ID), tokens, true, settleAttempts)
+	}
+	tenant := q.directory.Load().Tenant(request.Tenant)
+	if tenant == nil || tenant.TokensPerDay == 0 {
+		return false
+	}
+	usage, err := q.store.Usage(ctx, request.Tenant)
+	return err == nil && usage.Tokens >= tenant.TokensPerDay // while the store is away no step starts anyway
+}
+
 // TurnEnded implements turn.Observer. The slot is free before the caller can see that the turn is over.
 func (q *quotas) TurnEnded(ctx context.Context, report *turn.Report) {
 	q.mu.Lock()
 	ticket := q.held[report]
 	delete(q.held, report)
 	q.mu.Unlock()
-	q.settle(ctx, ticket, report.Usage.Input+report.Usage.Output, report.Ending == turn.HandedOver || report.Ending == turn.Lost, settleAttempts)
+	q.settle(ctx, ticket, report.Usage.Total()-report.Charged, report.Ending == turn.HandedOver || report.Ending == turn.Lost, settleAttempts)
 }
 
 func (q *quotas) settle(ctx context.Context, ticket store.Ticket, tokens int64, goesOn bool, attempts int) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/turn"
@@ -55,7 +56,7 @@ func (g *Gateway) SendStream(ctx context.Context, call *Call, request *a2a.SendM
 	return stream, nil
 }
 
-func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessageRequest) (*turn.Follower, bool, error) {
+func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessageRequest) (*follow.Follower, bool, error) {
 	if err := g.validateSend(call, request); err != nil {
 		return nil, false, err
 	}
@@ -69,9 +70,9 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 	spec := newSpec(call, request)
 	var err error
 	if request.Message.TaskID != "" {
-		err = g.aimAtTask(ctx, call, &spec)
+		err = g.completeFollowUp(ctx, call, &spec)
 	} else {
-		err = g.aimAtAgent(call, &spec)
+		err = g.completeNewTask(call, &spec)
 	}
 	if err != nil {
 		return nil, false, err
@@ -92,7 +93,7 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 	return follower, retry, explain(err, request.Message.TaskID)
 }
 
-func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec) (*turn.Follower, bool, error) {
+func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec) (*follow.Follower, bool, error) {
 	charged, err := g.quotas.reserve(ctx, call.Tenant, spec)
 	if err != nil {
 		return nil, false, err
@@ -123,8 +124,8 @@ func newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec {
 	return turn.Spec{Caller: call.Caller, Prompt: prompt}
 }
 
-// aimAtAgent completes the spec of a message that starts a task.
-func (g *Gateway) aimAtAgent(call *Call, spec *turn.Spec) (err error) {
+// completeNewTask fills in the spec of a message that starts a task.
+func (g *Gateway) completeNewTask(call *Call, spec *turn.Spec) (err error) {
 	if spec.Agent, err = g.Pick(call); err != nil {
 		return err
 	}
@@ -135,8 +136,8 @@ func (g *Gateway) aimAtAgent(call *Call, spec *turn.Spec) (err error) {
 	return checkParts(spec.Agent.Info(), spec.Prompt.Message.Parts)
 }
 
-// aimAtTask completes the spec of a follow-up, which goes to the agent that has the task.
-func (g *Gateway) aimAtTask(ctx context.Context, call *Call, spec *turn.Spec) error {
+// completeFollowUp fills in the spec of a follow-up, which goes to the agent that has the task.
+func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, spec *turn.Spec) error {
 	message := spec.Prompt.Message
 	key, err := call.key("", message.TaskID)
 	if err != nil {

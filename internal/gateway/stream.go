@@ -7,6 +7,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
@@ -14,7 +15,7 @@ import (
 
 // Stream is a task's events for one reader.
 type Stream struct {
-	events        *turn.Stream
+	events        *follow.Stream
 	historyLength *int
 	report        *turn.Report
 }
@@ -26,7 +27,7 @@ func (g *Gateway) Subscribe(ctx context.Context, call *Call, tenant string, id a
 	if err != nil {
 		return nil, err
 	}
-	follower, err := g.Runner.Follow(ctx, key)
+	follower, err := g.Runner.Hub.Follow(ctx, key)
 	if err != nil {
 		return nil, explain(err, id)
 	}
@@ -38,15 +39,15 @@ func (g *Gateway) Subscribe(ctx context.Context, call *Call, tenant string, id a
 	return stream, stream.resume(ctx, follower, call.LastEventID, false)
 }
 
-func (s *Stream) resume(ctx context.Context, follower *turn.Follower, lastEventID string, endsAtPark bool) (err error) {
+func (s *Stream) resume(ctx context.Context, follower *follow.Follower, lastEventID string, endsAtPark bool) (err error) {
 	if s.events, err = follower.From(ctx, task.ParseCursor(lastEventID), endsAtPark); err != nil {
 		follower.Close()
 	}
 	return explain(err, "")
 }
 
-// Next is turn.Stream.Next.
-func (s *Stream) Next(ctx context.Context, quiet time.Duration) (events []turn.Event, last bool, err error) {
+// Next is follow.Stream.Next.
+func (s *Stream) Next(ctx context.Context, quiet time.Duration) (events []follow.Event, last bool, err error) {
 	events, last, err = s.events.Next(ctx, quiet)
 	if len(events) > 0 {
 		if snapshot, ok := events[0].Event.(*a2a.Task); ok {

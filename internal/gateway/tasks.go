@@ -19,7 +19,7 @@ func (g *Gateway) Get(ctx context.Context, call *Call, request *a2a.GetTaskReque
 	if err != nil {
 		return nil, err
 	}
-	found := g.Runner.Held(key)
+	found := g.Runner.Hub.Live(key)
 	if found == nil {
 		record, err := g.Store.Read(ctx, key)
 		if err != nil {
@@ -37,9 +37,9 @@ func (g *Gateway) view(call *Call, record *store.Record, withArtifacts bool) (*a
 	if err := g.Weigh(call, record.Size()); err != nil {
 		return nil, err
 	}
-	found, err := task.View(record.ID, record.Chunks, withArtifacts)
-	if err != nil {
-		return nil, err
+	found, damage := task.View(record.Stored(), withArtifacts)
+	if damage != nil {
+		g.Logger.Warn("a stored task is unreadable", "task", record.ID, "error", damage)
 	}
 	return found, g.Weigh(call, max(0, task.Weight(found)-record.Size()))
 }

@@ -15,8 +15,8 @@ import (
 
 // Link names a task at the peer.
 type Link struct {
-	TaskID    a2a.TaskID `json:"peerTask"`
-	ContextID string     `json:"peerContext"`
+	TaskID    a2a.TaskID
+	ContextID string
 }
 
 // Sink takes what the peer produces, with none of the peer's ids in its messages. An error from it

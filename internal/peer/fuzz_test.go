@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"github.com/a2aproject/a2a-go/v2/a2apb/v1/pbconv"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -122,7 +123,10 @@ func FuzzGRPCReplies(f *testing.F) {
 }
 
 func wantStorable(t *testing.T, log *task.Log) {
-	stored := testkit.Must(task.Decode("ours", [][]byte{log.Encode(task.Mark{}, nil)}))(t)
+	stored := task.Decode(task.Stored{ID: "ours", State: a2a.TaskStateWorking, Chunks: [][]byte{log.Encode(task.Mark{}, nil)}})
+	if err := stored.Damage(); err != nil {
+		t.Fatal(err)
+	}
 	if !same((*wire.Writer).Task, stored.Task(), log.Task()) {
 		t.Fatalf("%s was read back as %s", log.Encode(task.Mark{}, nil), stored.Encode(task.Mark{}, nil))
 	}

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
-	"github.com/aura-gateway/aura/internal/turn"
 )
 
 const (
@@ -40,7 +40,7 @@ func (s *Service) work(hook *store.Hook) {
 }
 
 func (j *job) run() error {
-	follower, err := j.runner.Follow(j.ctx, j.hook.Key)
+	follower, err := j.runner.Hub.Follow(j.ctx, j.hook.Key)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (j *job) run() error {
 }
 
 // look returns the log once the task settles or the interval is over, and nil if it has nothing new.
-func (j *job) look(follower *turn.Follower, seen task.Cursor) (*task.Log, error) {
+func (j *job) look(follower *follow.Follower, seen task.Cursor) (*task.Log, error) {
 	ctx, cancel := context.WithTimeout(j.life, lookInterval)
 	defer cancel()
 	if _, err := follower.Wait(ctx); err != nil && !errors.Is(err, ctx.Err()) {
@@ -121,8 +121,8 @@ func (j *job) sleep(parkedAt task.Cursor) error {
 	if err := j.save(parkedNap, true); err != nil {
 		return err
 	}
-	_, log, err := j.runner.Load(j.ctx, j.hook.Key)
-	if err == nil && log.End() != parkedAt {
+	record, err := j.store.Read(j.ctx, j.hook.Key)
+	if err == nil && task.Decode(record.Stored()).End() != parkedAt {
 		err = j.store.WakeHooks(j.ctx, j.hook.Key)
 	}
 	return err

@@ -98,7 +98,7 @@ func newToken() uint64 { return rand.Uint64() | 1 }
 
 // TurnStarted implements turn.Observer. The webhooks of a parked task sleep until it is answered.
 func (s *Service) TurnStarted(ctx context.Context, report *turn.Report) context.Context {
-	if report.Request.FollowUp {
+	if report.Request.FollowUp() {
 		s.wake(report.Request.Key)
 	}
 	return ctx

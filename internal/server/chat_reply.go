@@ -3,9 +3,9 @@ package server
 import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/gateway"
 	"github.com/aura-gateway/aura/internal/task"
-	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -57,7 +57,7 @@ func finishReason(settled *a2a.Task) string {
 	return "stop"
 }
 
-func (c *completion) writeChunks(w *wire.Writer, events []turn.Event, last bool) error {
+func (c *completion) writeChunks(w *wire.Writer, events []follow.Event, last bool) error {
 	for _, event := range events {
 		if update, ok := event.Event.(*a2a.TaskArtifactUpdateEvent); ok {
 			c.writeArtifact(w, update)

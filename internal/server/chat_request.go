@@ -7,7 +7,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/go-faster/jx"
 
-	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -17,7 +17,7 @@ type chatRequest struct {
 	model, session       string
 	stream, includeUsage bool
 	// exchanges ends with the new prompt, which has no answer.
-	exchanges []agent.Exchange
+	exchanges []task.Exchange
 	lastRole  string
 }
 
@@ -119,10 +119,12 @@ func (t *transcript) add(role, text string) {
 	}
 }
 
-func (t transcript) exchanges() []agent.Exchange {
-	exchanges := make([]agent.Exchange, len(t))
+func (t transcript) exchanges() []task.Exchange {
+	exchanges := make([]task.Exchange, len(t))
 	for i, group := range t {
-		exchanges[i] = agent.Exchange{Prompt: strings.Join(group.prompts, "\n\n"), Answer: strings.Join(group.answers, "\n\n")}
+		exchanges[i] = task.Exchange{
+			Ordinal: i, Prompt: strings.Join(group.prompts, "\n\n"), Answer: strings.Join(group.answers, "\n\n"), State: a2a.TaskStateCompleted,
+		}
 	}
 	return exchanges
 }

@@ -54,7 +54,7 @@ func everything(t testing.TB, webhookHosts ...string) *Server {
 		PushGuard: testkit.Must(push.NewGuard(webhookHosts))(t),
 	}
 	options.Directory.Store(testkit.Must(tenancy.New(tenancy.Options{Tenants: testkit.Must(config.LoadTenants(path, os.LookupEnv))(t)}))(t))
-	options.Agents.Replace([]agent.Agent{llm.New(testkit.Must(config.QuickAgent("demo", "", os.LookupEnv))(t), echo{}, nil, logger)})
+	options.Agents.Replace([]agent.Agent{llm.New(testkit.Must(config.QuickAgent("demo", "", os.LookupEnv))(t), []provider.Model{echo{}}, nil, logger)})
 	g := gateway.New(options)
 	t.Cleanup(func() { g.Close(context.Background()) })
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

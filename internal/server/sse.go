@@ -7,10 +7,10 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/gateway"
 	"github.com/aura-gateway/aura/internal/kagent"
 	"github.com/aura-gateway/aura/internal/task"
-	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -25,7 +25,7 @@ var streamHeaders = http.Header{
 //
 // Its callers keep their frames small. net/http writes the headers deep in the stack, and a few
 // hundred bytes more would double each open stream's stack to 16 KiB.
-func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, events []turn.Event, last bool) error) error {
+func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, events []follow.Event, last bool) error) error {
 	defer stream.Close()
 	spill := func(start []byte) { _ = x.sendFrames(start, false) } // the last write then fails too
 	for {
@@ -74,10 +74,10 @@ func (x *exchange) forKagent() bool {
 	return x.dialect == wire.V03 && x.server.Settings.KagentURL != ""
 }
 
-func project(projection *kagent.Projection, events []turn.Event, stream *gateway.Stream) (projected []turn.Event) {
+func project(projection *kagent.Projection, events []follow.Event, stream *gateway.Stream) (projected []follow.Event) {
 	for _, event := range events {
 		for _, standIn := range projection.Events(event.Event, stream.Task) {
-			projected = append(projected, turn.Event{Event: standIn})
+			projected = append(projected, follow.Event{Event: standIn})
 		}
 		projected[len(projected)-1].Cursor = event.Cursor
 	}
@@ -87,13 +87,13 @@ func project(projection *kagent.Projection, events []turn.Event, stream *gateway
 // stream sends A2A events.
 func (x *exchange) stream(stream *gateway.Stream) error {
 	var projection kagent.Projection
-	return x.pump(stream, func(w *wire.Writer, events []turn.Event, last bool) error {
+	return x.pump(stream, func(w *wire.Writer, events []follow.Event, last bool) error {
 		if x.forKagent() {
 			events = project(&projection, events, stream)
 		}
 		// A 0.3 client knows that a stream is over only from a status update marked final.
 		if snapshot, ok := events[len(events)-1].Event.(*a2a.Task); ok && last && x.dialect == wire.V03 {
-			events = append(events, turn.Event{Event: &a2a.TaskStatusUpdateEvent{
+			events = append(events, follow.Event{Event: &a2a.TaskStatusUpdateEvent{
 				TaskID: snapshot.ID, ContextID: snapshot.ContextID, Status: snapshot.Status,
 			}})
 		}

@@ -1,6 +1,7 @@
 // Package store is the contract between the gateway and the place that keeps tasks.
 //
-// A store holds, per task, a small header and a log made of opaque chunks. It decides who
+// A store holds, per task, a small header, a log made of opaque chunks, and opaque steps. Per
+// conversation it holds blobs, which go when the conversation does. It decides who
 // may write (leases), whether a message is a retry, and whose turn it is in a conversation.
 // It never looks inside a chunk. Every method is atomic and safe for concurrent use, and
 // every mutation may be repeated with the same arguments after an unclear failure.
@@ -75,6 +76,10 @@ type Writer interface {
 type Reader interface {
 	// Read returns a task with its whole log.
 	Read(ctx context.Context, key task.Key) (*Record, error)
+	// Load is Read with the task's steps.
+	Load(ctx context.Context, key task.Key) (*Record, error)
+	// Blobs returns the data of the named blobs of key's conversation, with nil for each that it does not have.
+	Blobs(ctx context.Context, key task.Key, names []string) ([][]byte, error)
 	// Follow is Read for a follower that has the log up to afterSeq (0: nothing). It returns
 	// only the later chunks when it can. It also makes this replica a watcher of the task until
 	// the task finishes, and wakes the lease holder if the task had no watcher before.
@@ -83,7 +88,7 @@ type Reader interface {
 	// page early, at the task whose log takes it past PageBytes.
 	List(ctx context.Context, query *Query) (*Page, error)
 	// Earlier returns the tasks of key's conversation whose Ordinal is below before, highest
-	// first. It may stop early to bound its reply, but returns at least one if any exists.
+	// first, with their steps. It may stop early to bound its reply, but returns at least one if any exists.
 	Earlier(ctx context.Context, key task.Key, before int) ([]*Record, error)
 }
 
@@ -103,7 +108,7 @@ type Coordinator interface {
 	// lapsed, the holder released it, or its wait for input ran out. After an outage of the store
 	// no lease counts as lapsed until its holder has had LeaseTTL to renew it.
 	Due(ctx context.Context, limit int) ([]Orphan, error)
-	// Claim moves a due task to a new lease and returns it with its whole log. With force it
+	// Claim moves a due task to a new lease and returns it as Load does. With force it
 	// takes any unfinished task. The previous holder is fenced and woken. The state and the place
 	// in the conversation's queue stay as they are.
 	Claim(ctx context.Context, lease Lease, force bool) (*Record, error)
@@ -181,10 +186,14 @@ type Write struct {
 	// the last write or claim, is a repeat: it succeeds and changes nothing, even after the lease
 	// was given up. A gap gives ErrBehind, unless the write is Whole.
 	Seq int64
-	// Whole says that Chunk is the entire log and replaces every earlier chunk.
+	// Whole says that Chunk and Steps are the entire log, and replace what was written before.
 	Whole bool
-	// Chunk may be empty.
-	Chunk []byte
+	// Chunk and Steps may be empty.
+	Chunk, Steps []byte
+	// Blobs join the conversation's. Its oldest are then dropped while it has more than MaxBlobBytes of
+	// them, but never the newest. A name that is in use keeps its data.
+	Blobs        []Blob
+	MaxBlobBytes int
 	// State and At are the task's status after the write. At has millisecond precision.
 	State a2a.TaskState
 	At    time.Time
@@ -228,14 +237,21 @@ type Record struct {
 	Whole bool
 	// Chunks leaves out the empty ones.
 	Chunks [][]byte
+	// Steps is set only by Load, Claim and Earlier.
+	Steps []byte
 }
 
-// Size is the length of the chunks together.
+// Stored is the record as package task decodes it.
+func (r *Record) Stored() task.Stored {
+	return task.Stored{ID: r.ID, Agent: r.Agent, State: r.State, At: r.At, Chunks: r.Chunks, Steps: r.Steps}
+}
+
+// Size is the length of the chunks and steps together.
 func (r *Record) Size() (bytes int) {
 	for _, chunk := range r.Chunks {
 		bytes += len(chunk)
 	}
-	return bytes
+	return bytes + len(r.Steps)
 }
 
 // Query selects a caller's tasks. Zero fields select everything.

@@ -8,33 +8,58 @@ import (
 	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/go-faster/jx"
 
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// ErrCorrupt means that stored chunks are not a log.
-var ErrCorrupt = errors.New("the stored log is corrupt")
+// ErrUnreadable means that part of a stored log cannot be decoded.
+var ErrUnreadable = errors.New("the stored log is unreadable")
 
-// Decode reads a whole stored log.
-func Decode(id a2a.TaskID, chunks [][]byte) (*Log, error) {
-	l := NewLog(id)
-	return l, l.Extend(chunks)
+// UnreadableReason is what the caller is told of such a task.
+const UnreadableReason = "Part of the task's stored record cannot be read."
+
+// Stored is what a store holds of a task.
+type Stored struct {
+	ID     a2a.TaskID
+	Agent  string
+	State  a2a.TaskState
+	At     time.Time
+	Chunks [][]byte
+	Steps  []byte
 }
 
-// View is the task that a stored log folds into. Artifacts that are not wanted are not even decoded.
-func View(id a2a.TaskID, chunks [][]byte, withArtifacts bool) (*a2a.Task, error) {
-	l := NewLog(id)
-	if err := l.read(wire.NewReader(wire.V1, nil), chunks, withArtifacts); err != nil {
-		return nil, err
+// Decode reads a whole stored log. It keeps a line that it cannot read, and notes it as Damage. A damaged
+// task that no turn is working on reads as failed, since its answer may have a gap.
+func Decode(stored Stored) *Log {
+	l := NewLog(stored.ID)
+	l.read(wire.NewReader(wire.V1, nil), stored, true)
+	l.steps.encoded = append(l.steps.encoded, stored.Steps...)
+	if len(stored.Steps) > 0 && !bytes.HasSuffix(stored.Steps, []byte("\n")) { // a later step must get a line of its own
+		l.steps.encoded = append(l.steps.encoded, '\n')
 	}
-	return l.Task(), nil
+	l.readSteps(stored, func([]byte) bool { return true })
+	return l
 }
 
-// DecodeText is Decode without metadata or data, for a reader that wants only what was said.
-func DecodeText(id a2a.TaskID, chunks [][]byte) (*Log, error) {
-	l, r := NewLog(id), wire.NewReader(wire.V1, nil)
-	r.TextOnly = true
-	return l, l.read(r, chunks, true)
+// View is the task that a stored log folds into, and the log's Damage. Artifacts that are not wanted are
+// not even decoded.
+func View(stored Stored, withArtifacts bool) (*a2a.Task, error) {
+	l := NewLog(stored.ID)
+	l.read(wire.NewReader(wire.V1, nil), stored, withArtifacts)
+	return l.Task(), l.damage
+}
+
+// Extend adds stored chunks that follow those already read.
+func (l *Log) Extend(stored Stored) { l.read(wire.NewReader(wire.V1, nil), stored, true) }
+
+// Damage is nil, or wraps ErrUnreadable and says what was wrong first.
+func (l *Log) Damage() error { return l.damage }
+
+func (l *Log) noteDamage(what string) {
+	if l.damage == nil {
+		l.damage = fmt.Errorf("%w: %s", ErrUnreadable, what)
+	}
 }
 
 func isOutput(line []byte) bool {
@@ -42,35 +67,73 @@ func isOutput(line []byte) bool {
 		bytes.HasPrefix(line, []byte(`{"checkpoint":`))
 }
 
-// Extend adds stored chunks that follow those already read. After an error the log is of no use.
-func (l *Log) Extend(chunks [][]byte) error {
-	return l.read(wire.NewReader(wire.V1, nil), chunks, true)
-}
-
-func (l *Log) read(r *wire.Reader, chunks [][]byte, withOutput bool) error {
-	for _, chunk := range chunks {
+func (l *Log) read(r *wire.Reader, stored Stored, withOutput bool) {
+	for _, chunk := range stored.Chunks {
 		for line := range bytes.Lines(chunk) {
-			if !withOutput && isOutput(line) {
-				continue
-			}
-			r.Reset(line)
-			entry := decodeEntry(r)
-			if r.Err() != nil {
-				// Not wrapped: the reader's errors would blame the caller's parameters.
-				return fmt.Errorf("%w: %s", ErrCorrupt, r.Err().Error())
-			}
-			if entry.Kind == KindUnknown {
-				entry.Text = string(bytes.TrimSpace(line))
-			}
-			if entry.Kind != KindText || entry.Fresh || len(l.entries) == 0 || !l.extend(entry.ArtifactID, entry.Text) {
-				l.add(entry)
+			if withOutput || !isOutput(line) {
+				l.readLine(r, line, &stored)
 			}
 		}
 	}
-	if len(l.entries) == 0 || l.entries[l.lastPrompt].Kind != KindPrompt {
-		return fmt.Errorf("%w: it has no prompt", ErrCorrupt)
+	l.needPrompt(&stored)
+	if stored.State != a2a.TaskStateWorking && !l.Settled() {
+		l.noteDamage("its last status is missing")
 	}
-	return nil
+	l.failIfDamaged(&stored)
+}
+
+func (l *Log) readLine(r *wire.Reader, line []byte, stored *Stored) {
+	r.Reset(line)
+	entry := decodeEntry(r)
+	if r.Err() != nil {
+		l.noteDamage(r.Err().Error()) // not wrapped: the reader's errors would blame the caller's parameters
+		entry = Entry{Kind: KindUnknown}
+	}
+	if entry.Kind != KindPrompt && entry.length() > 0 {
+		l.needPrompt(stored)
+	}
+	switch {
+	case entry.Kind == kindCheckpoint:
+		if err := l.addCheckpoint([]byte(entry.Text)); err != nil {
+			l.noteDamage(err.Error())
+		}
+	case entry.Kind == KindUnknown:
+		entry.Text = string(bytes.TrimSpace(line))
+		l.add(entry)
+	case entry.Kind != KindText || entry.Fresh || len(l.entries) == 0 || !l.extend(entry.ArtifactID, entry.Text):
+		l.add(entry)
+	}
+}
+
+func (l *Log) readSteps(stored Stored, wanted func(line []byte) bool) {
+	if err := l.steps.read(stored.Steps, wanted); err != nil {
+		l.noteDamage(err.Error())
+	} else if !l.steps.sound() {
+		l.noteDamage("a step refers to a call that is not open")
+	}
+}
+
+// needPrompt gives a log that has lost its prompt an empty one, so that it can still be shown and ended.
+func (l *Log) needPrompt(stored *Stored) {
+	if l.prompts == 0 {
+		l.noteDamage("it has no prompt")
+		message := &a2a.Message{ID: string(l.id), Role: a2a.MessageRoleUser, Parts: a2a.ContentParts{a2a.NewTextPart("")}}
+		l.AddPrompt(&Prompt{Message: message, Agent: stored.Agent, At: stored.At})
+	}
+}
+
+func (l *Log) failIfDamaged(stored *Stored) {
+	if l.damage == nil || stored.State == a2a.TaskStateWorking || l.status.State == a2a.TaskStateFailed {
+		return
+	}
+	message := &a2a.Message{
+		ID: string(l.id) + "-unreadable", TaskID: l.id, ContextID: l.Prompt().ContextID,
+		Role: a2a.MessageRoleAgent, Parts: a2a.ContentParts{a2a.NewTextPart(UnreadableReason)},
+	}
+	l.AddStatus(&Status{
+		TaskStatus: a2a.TaskStatus{State: a2a.TaskStateFailed, Message: message, Timestamp: new(stored.At)},
+		Metadata:   map[string]any{"error": UnreadableReason, "reason": "error", "retryable": false},
+	})
 }
 
 func decodeEntry(r *wire.Reader) Entry {
@@ -86,7 +149,7 @@ func decodeEntry(r *wire.Reader) Entry {
 		}
 		switch string(key) {
 		case "lease":
-			entry.Kind, entry.Token = KindLease, uint64(r.Int64())
+			entry.Kind, entry.Token = KindLease, decodeToken(r)
 		case "prompt":
 			entry.Kind, entry.Prompt = KindPrompt, decodePrompt(r)
 		case "status":
@@ -100,12 +163,27 @@ func decodeEntry(r *wire.Reader) Entry {
 		case "text":
 			decodeText(r, &entry)
 		case "checkpoint":
-			entry.Kind, entry.Text = KindCheckpoint, string(r.Raw())
+			entry.Kind, entry.Text = kindCheckpoint, string(r.Raw())
 		default:
 			r.Skip()
 		}
 	})
 	return entry
+}
+
+// decodeToken reads a lease, which format 1 stored as a bare number.
+func decodeToken(r *wire.Reader) (token uint64) {
+	if r.Next() != jx.Object {
+		return uint64(r.Int64())
+	}
+	r.Object(func(key []byte) {
+		if string(key) == "token" {
+			token = uint64(r.Int64())
+		} else {
+			r.Skip()
+		}
+	})
+	return token
 }
 
 func decodeText(r *wire.Reader, entry *Entry) {

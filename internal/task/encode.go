@@ -9,21 +9,24 @@ import (
 )
 
 // A stored log is lines of JSON, each an object whose first member is named for the entry's kind.
-// docs/architecture.md describes them. Members and kinds are only ever added, and a new kind must not move
+// docs/stored-format.md describes them. Members and kinds are only ever added, and a new kind must not move
 // the position, because the previous release passes over it.
 
 // Mark is how much of a log has been encoded. The zero Mark is the start.
 type Mark struct {
 	entries int
 	// end tells how much of the last of those entries was there, since text may have grown since.
-	end int64
+	end       int64
+	stepBytes int
 }
 
 // Mark is the mark after everything now in the log.
-func (l *Log) Mark() Mark { return Mark{entries: len(l.entries), end: l.end} }
+func (l *Log) Mark() Mark {
+	return Mark{entries: len(l.entries), end: l.end, stepBytes: len(l.steps.encoded)}
+}
 
-// Encode returns a chunk with everything after the mark and then, if it is not nil, a status that
-// the log does not have yet. A terminal status leaves the checkpoints out.
+// Encode returns a chunk with the entries after the mark and then, if it is not nil, a status that
+// the log does not have yet.
 func (l *Log) Encode(from Mark, then *Status) []byte {
 	w := wire.GetWriter(wire.V1)
 	defer w.Release()
@@ -33,11 +36,8 @@ func (l *Log) Encode(from Mark, then *Status) []byte {
 			encodeEntry(w, &entry)
 		}
 	}
-	finished := then != nil && then.State.Terminal()
 	for i := from.entries; i < len(l.entries); i++ {
-		if entry := &l.entries[i]; !finished || entry.Kind != KindCheckpoint {
-			encodeEntry(w, entry)
-		}
+		encodeEntry(w, &l.entries[i])
 	}
 	if then != nil {
 		encodeEntry(w, &Entry{Kind: KindStatus, Status: then})
@@ -53,7 +53,11 @@ func encodeEntry(w *wire.Writer, entry *Entry) {
 	w.ObjStart()
 	switch entry.Kind {
 	case KindLease:
-		w.IntField("lease", int64(entry.Token))
+		// A release that reads only format 1 wants a number here, so it refuses the log and cannot act on half of it.
+		w.Key("lease")
+		w.ObjStart()
+		w.IntField("token", int64(entry.Token))
+		w.ObjEnd()
 	case KindPrompt:
 		w.Key("prompt")
 		encodePrompt(w, entry.Prompt)
@@ -72,9 +76,6 @@ func encodeEntry(w *wire.Writer, entry *Entry) {
 		w.Flag("fresh", entry.Fresh)
 		w.RequiredText("text", entry.Text)
 		w.ObjEnd()
-	case KindCheckpoint:
-		w.Key("checkpoint")
-		w.RawStr(entry.Text)
 	}
 	w.RawStr("}\n")
 }

@@ -17,10 +17,10 @@ const (
 	KindText
 	// KindLease says that the entries after it were written under its Token.
 	KindLease
-	// KindCheckpoint holds an agent's private JSON in Text.
-	KindCheckpoint
-	// KindUnknown holds, in Text, a stored line from a later release, so that it is not lost.
+	// KindUnknown holds, in Text, a stored line that is damaged or from a later release, so that it is not lost.
 	KindUnknown
+	// kindCheckpoint is a line of stored format 1, which is read as steps and never joins the entries.
+	kindCheckpoint
 )
 
 // Entry is one item of a log.
@@ -63,6 +63,8 @@ const (
 	Unstarted Interruption = "unstarted"
 	// InDoubt turns may have, so a retry is refused.
 	InDoubt Interruption = "in-doubt"
+	// Harmless turns met a passing fault before they called a tool or peer, so a retry may run.
+	Harmless Interruption = "harmless"
 )
 
 // Status is a change of state, or a report of progress.
@@ -78,7 +80,7 @@ func Parked(state a2a.TaskState) bool {
 }
 
 // length is how far an entry moves the position: text by its bytes, so that a position does not
-// depend on how deltas were batched, and private entries not at all, so that they can be dropped.
+// depend on how deltas were batched, and private entries not at all.
 func (e *Entry) length() int64 {
 	switch e.Kind {
 	case KindText:

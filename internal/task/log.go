@@ -19,10 +19,13 @@ type Log struct {
 	joined joinedTexts
 	// artifacts holds the ids in use. Only a writer needs it, so it is built on demand.
 	artifacts map[a2a.ArtifactID]struct{}
+	steps     stepList
+	damage    error
 
 	token      uint64
 	end        int64
 	size       int
+	prompts    int
 	lastPrompt int
 	status     a2a.TaskStatus
 }
@@ -39,6 +42,7 @@ func (l *Log) add(entry Entry) {
 		l.token = entry.Token
 	case KindPrompt:
 		l.lastPrompt, l.status = len(l.entries), entry.Prompt.status()
+		l.prompts++
 	case KindStatus:
 		l.status = entry.Status.TaskStatus
 	}
@@ -59,12 +63,6 @@ func (l *Log) AddPrompt(prompt *Prompt) { l.add(Entry{Kind: KindPrompt, Prompt: 
 
 // AddStatus sets the status. Its timestamp must be set.
 func (l *Log) AddStatus(status *Status) { l.add(Entry{Kind: KindStatus, Status: status}) }
-
-// AddCheckpoint adds one JSON value that clients never see.
-func (l *Log) AddCheckpoint(checkpoint []byte) {
-	// Stored entries are lines. JSON allows a raw newline only where a space would do.
-	l.add(Entry{Kind: KindCheckpoint, Text: strings.ReplaceAll(string(checkpoint), "\n", " ")})
-}
 
 // AddText appends to an artifact's text, and starts the artifact if it is new.
 func (l *Log) AddText(id a2a.ArtifactID, name, delta string) {
@@ -140,9 +138,12 @@ func (e *Entry) artifactID() a2a.ArtifactID {
 	return e.ArtifactID
 }
 
-// Clone returns a log that no longer changes with this one.
+// Clone returns a log that no longer changes with this one. It has no steps.
 func (l *Log) Clone() *Log {
-	return &Log{id: l.id, entries: slices.Clone(l.entries), token: l.token, end: l.end, size: l.size, lastPrompt: l.lastPrompt, status: l.status}
+	return &Log{
+		id: l.id, entries: slices.Clone(l.entries), token: l.token, end: l.end, size: l.size,
+		prompts: l.prompts, lastPrompt: l.lastPrompt, status: l.status,
+	}
 }
 
 // Info gives the task's ids.
@@ -159,8 +160,8 @@ func (l *Log) Settled() bool { return l.status.State.Terminal() || Parked(l.stat
 // Prompt is what started the latest turn.
 func (l *Log) Prompt() *Prompt { return l.entries[l.lastPrompt].Prompt }
 
-// FollowUp reports whether the latest turn is not the first.
-func (l *Log) FollowUp() bool { return l.entries[l.lastPrompt].End > 1 }
+// FollowUps counts the turns after the first.
+func (l *Log) FollowUps() int { return l.prompts - 1 }
 
 // Interruption says whether the task failed because its turn was cut off.
 func (l *Log) Interruption() Interruption {
@@ -171,17 +172,14 @@ func (l *Log) Interruption() Interruption {
 }
 
 // Size is about how many bytes have been added since the first prompt.
-func (l *Log) Size() int { return l.size }
+func (l *Log) Size() int { return l.size + len(l.steps.encoded) }
 
-// Checkpoints returns all checkpoints, and how many came before the latest prompt.
-func (l *Log) Checkpoints() (all [][]byte, beforePrompt int) {
+// Questions returns the statuses in which the task has waited for input, oldest first.
+func (l *Log) Questions() (questions []a2a.TaskStatus) {
 	for i := range l.entries {
-		if l.entries[i].Kind == KindCheckpoint {
-			all = append(all, []byte(l.entries[i].Text))
-			if i < l.lastPrompt {
-				beforePrompt++
-			}
+		if entry := &l.entries[i]; entry.Kind == KindStatus && Parked(entry.Status.State) {
+			questions = append(questions, entry.Status.TaskStatus)
 		}
 	}
-	return all, beforePrompt
+	return questions
 }

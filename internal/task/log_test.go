@@ -1,7 +1,6 @@
 package task_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"strings"
@@ -44,9 +43,13 @@ func same[T any](t failer, got, want T) {
 	}
 }
 
+func working(chunks ...[]byte) task.Stored {
+	return task.Stored{ID: "t", Agent: "a", State: a2a.TaskStateWorking, At: epoch, Chunks: chunks}
+}
+
 func decode(t failer, chunks ...[]byte) *task.Log {
-	log, err := task.Decode("t", chunks)
-	if err != nil {
+	log := task.Decode(working(chunks...))
+	if err := log.Damage(); err != nil {
 		t.Fatalf("%v", err)
 	}
 	return log
@@ -121,10 +124,10 @@ func TestEveryReaderAssemblesTheStoredTask(t *testing.T) {
 				want[id] = deltas.Draw(t, "text")
 				live.AddArtifact(chunk(id, false, false, text(want[id])))
 			},
-			"checkpoint": func(*rapid.T) { live.AddCheckpoint([]byte("{\n}")) },
-			"progress":   func(*rapid.T) { live.AddStatus(status(a2a.TaskStateWorking)) },
-			"flush":      func(*rapid.T) { chunks, mark = append(chunks, live.Encode(mark, nil)), live.Mark() },
-			"join":       func(*rapid.T) { readers = append(readers, &reader{live.End(), textsOf(live)}) },
+			"step":     func(t *rapid.T) { same(t, live.AddStep(task.Step{Handover: true}), nil) },
+			"progress": func(*rapid.T) { live.AddStatus(status(a2a.TaskStateWorking)) },
+			"flush":    func(*rapid.T) { chunks, mark = append(chunks, live.Encode(mark, nil)), live.Mark() },
+			"join":     func(*rapid.T) { readers = append(readers, &reader{live.End(), textsOf(live)}) },
 			"read": func(t *rapid.T) {
 				log := live
 				if rapid.Bool().Draw(t, "from the store") {
@@ -134,7 +137,6 @@ func TestEveryReaderAssemblesTheStoredTask(t *testing.T) {
 			},
 		})
 		compacted := live.Encode(task.Mark{}, status(a2a.TaskStateCompleted))
-		same(t, strings.Contains(string(compacted), "checkpoint"), false)
 		stored := decode(t, compacted)
 		same(t, textsOf(stored), want)
 		for _, r := range readers {
@@ -150,11 +152,11 @@ func TestSnapshotsShareTextThatWasJoined(t *testing.T) {
 	log := started()
 	answer := func() string { return log.Task().Artifacts[0].Parts[0].Text() }
 	log.AddText("a", "", "one ")
-	log.AddCheckpoint([]byte("{}"))
+	log.AddStatus(status(a2a.TaskStateWorking))
 	log.AddText("a", "", "two")
 	early := answer()
 	log.AddText("a", "", " three")
-	log.AddCheckpoint([]byte("{}"))
+	log.AddStatus(status(a2a.TaskStateWorking))
 	log.AddText("a", "", " four")
 	late, again := answer(), answer()
 	log.AddArtifact(chunk("a", false, false, text("other ")))
@@ -227,25 +229,21 @@ func TestMilestones(t *testing.T) {
 	same(t, describe(log.End()), nil)
 }
 
-// Any stored bytes either are refused or can be read, followed from any event id and written again.
+// Any stored bytes, damaged or not, can be read, followed from any event id and written again.
 func FuzzStoredLogs(f *testing.F) {
 	testkit.SkipMinimizing(f)
 	log := started()
 	log.AddText("a", "n", "some é text")
-	log.AddCheckpoint([]byte(`{"step":1}`))
 	log.AddArtifact(chunk("a", true, true, text("end")))
 	f.Add(log.Encode(task.Mark{}, status(a2a.TaskStateInputRequired)), "7-3")
+	f.Add([]byte(`{"lease":7}`+"\n"+`{"checkpoint":{"result":{"call":1}}}`), "")
 	log.AddLease(8)
 	log.AddPrompt(&task.Prompt{Message: &a2a.Message{ID: "n"}, Metadata: map[string]any{"n": 1.5}, AcceptedOutputModes: []string{"a/b"}, Hops: 1, Pinned: true})
 	log.AddArtifact(chunk("b", false, false, a2a.ContentParts{a2a.NewDataPart([]any{"x"}), a2a.NewRawPart([]byte{1})}))
 	log.AddText("b", "", "more")
 	f.Add(log.Encode(task.Mark{}, &task.Status{TaskStatus: status(a2a.TaskStateFailed).TaskStatus, Interruption: task.InDoubt}), "8-16")
 	f.Fuzz(func(t *testing.T, stored []byte, eventID string) {
-		log, err := task.Decode("t", [][]byte{stored})
-		if err != nil {
-			same(t, errors.Is(err, task.ErrCorrupt), true)
-			return
-		}
+		log := task.Decode(working(stored))
 		cursor := task.ParseCursor(eventID)
 		log.Milestones(cursor)
 		for log.Honours(cursor) && cursor != log.End() {
@@ -253,11 +251,13 @@ func FuzzStoredLogs(f *testing.F) {
 			cursor = batch[len(batch)-1].Cursor()
 			same(t, log.Honours(cursor), true)
 		}
-		again := decode(t, log.Encode(task.Mark{}, nil))
+		again := task.Decode(working(log.Encode(task.Mark{}, nil)))
 		same(t, again.End(), log.End())
 		same(t, textsOf(again), textsOf(log))
-		same(t, textsOf(testkit.Must(task.DecodeText("t", [][]byte{stored}))(t)), textsOf(log))
-		same(t, testkit.Must(task.View("t", [][]byte{stored}, false))(t).Status, log.Task().Status)
+		if log.Damage() == nil {
+			same(t, testkit.Must(task.ReadExchange(working(stored), 0, true))(t).State, log.Status().State)
+			same(t, testkit.Must(task.View(working(stored), false))(t).Status, log.Task().Status)
+		}
 	})
 }
 
@@ -268,7 +268,6 @@ func FuzzEventIDs(f *testing.F) {
 	for i, character := range rest {
 		if character == '界' {
 			log.AddLease(8)
-			log.AddCheckpoint([]byte("{}"))
 		}
 		log.AddText("a", "", string(character))
 		remaining[log.End()] = rest[i+len(string(character)):]

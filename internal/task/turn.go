@@ -29,8 +29,12 @@ type Request struct {
 	ContextID string
 	// Message started this turn: the task's first message, or a follow-up.
 	Message *a2a.Message
-	// FollowUp says that the task was parked and Message answers it.
-	FollowUp            bool
+	// Ordinal counts the conversation's earlier tasks.
+	Ordinal int
+	// Turn counts the task's earlier turns. Each of them parked it, so above 0 Message answers a question.
+	Turn int
+	// Unstored says that the client keeps the conversation, so nothing of this turn is there for the next.
+	Unstored            bool
 	Metadata            map[string]any
 	AcceptedOutputModes []string
 	// Header holds the inbound headers, without the gateway's own credentials. It is empty once
@@ -41,13 +45,16 @@ type Request struct {
 	// Unattended says that nobody can answer a question, so the turn must not park.
 	Unattended bool
 	// Recovered says that Run already started on this message, on a replica that has since left
-	// or died. Admission stands for the first Begin: with no checkpoint since Message, the first
+	// or died. Admission stands for the first Begin: with no step since Message, the first
 	// step is in doubt.
 	Recovered bool
 	// Delegate runs a turn on another agent of this gateway, as the same caller, and returns its
 	// settled task. Ending ctx cancels that task. An error's text is fit to show.
 	Delegate func(ctx context.Context, agentID string, message *a2a.Message) (*a2a.Task, error)
 }
+
+// FollowUp reports whether the task was parked and Message answers it.
+func (r *Request) FollowUp() bool { return r.Turn > 0 }
 
 // Outcome is how a turn ended. The zero value means completed.
 type Outcome struct {
@@ -57,6 +64,6 @@ type Outcome struct {
 	Metadata map[string]any
 	// Wait is how long a parked task waits for its follow-up. Zero means 24 hours.
 	Wait time.Duration
-	// Truncated says that the answer was cut at the model's token limit.
+	// Truncated says that the answer was cut at the model's token limit, or given before the work was done.
 	Truncated bool
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/turn"
 )
 
@@ -35,6 +36,7 @@ type metrics struct {
 	released, claimed, lost prometheus.Counter
 
 	models, tools, peers resolved[callKey, timedSeries]
+	modelUsage           resolved[callKey, *usageSeries]
 	outages              resolved[callKey, prometheus.Counter]
 
 	storeDuration *prometheus.HistogramVec
@@ -66,6 +68,17 @@ type turnSeries struct {
 	timedSeries
 	firstToken    prometheus.Observer
 	input, output prometheus.Counter
+}
+
+type usageSeries struct{ input, cachedInput, cacheWrite, output, usd prometheus.Counter }
+
+// record leaves out a negative count, since a counter cannot fall.
+func (s *usageSeries) record(usage content.Usage) {
+	s.input.Add(float64(max(usage.Input, 0)))
+	s.cachedInput.Add(float64(max(usage.CachedInput, 0)))
+	s.cacheWrite.Add(float64(max(usage.CacheWrite, 0)))
+	s.output.Add(float64(max(usage.Output, 0)))
+	s.usd.Add(max(usage.USD, 0))
 }
 
 func newMetrics(version string) *metrics {
@@ -122,6 +135,12 @@ func (m *metrics) defineCalls() {
 		}
 	}
 	m.models.resolve, m.tools.resolve, m.peers.resolve = calls("model", "model"), calls("tool", "server"), calls("peer", "peer")
+	tokens := m.counter("aura_model_tokens_total", "Tokens that providers reported, counted at each call. Input includes cached_input and cache_write.", "agent", "model", "kind")
+	cost := m.counter("aura_model_cost_usd_total", "What those tokens cost at the configured prices.", "agent", "model")
+	m.modelUsage.resolve = func(k callKey) *usageSeries {
+		of := func(kind string) prometheus.Counter { return tokens.WithLabelValues(k.agent, k.target, kind) }
+		return &usageSeries{of("input"), of("cached_input"), of("cache_write"), of("output"), cost.WithLabelValues(k.agent, k.target)}
+	}
 	outages := m.counter("aura_tool_listing_failures_total", "Turns that went without a server's tools.", "agent", "server")
 	m.outages.resolve = func(k callKey) prometheus.Counter { return outages.WithLabelValues(k.agent, k.target) }
 }
@@ -130,7 +149,7 @@ func (m *metrics) forgetAgent(id string) {
 	for _, family := range m.byAgent {
 		family.DeletePartialMatch(prometheus.Labels{"agent": id})
 	}
-	for _, reset := range []func(){m.turns.reset, m.models.reset, m.tools.reset, m.peers.reset, m.outages.reset} {
+	for _, reset := range []func(){m.turns.reset, m.models.reset, m.modelUsage.reset, m.tools.reset, m.peers.reset, m.outages.reset} {
 		reset()
 	}
 }

@@ -24,11 +24,11 @@ type measuredModel struct {
 	callee
 	next       provider.Model
 	attributes []attribute.KeyValue
+	price      content.Price
 }
 
 // Model measures the calls of an agent's model. A call includes its retries.
-func (t *Telemetry) Model(cfg *config.Agent, model provider.Model) provider.Model {
-	llm := cfg.LLM
+func (t *Telemetry) Model(agentID string, llm *config.LLM, model provider.Model) provider.Model {
 	name := cmp.Or(llm.Model, llm.Provider)
 	attributes := []attribute.KeyValue{
 		semconv.GenAIOperationNameChat, semconv.GenAIProviderNameKey.String(cmp.Or(providerNames[llm.Provider], llm.Provider)),
@@ -40,7 +40,7 @@ func (t *Telemetry) Model(cfg *config.Agent, model provider.Model) provider.Mode
 	if llm.Temperature != nil {
 		attributes = append(attributes, semconv.GenAIRequestTemperature(*llm.Temperature))
 	}
-	return &measuredModel{callee{t, &t.metrics.models, cfg.ID, name}, model, attributes}
+	return &measuredModel{callee{t, &t.metrics.models, agentID, name}, model, attributes, llm.Cost()}
 }
 
 func (m *measuredModel) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
@@ -50,7 +50,10 @@ func (m *measuredModel) Stream(ctx context.Context, request *provider.Request, o
 	}
 	began := time.Now()
 	reply, err := m.next.Stream(ctx, request, onText)
+	usage := m.price.Apply(provider.Billed(reply, err))
+	m.metrics.modelUsage.get(m.key("")).record(usage)
 	if span != nil && span.IsRecording() {
+		setUsage(span, usage)
 		m.describe(span, request, reply)
 	}
 	m.finish(span, began, outcomeOf(ctx, err != nil), err)
@@ -71,7 +74,6 @@ func (m *measuredModel) describe(span trace.Span, request *provider.Request, rep
 	} else if len(reply.Message.Calls) > 0 {
 		reason = "tool_call"
 	}
-	setUsage(span, reply.Usage)
 	span.SetAttributes(semconv.GenAIResponseFinishReasons(reason))
 	if limit > 0 {
 		span.SetAttributes(semconv.GenAIOutputMessagesKey.String(encodeMessages([]content.Message{reply.Message}, reason, limit)))

@@ -20,6 +20,7 @@ const (
 	stateKey     = attribute.Key("aura.task.state")
 	endingKey    = attribute.Key("aura.turn.ending")
 	takenOverKey = attribute.Key("aura.turn.taken_over")
+	usdKey       = attribute.Key("aura.usage.usd")
 	sourceKey    = attribute.Key("aura.tool.source")
 )
 
@@ -37,5 +38,11 @@ func markFailed(span trace.Span, kind string, err error) {
 func setUsage(span trace.Span, usage content.Usage) {
 	if usage != (content.Usage{}) {
 		span.SetAttributes(semconv.GenAIUsageInputTokensKey.Int64(usage.Input), semconv.GenAIUsageOutputTokensKey.Int64(usage.Output))
+	}
+	if usage.CachedInput > 0 || usage.CacheWrite > 0 {
+		span.SetAttributes(semconv.GenAIUsageCacheReadInputTokensKey.Int64(usage.CachedInput), semconv.GenAIUsageCacheCreationInputTokensKey.Int64(usage.CacheWrite))
+	}
+	if usage.USD > 0 {
+		span.SetAttributes(usdKey.Float64(usage.USD))
 	}
 }

@@ -22,7 +22,7 @@ type boundedStore interface {
 
 type measuredStore struct {
 	store.Store
-	admit, write, read, follow, list, earlier, renew, cancel, due, claim, reserve, settle storeOperation
+	admit, write, read, load, blobs, follow, list, earlier, renew, cancel, due, claim, reserve, settle storeOperation
 }
 
 // Store measures the operations on tasks, leases and quotas. It may be called once.
@@ -40,7 +40,7 @@ func (t *Telemetry) Store(next store.Store) store.Store {
 	return &measuredStore{
 		Store: next, admit: op("admit"), write: op("write"), read: op("read"), follow: op("follow"), list: op("list"),
 		earlier: op("earlier"), renew: op("renew"), cancel: op("cancel"), due: op("due"), claim: op("claim"),
-		reserve: op("reserve"), settle: op("settle"),
+		load: op("load"), blobs: op("blobs"), reserve: op("reserve"), settle: op("settle"),
 	}
 }
 
@@ -87,6 +87,16 @@ func (s *measuredStore) Write(ctx context.Context, write *store.Write) (_ bool, 
 func (s *measuredStore) Read(ctx context.Context, key task.Key) (_ *store.Record, err error) {
 	defer s.read.finish(ctx, time.Now(), &err)
 	return s.Store.Read(ctx, key)
+}
+
+func (s *measuredStore) Load(ctx context.Context, key task.Key) (_ *store.Record, err error) {
+	defer s.load.finish(ctx, time.Now(), &err)
+	return s.Store.Load(ctx, key)
+}
+
+func (s *measuredStore) Blobs(ctx context.Context, key task.Key, names []string) (_ [][]byte, err error) {
+	defer s.blobs.finish(ctx, time.Now(), &err)
+	return s.Store.Blobs(ctx, key, names)
 }
 
 func (s *measuredStore) Follow(ctx context.Context, key task.Key, afterSeq int64) (_ *store.Record, err error) {

@@ -69,7 +69,7 @@ func newReport(usage content.Usage) *turn.Report {
 
 // recordSend returns a function that records all that one send to a model agent does.
 func recordSend(t *Telemetry, inner *idle) func() {
-	model, tasks := t.Model(&config.Agent{ID: "helper", LLM: &config.LLM{Provider: "demo"}}, inner), t.Store(inner)
+	model, tasks := t.Model("helper", &config.LLM{Provider: "demo"}, inner), t.Store(inner)
 	header, write, report := http.Header{"Accept": {"*/*"}}, &store.Write{}, newReport(content.Usage{Input: 3, Output: 4})
 	return func() {
 		ctx := t.RequestStarted(context.Background(), header)

@@ -11,6 +11,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
@@ -37,7 +38,7 @@ type Spec struct {
 
 // Admit starts a turn for a message and returns a follower of its task, which the caller must close. If the
 // message is a retry, the task is the one that it started before. The turn outlives ctx.
-func (r *Runner) Admit(ctx context.Context, spec Spec) (follower *Follower, retry bool, err error) {
+func (r *Runner) Admit(ctx context.Context, spec Spec) (follower *follow.Follower, retry bool, err error) {
 	if spec.Refusal == nil {
 		spec.Refusal = r.reserve(originOf(spec.Prompt))
 	}
@@ -48,8 +49,8 @@ func (r *Runner) Admit(ctx context.Context, spec Spec) (follower *Follower, retr
 	return follower, retry, err
 }
 
-func (r *Runner) admitOrFind(ctx context.Context, spec *Spec) (*Follower, bool, error) {
-	t := r.prepare(ctx, spec, r.options.Store)
+func (r *Runner) admitOrFind(ctx context.Context, spec *Spec) (*follow.Follower, bool, error) {
+	t, log := r.prepare(ctx, spec, r.options.Store)
 	admission := &store.Admission{
 		Lease:       t.journal.lease,
 		MessageID:   spec.Prompt.Message.ID,
@@ -60,9 +61,9 @@ func (r *Runner) admitOrFind(ctx context.Context, spec *Spec) (*Follower, bool, 
 		Ordered:     spec.Agent.Info().Ordered,
 		MaxQueued:   r.options.Limits.MaxQueued,
 		At:          spec.Prompt.At,
-		Chunk:       t.log.Encode(t.journal.stored, nil),
+		Chunk:       log.Encode(t.journal.stored, nil),
 	}
-	t.journal.seq, t.journal.stored = t.journal.seq+1, t.log.Mark()
+	t.journal.seq, t.journal.stored = t.journal.seq+1, log.Mark()
 	for {
 		// A caller that hangs up must not leave it unclear whether the turn was admitted.
 		admitted, err := r.options.Store.Admit(t.base, admission)
@@ -75,11 +76,11 @@ func (r *Runner) admitOrFind(ctx context.Context, spec *Spec) (*Follower, bool, 
 		case admitted.Seen == "" && spec.Refusal != nil:
 			return nil, false, spec.Refusal
 		case admitted.Seen == "":
-			t.ordinal = admitted.Ordinal
+			t.request.Ordinal = admitted.Ordinal
 			if !admitted.Queued {
-				t.startedAt = spec.Prompt.At
+				t.startClock(spec.Prompt.At)
 			}
-			return r.launch(t), false, nil
+			return r.launch(t, nil), false, nil
 		case admitted.Changed:
 			return nil, false, ErrReused
 		}
@@ -92,20 +93,20 @@ func (r *Runner) admitOrFind(ctx context.Context, spec *Spec) (*Follower, bool, 
 }
 
 // followRetry returns nothing if the earlier attempt did no work, so that the message may run now.
-func (r *Runner) followRetry(ctx context.Context, key task.Key, admission *store.Admission) (*Follower, error) {
+func (r *Runner) followRetry(ctx context.Context, key task.Key, admission *store.Admission) (*follow.Follower, error) {
 	mayRunAgain := admission.AfterSeq == 0 && admission.Supersedes != key.ID
-	follower, err := r.Follow(ctx, key)
+	follower, err := r.Hub.Follow(ctx, key)
 	if errors.Is(err, store.ErrNotFound) && mayRunAgain {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	interruption := follower.interruptionOf(admission.MessageID)
-	if interruption == "" {
+	interruption := follower.InterruptionOf(admission.MessageID)
+	if interruption == "" || interruption == task.Harmless && !mayRunAgain {
 		return follower, nil
 	}
 	follower.Close()
-	if interruption == task.Unstarted && mayRunAgain {
+	if interruption != task.InDoubt && mayRunAgain {
 		return nil, nil
 	}
 	return nil, ErrInDoubt
@@ -113,45 +114,46 @@ func (r *Runner) followRetry(ctx context.Context, key task.Key, admission *store
 
 // AdmitUnstored runs a turn that leaves nothing in the store, after these earlier exchanges. It is
 // canceled when its follower is closed. The report may be read once it has settled.
-func (r *Runner) AdmitUnstored(ctx context.Context, spec Spec, earlier []agent.Exchange) (*Follower, *Report, error) {
+func (r *Runner) AdmitUnstored(ctx context.Context, spec Spec, earlier []task.Exchange) (*follow.Follower, *Report, error) {
 	if spec.Refusal == nil {
 		spec.Refusal = r.reserve(fromCaller)
 	}
 	if spec.Refusal != nil {
 		return nil, nil, spec.Refusal
 	}
-	t := r.prepare(ctx, &spec, nil)
-	t.earlier, t.startedAt = earlier, spec.Prompt.At
-	follower := r.launch(t)
-	follower.release = func() { t.end(canceled) }
-	return follower, &t.report, nil
+	t, _ := r.prepare(ctx, &spec, nil)
+	t.earlier, t.request.Ordinal = earlier, len(earlier)
+	t.startClock(spec.Prompt.At)
+	return r.launch(t, func() { t.end(canceled) }), &t.report, nil
 }
 
-// prepare builds the turn that a message would start.
-func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) *Turn {
+// prepare builds the turn that a message would start. The log may be read until the turn is launched.
+func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) (*Turn, *task.Log) {
 	prompt := spec.Prompt
 	prompt.At, prompt.Agent, prompt.Pinned = now(), spec.Agent.Info().ID, r.options.Agents.Forwards(spec.Agent, spec.Header)
 
-	j := journal{store: writer, lease: store.Lease{Key: task.Key{Caller: spec.Caller}, Token: newToken()}}
+	lease := store.Lease{Key: task.Key{Caller: spec.Caller}, Token: newToken()}
 	log := spec.Log
+	var seq int64
+	var stored task.Mark
 	if spec.Parked == nil {
-		j.lease.ID = task.NewID(task.ConversationOf(spec.Caller, prompt.ContextID))
-		log = task.NewLog(j.lease.ID)
+		lease.ID = task.NewID(task.ConversationOf(spec.Caller, prompt.ContextID))
+		log = task.NewLog(lease.ID)
 	} else {
-		j.lease.ID, j.seq, j.stored = spec.Parked.ID, spec.Parked.Seq, log.Mark()
+		lease.ID, seq, stored = spec.Parked.ID, spec.Parked.Seq, log.Mark()
 	}
-	log.AddLease(j.lease.Token)
+	log.AddLease(lease.Token)
 	log.AddPrompt(prompt)
-	t := r.newTurn(ctx, spec.Agent, prompt.Agent, log, j)
+	t := r.newTurn(ctx, spec.Agent, log, writer, lease)
+	t.journal.seq, t.journal.stored = seq, stored
 	t.request.Header, t.ended = spec.Header, spec.Ended
-	return t
+	return t, log
 }
 
-func (r *Runner) launch(t *Turn) *Follower {
-	follower := &Follower{runner: r, key: t.request.Key, feed: &t.feed}
+func (r *Runner) launch(t *Turn, onClose func()) *follow.Follower {
 	t.open()
 	r.start(t)
-	return follower
+	return r.Hub.Join(t.request.Key, &t.feed, onClose)
 }
 
 // doubt remembers a turn that was refused but may be in the store, so that it is closed as unstarted

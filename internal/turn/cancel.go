@@ -22,7 +22,7 @@ const (
 
 // Cancel ends a task as canceled, unless it finishes first, and returns it once it is terminal.
 func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header) (*a2a.Task, error) {
-	follower, err := r.Follow(ctx, key)
+	follower, err := r.Hub.Follow(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header) (
 			return nil, err
 		}
 		patience, stop := context.WithTimeout(ctx, holderPatience)
-		err := follower.await(patience, func(log *task.Log) bool { return log.Status().State.Terminal() })
+		err := follower.Await(patience, func(log *task.Log) bool { return log.Status().State.Terminal() })
 		stop()
 		if err == nil {
 			return follower.Task(), nil
@@ -47,8 +47,8 @@ func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header) (
 }
 
 func (r *Runner) askToCancel(ctx context.Context, key task.Key, force bool, header http.Header) error {
-	own, _ := r.lookup(key)
-	if own != nil && !own.over.Load() {
+	own := r.lookup(key)
+	if own != nil && !own.in(over) {
 		go own.end(canceled)
 		return nil
 	}

@@ -8,12 +8,7 @@ func (r *Runner) Drain(ctx context.Context) {
 	r.draining.Store(true)
 	r.announce(ctx)
 	r.options.Logger.InfoContext(ctx, "no longer admitting", "turns", r.Running())
-	_, mirrors := r.snapshot()
-	for _, m := range mirrors {
-		m.mu.Lock()
-		m.wakeReadersLocked() // those of parked tasks have nothing to wait for here
-		m.mu.Unlock()
-	}
+	r.Hub.Drain()
 	r.awaitIdle(ctx)
 }
 
@@ -35,8 +30,7 @@ func (r *Runner) awaitIdle(ctx context.Context) {
 }
 
 func (r *Runner) sendAway() {
-	turns, _ := r.snapshot()
-	for _, t := range turns {
+	for _, t := range r.allTurns() {
 		if r.movable(t) {
 			t.mu.Lock()
 			t.leaving.raiseLocked()
@@ -46,7 +40,7 @@ func (r *Runner) sendAway() {
 }
 
 func (r *Runner) movable(t *Turn) bool {
-	return t.report.Stored && !t.pinned && r.offeredElsewhere(t.report.Agent)
+	return !t.request.Unstored && !t.pinned && r.offeredElsewhere(t.report.Agent)
 }
 
 func (r *Runner) lastResort(t *Turn) ending {
@@ -58,18 +52,15 @@ func (r *Runner) lastResort(t *Turn) ending {
 
 // Close gives up the turns that are left, waits until the store has that or ctx ends, and then ends
 // every reader. A turn cut off mid-step goes to another replica if there is one, which decides from
-// its checkpoints whether it can go on.
+// its steps whether it can go on.
 func (r *Runner) Close(ctx context.Context) {
 	r.draining.Store(true)
 	r.closing.Store(true)
-	turns, _ := r.snapshot()
-	for _, t := range turns {
+	r.Hub.Drain()
+	for _, t := range r.allTurns() {
 		go t.end(r.lastResort(t))
 	}
 	r.awaitIdle(ctx)
 	r.endLife()
-	_, mirrors := r.snapshot()
-	for _, m := range mirrors {
-		m.close(ErrShuttingDown)
-	}
+	r.Hub.Close()
 }

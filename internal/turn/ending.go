@@ -2,15 +2,14 @@ package turn
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -25,6 +24,8 @@ type ending struct {
 	cause error
 	// inDoubt refuses retries, unless the turn turns out never to have started.
 	inDoubt bool
+	// passing says that the turn failed by a fault that may be gone when the message is sent again.
+	passing bool
 }
 
 var (
@@ -35,11 +36,6 @@ var (
 
 func settled(outcome task.Outcome) ending {
 	outcome.State = cmp.Or(outcome.State, a2a.TaskStateCompleted)
-	if outcome.Truncated {
-		metadata := map[string]any{"truncated": true}
-		maps.Copy(metadata, outcome.Metadata)
-		outcome.Metadata = metadata
-	}
 	return ending{name: Settled, Outcome: outcome}
 }
 
@@ -52,13 +48,15 @@ func failed(name Ending, reason string) ending {
 }
 
 func failure(err error) ending {
-	name, reason := Failed, "The agent failed because of an internal error."
+	e := failed(Failed, "The agent failed because of an internal error.")
 	if known, ok := errors.AsType[*content.Failure](err); ok {
-		if reason = known.Reason; known.Kind == content.Interrupted {
+		name := Failed
+		if known.Kind == content.Interrupted {
 			name = Interrupted
 		}
+		e = failed(name, known.Reason)
+		e.passing = known.Kind == content.Unavailable
 	}
-	e := failed(name, reason)
 	e.cause = err
 	return e
 }
@@ -80,74 +78,71 @@ func (t *Turn) end(e ending) bool {
 	if !first {
 		return false
 	}
+	t.runner.Hub.Withdraw(t.request.Key, &t.feed)
 	stop := cmp.Or(e.stop, task.ErrAbandoned)
 	t.stopWorking(stop)
 	t.stopSettling(stop)
 
 	if e.name != Lost {
-		if err := t.commit(status, cmp.Or(e.Wait, defaultWait)); err != nil {
-			e, status = ending{name: Lost, cause: err}, nil
-		}
+		e, status = t.commit(e, status)
 	}
 	t.report.State, t.report.Ending, t.report.Cause = cmp.Or(e.State, a2a.TaskStateWorking), e.name, e.cause
 	t.report.last = status
 	for _, observer := range t.runner.options.Observers {
-		observer.TurnEnded(t.base, &t.report)
+		t.survive("a turn's observer", func() { observer.TurnEnded(t.base, &t.report) })
 	}
 	t.runner.release(t)
 	if t.ended != nil {
 		t.ended()
 	}
-
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if status != nil {
-		t.log.AddStatus(status)
-	}
-	t.closeLocked(errMoved)
+	t.feed.End(status)
 	return e.name != Lost
+}
+
+// survive logs a panic in work that the turn can do without.
+func (t *Turn) survive(who string, work func()) {
+	if err := catch(func() error { work(); return nil }); err != nil {
+		t.runner.options.Logger.ErrorContext(t.base, who+" panicked", "task", t.request.ID, "error", err)
+	}
+}
+
+// commit stores an ending, and returns the one that the turn really had.
+func (t *Turn) commit(e ending, status *task.Status) (ending, *task.Status) {
+	err := catch(func() error { return t.journal.commit(t.base, status, cmp.Or(e.Wait, defaultWait)) })
+	if errors.Is(err, errPanic) { // something that the agent gave cannot be encoded
+		e = failure(err)
+		status = follow.View(&t.feed, func(log *task.Log) *task.Status { return t.lastStatus(log, &e, true) })
+		err = t.journal.commitAlone(t.base, status)
+	}
+	if err != nil {
+		return ending{name: Lost, cause: err}, nil
+	}
+	return e, status
 }
 
 // seal closes the log to the agent, and builds the last status.
 func (t *Turn) seal(e *ending) (status *task.Status, first bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.over.Swap(true) {
+	if t.phase == over {
 		return nil, false
 	}
-	t.chargeUnspentLocked(e.name)
-	for _, timer := range [...]*time.Timer{t.deadline, t.flushTimer} {
-		if timer != nil {
-			timer.Stop()
-		}
+	// Neither step can fail to encode, and the turn ends whatever its size.
+	if t.call.start != nil {
+		_ = t.addStepLocked(t.call.cutOff(), nil)
+	}
+	// What a crash left in doubt stays so, unless the agent has gone on from it.
+	if e.name == HandedOver && t.phase == running && (t.begun || !t.request.Recovered) {
+		_ = t.addStepLocked(task.Step{Handover: true}, nil)
+	}
+	started := t.phase == running
+	t.phase = over
+	t.journal.clearTimer(true)
+	if t.deadline != nil {
+		t.deadline.Stop()
 	}
 	if e.State == "" {
 		return nil, true
 	}
-	status = t.newStatusLocked(e.State, e.Message, e.Metadata)
-	if e.inDoubt {
-		if status.Interruption = task.InDoubt; t.startedAt.IsZero() {
-			status.Interruption = task.Unstarted
-		}
-	}
-	return status, true
+	return follow.View(&t.feed, func(log *task.Log) *task.Status { return t.lastStatus(log, e, started) }), true
 }
-
-func (t *Turn) newStatusLocked(state a2a.TaskState, message *a2a.Message, metadata map[string]any) *task.Status {
-	at := now()
-	if previous := *t.log.Status().Timestamp; at.Before(previous) { // replicas' clocks differ
-		at = previous
-	}
-	if message != nil {
-		own := *message
-		own.TaskID, own.ContextID, own.Role = t.request.ID, t.request.ContextID, a2a.MessageRoleAgent
-		if own.ID == "" {
-			own.ID = a2a.NewMessageID()
-		}
-		message = &own
-	}
-	return &task.Status{TaskStatus: a2a.TaskStatus{State: state, Message: message, Timestamp: &at}, Metadata: metadata}
-}
-
-// stopped is the error for an agent that goes on after its turn is over.
-func (t *Turn) stopped() error { return cmp.Or(context.Cause(t.settling), task.ErrAbandoned) }

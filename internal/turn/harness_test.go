@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/store/memory"
 	"github.com/aura-gateway/aura/internal/task"
@@ -96,7 +97,7 @@ func run(t *testing.T, work script, test func(t *testing.T, a, b *replica)) {
 			catalog.Replace([]agent.Agent{work})
 			r.Runner = turn.NewRunner(turn.Options{
 				Store: r.link, Agents: catalog, Logger: slog.New(slog.DiscardHandler),
-				Limits: turn.Limits{Timeout: timeout, Settle: settle, MaxRunning: 100, MaxQueued: 100, MaxOutputBytes: 1 << 20},
+				Limits: turn.Limits{Timeout: timeout, Settle: settle, MaxRunning: 100, MaxQueued: 100, MaxOutputBytes: 1 << 20, MaxBlobBytes: 1 << 20},
 			})
 			r.Start()
 			t.Cleanup(func() {
@@ -112,7 +113,7 @@ func run(t *testing.T, work script, test func(t *testing.T, a, b *replica)) {
 var alice = task.Caller{Tenant: "acme", User: "alice"}
 
 // try sends a message whose id is its text, in the one conversation.
-func (r *replica) try(text string, header http.Header) (*turn.Follower, error) {
+func (r *replica) try(text string, header http.Header) (*follow.Follower, error) {
 	message := &a2a.Message{ID: text, Role: a2a.MessageRoleUser, Parts: a2a.ContentParts{a2a.NewTextPart(text)}}
 	follower, _, err := r.Runner.Admit(r.t.Context(), turn.Spec{
 		Caller: alice, Agent: r.agent, Header: header, Prompt: &task.Prompt{Message: message, ContextID: "chat"},
@@ -120,7 +121,7 @@ func (r *replica) try(text string, header http.Header) (*turn.Follower, error) {
 	return follower, err
 }
 
-func (r *replica) send(text string) *turn.Follower {
+func (r *replica) send(text string) *follow.Follower {
 	r.t.Helper()
 	follower, err := r.try(text, nil)
 	is(r.t, err, nil)
@@ -128,15 +129,15 @@ func (r *replica) send(text string) *turn.Follower {
 	return follower
 }
 
-func (r *replica) follow(key task.Key) *turn.Follower {
+func (r *replica) follow(key task.Key) *follow.Follower {
 	r.t.Helper()
-	follower, err := r.Follow(r.t.Context(), key)
+	follower, err := r.Hub.Follow(r.t.Context(), key)
 	is(r.t, err, nil)
 	return follower
 }
 
 // outcome waits for the turn, and returns its state, any reason for a failure, and its text.
-func outcome(t *testing.T, follower *turn.Follower) [3]string {
+func outcome(t *testing.T, follower *follow.Follower) [3]string {
 	t.Helper()
 	defer follower.Close()
 	settled, err := follower.Wait(t.Context())
@@ -165,7 +166,7 @@ type reader struct {
 }
 
 // read takes one batch, and reports whether there is more to come.
-func (r *reader) read(t *testing.T, stream *turn.Stream) bool {
+func (r *reader) read(t *testing.T, stream *follow.Stream) bool {
 	events, last, err := stream.Next(t.Context(), time.Hour)
 	if err != nil {
 		t.Error(err)
@@ -185,7 +186,7 @@ func (r *reader) read(t *testing.T, stream *turn.Stream) bool {
 	return !last && err == nil
 }
 
-func assemble(t *testing.T, stream *turn.Stream) string {
+func assemble(t *testing.T, stream *follow.Stream) string {
 	defer stream.Close()
 	var r reader
 	for more := true; more; {

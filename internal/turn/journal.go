@@ -1,9 +1,12 @@
 package turn
 
 import (
+	"context"
 	"errors"
+	"sync"
 	"time"
 
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -15,155 +18,202 @@ const (
 	maxFlushDelay   = 500 * time.Millisecond
 	// flushTick lines up the batches of different turns, so that they share a wake-up and a round trip.
 	flushTick = 25 * time.Millisecond
+	// stepFlushDelay lets a recorded step share its write with the start of the next.
+	stepFlushDelay = 2 * time.Millisecond
 	// retryPause spaces attempts while the store is away.
 	retryPause = 200 * time.Millisecond
 )
 
-// journal is what the store has of a turn's log.
+// journal copies a turn's log from its feed to the store. With no store it does nothing.
 type journal struct {
-	// store is nil for an unstored turn.
-	store  store.Writer
-	lease  store.Lease
-	seq    int64
-	stored task.Mark
+	store        store.Writer
+	lease        store.Lease
+	feed         *follow.Feed
+	maxBlobBytes int
+	// life ends the attempts to reach a store that is away.
+	life context.Context
+	// epoch is what the replica's flush ticks count from.
+	epoch   time.Time
+	onTimer func()
+
+	// blobs are not stored yet. The feed's lock guards them, so that each is written with its step.
+	blobs []store.Blob
+
+	// writing is full during a write, which lasts for as long as the store is away. It guards seq and stored.
+	writing chan struct{}
+	seq     int64
+	stored  task.Mark
+
+	// mu guards the rest.
+	mu        sync.Mutex
+	startedAt time.Time
+	timer     *time.Timer
+	delay     time.Duration
+	// due says that the timer is set, watched that a reader on another replica waits for each delta, and
+	// closed that only the last write is left.
+	due, watched, closed bool
 }
 
-func (t *Turn) takeJournal() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for t.writing {
-		t.written.Wait()
-	}
-	t.writing = true
+func (j *journal) started() time.Time {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.startedAt
 }
 
-func (t *Turn) freeJournal() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.writing = false
-	t.written.Signal()
+func (j *journal) setStartedAt(at time.Time) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.startedAt = at
 }
 
-func (t *Turn) scheduleFlushLocked(urgent bool) {
-	if !t.report.Stored || t.flushDue && !urgent {
+// schedule has what was just added stored with the next batch or, if it is a step, in a moment.
+func (j *journal) schedule(step bool) {
+	if j.store == nil {
 		return
 	}
-	var delay time.Duration
-	if !urgent && !t.watched {
-		t.flushDelay = min(max(2*t.flushDelay, firstFlushDelay), maxFlushDelay)
-		delay = t.flushDelay - (time.Since(t.runner.made)+t.flushDelay)%flushTick
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch {
+	case j.due && (j.watched || !step):
+	case j.watched:
+		j.setTimerLocked(0)
+	case step:
+		j.setTimerLocked(stepFlushDelay)
+	default:
+		j.delay = min(max(2*j.delay, firstFlushDelay), maxFlushDelay)
+		j.setTimerLocked(j.delay - (time.Since(j.epoch)+j.delay)%flushTick)
 	}
-	t.flushDue = true
-	if t.flushTimer == nil {
-		t.flushTimer = time.AfterFunc(delay, func() { _ = t.flush(false) }) // a failure ends the turn
+}
+
+func (j *journal) setTimerLocked(delay time.Duration) {
+	j.due = true
+	if j.timer == nil {
+		j.timer = time.AfterFunc(delay, j.onTimer)
 	} else {
-		t.flushTimer.Reset(delay)
+		j.timer.Reset(delay)
 	}
 }
 
-// flush returns once the store has the log so far. With start it also records that a queued turn
-// is about to call its agent. If the lease is gone it ends the turn.
-func (t *Turn) flush(start bool) error {
-	if !t.report.Stored {
-		return nil
+// noteWatched stops batching.
+func (j *journal) noteWatched() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.watched && j.due {
+		j.setTimerLocked(0)
 	}
-	err := t.flushAlone(start)
-	if err != nil {
-		t.end(ending{name: Lost, cause: err})
-	}
-	if t.over.Load() {
-		return t.stopped()
-	}
-	return nil
+	j.watched = true
 }
 
-func (t *Turn) flushAlone(start bool) error {
-	t.takeJournal()
-	defer t.freeJournal()
-	write := &store.Write{}
-	t.mu.Lock()
-	t.flushDue = false
-	needless := t.over.Load() || !start && t.log.Mark() == t.journal.stored
-	t.mu.Unlock()
-	if needless {
+// clearTimer reports whether flushes are still wanted.
+func (j *journal) clearTimer(closing bool) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.due {
+		j.timer.Stop()
+	}
+	j.due, j.closed = false, j.closed || closing
+	return !j.closed
+}
+
+// exclusively runs one writer at a time.
+func (j *journal) exclusively(write func() error) error {
+	if j.store == nil {
 		return nil
 	}
-	if start {
-		write.StartedAt = now()
-	}
-	if err := t.store(write, nil); err != nil {
-		return err
-	}
-	if start {
-		t.mu.Lock()
-		t.startedAt = now() // an outage of the store counts as time in the queue
-		t.mu.Unlock()
-	}
-	return nil
+	j.writing <- struct{}{}
+	defer func() { <-j.writing }()
+	return write()
+}
+
+// flush returns once the store has the log so far. A startedAt that is not zero records that a queued turn
+// is about to call its agent.
+func (j *journal) flush(ctx context.Context, startedAt time.Time) error {
+	return j.exclusively(func() error {
+		if !j.clearTimer(false) || startedAt.IsZero() && follow.View(j.feed, (*task.Log).Mark) == j.stored {
+			return nil
+		}
+		return j.write(ctx, &store.Write{StartedAt: startedAt}, nil)
+	})
 }
 
 // commit stores the rest of the log with its last status, and gives up the lease. With no status
 // the turn is released to another replica.
-func (t *Turn) commit(status *task.Status, wait time.Duration) error {
-	if !t.report.Stored {
-		return nil
-	}
-	t.takeJournal()
-	defer t.freeJournal()
-	switch {
-	case status == nil:
-		return t.store(&store.Write{Then: store.Release}, nil)
-	case status.State.Terminal():
-		t.journal.stored = task.Mark{} // compacts the log into one chunk
-		return t.store(&store.Write{Then: store.Finish}, status)
-	default:
-		return t.store(&store.Write{Then: store.Park, Wait: wait}, status)
-	}
+func (j *journal) commit(ctx context.Context, last *task.Status, wait time.Duration) error {
+	return j.exclusively(func() error {
+		switch {
+		case last == nil:
+			return j.write(ctx, &store.Write{Then: store.Release}, nil)
+		case last.State.Terminal():
+			j.stored = task.Mark{} // compacts the log into one chunk
+			return j.write(ctx, &store.Write{Then: store.Finish}, last)
+		default:
+			return j.write(ctx, &store.Write{Then: store.Park, Wait: wait}, last)
+		}
+	})
 }
 
-// store completes a write and repeats it for as long as the store is away. The caller has the journal.
-func (t *Turn) store(write *store.Write, then *task.Status) error {
-	write.Lease, write.Seq = t.journal.lease, t.journal.seq+1
-	mark := t.fill(write, then)
+// commitAlone finishes the task with nothing more than a status, for a log that cannot be encoded.
+func (j *journal) commitAlone(ctx context.Context, last *task.Status) error {
+	return j.exclusively(func() error {
+		return j.send(ctx, &store.Write{
+			Chunk: task.NewLog(j.lease.ID).Encode(task.Mark{}, last), State: last.State, At: *last.Timestamp, Then: store.Finish,
+		})
+	})
+}
+
+// write sends what the store lacks, or the whole log if the store has lost part of it.
+func (j *journal) write(ctx context.Context, write *store.Write, last *task.Status) error {
 	for {
-		watched, err := t.journal.store.Write(t.base, write)
-		switch {
-		case err == nil:
-			t.journal.seq, t.journal.stored = write.Seq, mark
-			if watched {
-				t.noteWatched()
-			}
-			return nil
-		case errors.Is(err, store.ErrBehind) && !write.Whole:
-			t.journal.stored = task.Mark{}
-			mark = t.fill(write, then)
-		case !errors.Is(err, store.ErrUnavailable) || !pause(t.runner.life, retryPause):
+		mark := follow.View(j.feed, func(log *task.Log) task.Mark { return j.fill(write, log, last) })
+		if write.Whole && write.StartedAt.IsZero() { // the store may have lost that too
+			write.StartedAt = j.started()
+		}
+		err := j.send(ctx, write)
+		if err == nil {
+			j.stored = mark
+		}
+		if !errors.Is(err, store.ErrBehind) || write.Whole {
 			return err
 		}
+		j.stored = task.Mark{}
 	}
 }
 
-func (t *Turn) fill(write *store.Write, then *task.Status) task.Mark {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	status := t.log.Status()
-	if then != nil {
-		status = then.TaskStatus
+func (j *journal) fill(write *store.Write, log *task.Log, last *task.Status) task.Mark {
+	status := log.Status()
+	if last != nil {
+		status = last.TaskStatus
 	}
-	write.Whole, write.Chunk = t.journal.stored == task.Mark{}, t.log.Encode(t.journal.stored, then)
 	write.State, write.At = status.State, *status.Timestamp
-	if write.Whole && write.StartedAt.IsZero() { // the store may have lost that too
-		write.StartedAt = t.startedAt
-	}
-	return t.log.Mark()
+	write.Whole, write.Chunk, write.Steps = j.stored == task.Mark{}, log.Encode(j.stored, last), log.EncodeSteps(j.stored)
+	write.Blobs, write.MaxBlobBytes, j.blobs = append(write.Blobs, j.blobs...), j.maxBlobBytes, nil
+	return log.Mark()
 }
 
-// noteWatched stops batching, since a reader on another replica is waiting for each delta.
-func (t *Turn) noteWatched() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.watched && t.flushDue && !t.over.Load() {
-		t.scheduleFlushLocked(true)
+// send repeats a write for as long as the store is away.
+func (j *journal) send(ctx context.Context, write *store.Write) error {
+	write.Lease, write.Seq = j.lease, j.seq+1
+	watched, err := persist(j.life, func() (bool, error) { return j.store.Write(ctx, write) })
+	if err == nil {
+		j.seq = write.Seq
 	}
-	t.watched = true
+	if watched {
+		j.noteWatched()
+	}
+	return err
+}
+
+// persist repeats an operation while the store is away, until ctx ends.
+func persist[T any](ctx context.Context, operation func() (T, error)) (T, error) {
+	for {
+		result, err := operation()
+		if !errors.Is(err, store.ErrUnavailable) {
+			return result, err
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+			return result, err
+		}
+	}
 }

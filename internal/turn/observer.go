@@ -7,6 +7,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -43,9 +44,7 @@ type Report struct {
 	Agent   string
 	// TakenOver says that the turn was claimed from the store and not admitted here.
 	TakenOver bool
-	// Stored is false for a turn that has no task in the store, such as a chat completion.
-	Stored bool
-	Began  time.Time
+	Began     time.Time
 
 	// The rest is set when the turn ends.
 
@@ -53,7 +52,11 @@ type Report struct {
 	Ending Ending
 	// Cause is what went wrong, for logs.
 	Cause error
+	// Usage is what this replica's model calls used, and Model made the last of them.
 	Usage content.Usage
+	Model string
+	// Charged counts the tokens of Usage that Options.Charge has been given.
+	Charged int64
 	// FirstOutput is when the agent first produced anything, or zero.
 	FirstOutput time.Time
 
@@ -64,9 +67,7 @@ type Report struct {
 // Log returns a copy of the log, which at the end of the turn includes its last status. Observers call
 // it only while they are being told.
 func (r *Report) Log() *task.Log {
-	r.turn.mu.Lock()
-	log := r.turn.log.Clone()
-	r.turn.mu.Unlock()
+	log := follow.View(&r.turn.feed, (*task.Log).Clone)
 	if r.last != nil {
 		log.AddStatus(r.last)
 	}

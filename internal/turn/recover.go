@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -16,10 +17,10 @@ import (
 const (
 	orphanBatch    = 512
 	claimsInFlight = 32
-	// strangerPatience is how long a turn whose agent no replica announces waits for one to appear.
-	strangerPatience = 3 * time.Second
-	// farewellTimeout bounds telling a peer that its task was canceled.
-	farewellTimeout = 5 * time.Second
+	// unknownAgentWait is how long a turn whose agent no replica announces waits for one to appear.
+	unknownAgentWait = 3 * time.Second
+	// peerCancelTimeout bounds telling a peer that its task was canceled.
+	peerCancelTimeout = 5 * time.Second
 )
 
 // recoverOnce takes over the tasks that have no holder.
@@ -82,17 +83,16 @@ func (r *Runner) offeredElsewhere(agentID string) bool {
 }
 
 func (r *Runner) wants(orphan store.Orphan) bool {
-	own, awaited := r.lookup(orphan.Key)
 	switch {
-	case own != nil: // a renewal is on its way
+	case r.lookup(orphan.Key) != nil: // a renewal is on its way
 		return false
 	case r.draining.Load():
 		// It was handed to a replica that has left too, and its caller is still waiting here.
-		return awaited != nil && !r.offeredElsewhere(orphan.Agent) && r.options.Agents.Get(orphan.Agent) != nil
+		return r.Hub.Awaited(orphan.Key) && !r.offeredElsewhere(orphan.Agent) && r.options.Agents.Get(orphan.Agent) != nil
 	case r.options.Agents.Get(orphan.Agent) != nil:
 		return true
 	default:
-		return !r.offeredElsewhere(orphan.Agent) && orphan.Overdue >= strangerPatience
+		return !r.offeredElsewhere(orphan.Agent) && orphan.Overdue >= unknownAgentWait
 	}
 }
 
@@ -106,18 +106,21 @@ func (r *Runner) takeOver(ctx context.Context, key task.Key, force bool, header 
 	} else if err != nil {
 		return err
 	}
-	log, err := task.Decode(key.ID, record.Chunks)
-	if err != nil {
-		return err
-	}
+	log := task.Decode(record.Stored())
 	log.AddLease(lease.Token)
-	// The zero mark makes the first write whole, which also resets every mirror.
-	t := r.newTurn(ctx, r.options.Agents.Get(record.Agent), record.Agent, log, journal{store: r.options.Store, lease: lease, seq: record.Seq})
-	t.ordinal, t.startedAt, t.report.TakenOver = record.Ordinal, record.StartedAt, true
-	t.request.Recovered, t.request.Header = !record.StartedAt.IsZero(), header
+	damage := log.Damage()
+	// The journal's zero mark makes the first write whole, which also resets every mirror.
+	t := r.newTurn(ctx, r.options.Agents.Get(record.Agent), log, r.options.Store, lease)
+	t.journal.seq, t.report.TakenOver = record.Seq, true
+	t.request.Ordinal, t.request.Recovered, t.request.Header = record.Ordinal, !record.StartedAt.IsZero(), header
+	if t.request.Recovered {
+		t.startClock(record.StartedAt)
+	}
 	_ = r.reserve(fromStore) // never refused
 	t.open()
 	switch {
+	case damage != nil:
+		go t.endAndTellAgent(failure(&content.Failure{Reason: task.UnreadableReason, Cause: damage}))
 	case record.CancelRequested:
 		go t.endAndTellAgent(canceled)
 	case task.Parked(record.State):
@@ -138,14 +141,9 @@ func (t *Turn) endAndTellAgent(e ending) {
 	credentialed := !t.pinned || t.agent != nil && t.runner.options.Agents.Forwards(t.agent, t.request.Header)
 	canceler, hasOutsideWork := t.agent.(agent.Canceler)
 	if t.end(e) && hasOutsideWork && t.request.Recovered && credentialed {
-		ctx, cancel := context.WithTimeout(t.base, farewellTimeout)
+		ctx, cancel := context.WithTimeout(t.base, peerCancelTimeout)
 		defer cancel()
-		defer func() {
-			if value := recover(); value != nil {
-				t.runner.options.Logger.ErrorContext(ctx, "an agent panicked while canceling", "task", t.request.ID, "panic", value)
-			}
-		}()
-		canceler.Cancel(ctx, t)
+		t.survive("an agent's cancel", func() { canceler.Cancel(ctx, t) })
 	}
 }
 
@@ -159,7 +157,7 @@ func (r *Runner) closeDoubtful(ctx context.Context) {
 		go func() {
 			e := interrupted("the store was unavailable when it arrived, so it never started")
 			status, _ := t.seal(&e)
-			if err := t.commit(status, 0); err != nil && !errors.Is(err, store.ErrFenced) {
+			if err := t.journal.commit(t.base, status, 0); err != nil && !errors.Is(err, store.ErrFenced) {
 				r.options.Logger.DebugContext(ctx, "could not close a refused turn", "error", err)
 			}
 		}()

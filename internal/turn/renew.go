@@ -10,11 +10,8 @@ import (
 
 // renewOnce keeps this replica's leases, and makes up for any wake that was lost.
 func (r *Runner) renewOnce(ctx context.Context) {
-	turns, mirrors := r.snapshot()
-	for _, m := range mirrors {
-		m.poke()
-	}
-	r.renew(ctx, slices.DeleteFunc(turns, func(t *Turn) bool { return !t.report.Stored }))
+	r.Hub.Poll()
+	r.renew(ctx, slices.DeleteFunc(r.allTurns(), func(t *Turn) bool { return t.request.Unstored }))
 }
 
 func (r *Runner) renew(ctx context.Context, turns []*Turn) {
@@ -36,14 +33,14 @@ func (r *Runner) renew(ctx context.Context, turns []*Turn) {
 
 func (t *Turn) learn(standing store.Standing) {
 	switch {
-	case t.over.Load():
+	case t.in(over):
 	case standing.Lost:
 		go t.end(lost)
 	case standing.CancelRequested:
 		go t.end(canceled)
 	default:
 		if standing.Watched {
-			t.noteWatched()
+			t.journal.noteWatched()
 		}
 		if standing.Runnable {
 			t.mu.Lock()
@@ -54,13 +51,10 @@ func (t *Turn) learn(standing store.Standing) {
 }
 
 func (r *Runner) wake(key task.Key) {
-	t, m := r.lookup(key)
-	if t != nil && !t.over.Load() {
+	if t := r.lookup(key); t != nil && !t.in(over) {
 		t.poll()
 	}
-	if m != nil {
-		m.poke()
-	}
+	r.Hub.Wake(key)
 }
 
 // poll asks the store about the turn's lease, in the background.

@@ -1,8 +1,7 @@
-// Package turn runs agents' turns under leases, and lets readers follow tasks wherever they run.
+// Package turn runs agents' turns under leases, and takes over those that lose their replica.
 //
-// The replica that holds a task keeps its log in memory, and its readers follow that directly. Text
-// is written to the store behind; admissions, checkpoints and settled states are written through.
-// Readers on other replicas share a mirror that is fed from the store.
+// The replica that holds a task keeps its log in memory, and publishes it to readers. Text is written
+// to the store behind; admissions, the starts of steps and settled states are written through.
 package turn
 
 import (
@@ -18,6 +17,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -25,8 +25,6 @@ import (
 var (
 	// ErrAtCapacity refuses a turn on a replica that runs as many as it may.
 	ErrAtCapacity = errors.New("too many running turns")
-	// ErrShuttingDown refuses a turn, or ends a reader, on a replica that is leaving.
-	ErrShuttingDown = errors.New("shutting down")
 	// ErrReused refuses a message id that was seen with other content.
 	ErrReused = errors.New("message id reused")
 	// ErrInDoubt refuses the retry of a turn that was cut off after it may have done work.
@@ -38,28 +36,33 @@ type Limits struct {
 	Timeout, Settle       time.Duration
 	MaxRunning, MaxQueued int
 	MaxOutputBytes        int
+	// MaxBlobBytes bounds a conversation's blobs, as they are stored.
+	MaxBlobBytes int
 }
 
-// Options are what a Runner needs. All are required but Observers.
+// Options are what a Runner needs. All are required but Charge and Observers.
 type Options struct {
 	Store  store.Store
 	Agents *agent.Catalog
 	Limits Limits
 	Logger *slog.Logger
 	// Delegate serves task.Request.Delegate.
-	Delegate  func(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error)
+	Delegate func(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error)
+	// Charge counts tokens against a running turn's caller, and reports whether their quota is spent.
+	Charge    func(ctx context.Context, request *task.Request, tokens int64) (spent bool)
 	Observers []Observer
 }
 
 // Runner is one replica's share of the work.
 type Runner struct {
+	// Hub leads readers to tasks.
+	Hub     *follow.Hub
 	options Options
 	workers workers
 	made    time.Time
 
-	mu      sync.Mutex
-	turns   map[task.Key]*Turn
-	mirrors map[task.Key]*mirror
+	mu    sync.Mutex
+	turns map[task.Key]*Turn
 	// running counts turns, and admissions that may become turns.
 	running int
 	// idle is closed, if it is set, when running falls to zero.
@@ -77,7 +80,7 @@ type Runner struct {
 
 // NewRunner returns a runner that has yet to be started.
 func NewRunner(options Options) *Runner {
-	r := &Runner{options: options, made: time.Now(), turns: map[task.Key]*Turn{}, mirrors: map[task.Key]*mirror{}}
+	r := &Runner{options: options, made: time.Now(), turns: map[task.Key]*Turn{}, Hub: follow.NewHub(options.Store)}
 	r.workers.next = make(chan *Turn)
 	r.life, r.endLife = context.WithCancel(context.Background())
 	return r
@@ -86,7 +89,7 @@ func NewRunner(options Options) *Runner {
 // Start begins renewing leases and taking over orphaned turns, until Close.
 func (r *Runner) Start() {
 	r.options.Store.OnWake(r.wake)
-	// Apart, so that a slow search for orphans cannot cost this replica its own leases.
+	// Each has its own goroutine, so that a slow search for orphans cannot cost this replica its leases.
 	go r.EveryBeat(r.renewOnce)
 	go r.EveryBeat(r.recoverOnce)
 }
@@ -139,7 +142,7 @@ func (r *Runner) reserve(from origin) error {
 	switch {
 	case from == fromStore:
 	case r.draining.Load() && from == fromCaller:
-		return ErrShuttingDown
+		return follow.ErrShuttingDown
 	case r.running >= r.options.Limits.MaxRunning:
 		return ErrAtCapacity
 	}
@@ -149,14 +152,10 @@ func (r *Runner) reserve(from origin) error {
 
 // register shows a turn that has its place and its lease to readers and to the beat.
 func (r *Runner) register(t *Turn) {
+	r.Hub.Publish(t.request.Key, &t.feed) // first, since whoever finds the turn may end it and withdraw the feed
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.turns[t.request.Key] = t
-	stale := r.mirrors[t.request.Key]
-	delete(r.mirrors, t.request.Key)
-	r.mu.Unlock()
-	if stale != nil {
-		stale.close(errMoved)
-	}
 }
 
 // release gives back the place of a turn, or with nil of an admission that made none.
@@ -166,39 +165,34 @@ func (r *Runner) release(t *Turn) {
 	if t != nil && r.turns[t.request.Key] == t { // a follow-up may have taken the key already
 		delete(r.turns, t.request.Key)
 	}
-	if r.running--; r.running == 0 && r.idle != nil {
+	r.running--
+	if r.running == 0 && r.idle != nil {
 		close(r.idle)
 		r.idle = nil
 	}
 }
 
-func (r *Runner) lookup(key task.Key) (*Turn, *mirror) {
+func (r *Runner) lookup(key task.Key) *Turn {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.turns[key], r.mirrors[key]
+	return r.turns[key]
 }
 
-func (r *Runner) snapshot() ([]*Turn, []*mirror) {
+func (r *Runner) allTurns() []*Turn {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Collect(maps.Values(r.turns)), slices.Collect(maps.Values(r.mirrors))
+	return slices.Collect(maps.Values(r.turns))
 }
 
-// Held returns a task that runs here, with text that is not stored yet, or else nil.
-func (r *Runner) Held(key task.Key) *a2a.Task {
-	// While a turn's last write is in flight, other replicas may already be showing it.
-	if t, _ := r.lookup(key); t != nil && !t.over.Load() {
-		return t.Task()
-	}
-	return nil
-}
-
-// Load reads a task from the store.
+// Load reads a task and its steps from the store, for a follow-up. A waiting task that is unreadable is failed.
 func (r *Runner) Load(ctx context.Context, key task.Key) (*store.Record, *task.Log, error) {
-	record, err := r.options.Store.Read(ctx, key)
+	record, err := r.options.Store.Load(ctx, key)
 	if err != nil {
 		return nil, nil, err
 	}
-	log, err := task.Decode(key.ID, record.Chunks)
+	log := task.Decode(record.Stored())
+	if log.Damage() != nil && task.Parked(record.State) {
+		record.State, err = a2a.TaskStateFailed, r.takeOver(context.WithoutCancel(ctx), key, true, nil)
+	}
 	return record, log, err
 }

@@ -13,43 +13,52 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/follow"
+	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
+)
+
+// phase is how far a turn has got on this replica. It only moves forward.
+type phase int
+
+const (
+	// queued turns wait for the earlier turns of their conversation.
+	queued phase = iota
+	running
+	// over turns take nothing more from their agent. Their ending may still be on its way to the store.
+	over
 )
 
 // Turn is one message being worked on by this replica. It implements agent.Turn.
 type Turn struct {
-	// feed's lock also guards the fields from over to writing.
-	feed
 	runner  *Runner
 	agent   agent.Agent
 	request task.Request
 	report  Report
-	// ordinal counts the conversation's earlier tasks. An unstored turn brings its own in earlier.
-	ordinal int
-	earlier []agent.Exchange
-	pinned  bool
-	ended   func()
+	// earlier and unstoredBlobs are what the store would hold of an unstored turn's conversation.
+	earlier       []task.Exchange
+	unstoredBlobs *store.BlobSet
+	pinned        bool
+	ended         func()
 
 	// base carries values and never ends. working ends at the turn timeout, and settling after it.
 	base, working, settling   context.Context
 	stopWorking, stopSettling context.CancelCauseFunc
 
-	over       atomic.Bool
-	startedAt  time.Time
-	deadline   *time.Timer
-	flushTimer *time.Timer
-	flushDelay time.Duration
-	flushDue   bool
-	watched    bool
-	unspent    unspent
-	runnable   signal
-	leaving    signal
-
-	// journal belongs to whoever set writing, which may be for as long as the store is away.
-	writing bool
-	written sync.Cond
+	feed    follow.Feed
 	journal journal
 	polling atomic.Bool
+
+	// mu guards the fields below, and the report's usage and first output. It is held while the agent adds
+	// to the feed, so that nothing follows the turn's end.
+	mu       sync.Mutex
+	phase    phase
+	deadline *time.Timer
+	runnable signal
+	leaving  signal
+	call     openCall
+	// begun says that the agent has begun a step on this replica.
+	begun bool
 }
 
 // signal is a channel that is closed once, and made only if someone asks for it.
@@ -74,23 +83,43 @@ func (s *signal) raiseLocked() {
 	s.raised = true
 }
 
-func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, agentID string, log *task.Log, j journal) *Turn {
+// newTurn makes a queued turn of the log's latest prompt. The writer is nil for an unstored one.
+func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, log *task.Log, writer store.Writer, lease store.Lease) *Turn {
 	prompt := log.Prompt()
-	t := &Turn{runner: r, agent: worker, journal: j, pinned: prompt.Pinned, base: context.WithoutCancel(ctx)}
-	t.log, t.written.L = log, &t.mu
+	t := &Turn{runner: r, agent: worker, pinned: prompt.Pinned, base: context.WithoutCancel(ctx)}
+	t.feed.Open(log)
+	t.journal = journal{
+		store: writer, lease: lease, feed: &t.feed, life: r.life, epoch: r.made, maxBlobBytes: r.options.Limits.MaxBlobBytes,
+		onTimer: t.flushInBackground, writing: make(chan struct{}, 1),
+	}
 	t.request = task.Request{
-		Key:                 j.lease.Key,
+		Key:                 lease.Key,
 		ContextID:           prompt.ContextID,
 		Message:             prompt.Message,
-		FollowUp:            log.FollowUp(),
+		Turn:                log.FollowUps(),
+		Unstored:            writer == nil,
 		Metadata:            prompt.Metadata,
 		AcceptedOutputModes: prompt.AcceptedOutputModes,
 		Hops:                prompt.Hops,
 		Unattended:          prompt.Unattended,
 		Delegate:            t.delegate,
 	}
-	t.report = Report{Request: &t.request, Agent: agentID, Stored: j.store != nil, turn: t}
+	t.report = Report{Request: &t.request, Agent: prompt.Agent, turn: t}
 	return t
+}
+
+// startClock takes the turn out of the queue. Its timeout counts from the given time.
+func (t *Turn) startClock(at time.Time) {
+	t.journal.setStartedAt(at)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.phase = max(t.phase, running)
+}
+
+func (t *Turn) in(p phase) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.phase == p
 }
 
 func (t *Turn) delegate(ctx context.Context, agentID string, message *a2a.Message) (*a2a.Task, error) {
@@ -109,34 +138,41 @@ func (t *Turn) open() {
 }
 
 func (t *Turn) run() {
-	defer func() {
-		if value := recover(); value != nil {
-			t.end(failure(fmt.Errorf("panic: %v\n%s", value, debug.Stack())))
+	var outcome task.Outcome
+	err := catch(func() (err error) {
+		if err = t.awaitStart(); err == nil {
+			outcome, err = t.agent.Run(t.working, t)
 		}
-	}()
-	if err := t.awaitStart(); err != nil {
-		t.end(t.conclude(task.Outcome{}, err))
-		return
-	}
-	t.end(t.conclude(t.agent.Run(t.working, t)))
+		return err
+	})
+	t.end(t.conclude(outcome, err))
 }
 
-// awaitStart waits out the conversation's queue, and starts the clock.
+var errPanic = errors.New("panic")
+
+// catch returns a panic as an error that wraps errPanic and has the stack.
+func catch(work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("%w: %v\n%s", errPanic, value, debug.Stack())
+		}
+	}()
+	return work()
+}
+
+// awaitStart waits out the conversation's queue, and sets the deadline.
 func (t *Turn) awaitStart() error {
-	t.mu.Lock()
-	queued := t.startedAt.IsZero()
-	t.mu.Unlock()
-	if queued {
+	if t.in(queued) {
 		if err := t.awaitQueue(); err != nil {
 			return err
 		}
 	}
+	left := time.Until(t.journal.started().Add(t.runner.options.Limits.Timeout))
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.over.Load() {
+	if t.phase == over {
 		return task.ErrAbandoned
 	}
-	left := time.Until(t.startedAt.Add(t.runner.options.Limits.Timeout))
 	if left <= 0 { // it ran out between replicas
 		t.stopWorking(task.ErrTimedOut)
 	}
@@ -159,7 +195,14 @@ func (t *Turn) awaitQueue() error {
 	if t.runner.closing.Load() { // the turn before it was just cut off, and this one is next
 		return task.ErrAbandoned
 	}
-	return t.flush(true)
+	if t.Charge() { // the turns before it may have spent what there was at its admission
+		return errQuotaSpent
+	}
+	if err := t.flush(now()); err != nil {
+		return err
+	}
+	t.startClock(now()) // an outage of the store counts as time in the queue
+	return nil
 }
 
 // timeUp tells the agent to stop, and gives it the settle time to do so.
@@ -167,7 +210,7 @@ func (t *Turn) timeUp() {
 	t.stopWorking(task.ErrTimedOut)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.over.Load() {
+	if t.phase != over {
 		t.deadline = time.AfterFunc(t.runner.options.Limits.Settle, func() { t.end(t.timedOut()) })
 	}
 }
@@ -186,6 +229,8 @@ func (t *Turn) conclude(outcome task.Outcome, err error) ending {
 		return failure(err)
 	case !answered && !outcome.State.Terminal():
 		return failure(fmt.Errorf("the agent stopped in state %s", outcome.State))
+	case !wellFormed(outcome.Message):
+		return failure(errBadMessage)
 	case task.Parked(outcome.State) && t.request.Unattended:
 		return failure(&content.Failure{Reason: "The agent needs more input, and nobody can be asked for it here."})
 	default:

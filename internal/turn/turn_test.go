@@ -17,6 +17,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/turn"
@@ -48,7 +49,7 @@ func TestTheAgentIsToldAtTheTimeout(t *testing.T) {
 	run(t, func(ctx context.Context, t agent.Turn) (task.Outcome, error) {
 		<-ctx.Done()
 		_ = say(t, fmt.Sprint(context.Cause(ctx), ", ", t.Settling().Err()))
-		return task.Outcome{}, t.Begin([]byte("{}"))
+		return task.Outcome{}, t.Begin(task.Step{Start: &task.ModelStart{}})
 	}, func(t *testing.T, a, _ *replica) {
 		began := time.Now()
 		same(t, outcome(t, a.send("go")), failed(turn.TimedOut, "the turn timed out, <nil>"))
@@ -177,19 +178,16 @@ func TestACancelDoesNotWaitForADeadHolder(t *testing.T) {
 	})
 }
 
-// stepper takes four steps of a second each, and goes on from its checkpoints.
+// stepper takes four steps of a second each, and goes on from those that are recorded.
 func stepper(steps *atomic.Int64) script {
 	return func(_ context.Context, t agent.Turn) (task.Outcome, error) {
-		done, _ := t.Checkpoints()
-		for step := (len(done) + 1) / 2; step < 4; step++ {
-			if step > 0 {
-				if err := t.Begin([]byte(`"begin"`)); err != nil {
-					return task.Outcome{}, err
-				}
+		for step := task.Spent(t.Steps()).Output; step < 4; step++ {
+			if err := t.Begin(task.Step{Start: &task.ModelStart{}}); err != nil {
+				return task.Outcome{}, err
 			}
 			steps.Add(1)
 			time.Sleep(time.Second)
-			if err := errors.Join(say(t, fmt.Sprint(step)), t.Record([]byte(`"done"`))); err != nil {
+			if err := errors.Join(say(t, fmt.Sprint(step)), t.Record(task.Step{Usage: &task.ModelUsage{Usage: content.Usage{Output: 1}}})); err != nil {
 				return task.Outcome{}, err
 			}
 		}
@@ -217,7 +215,7 @@ func TestDrainingHandsOverAtTheNextStep(t *testing.T) {
 		a.Drain(t.Context())
 		same(t, time.Since(began), time.Second)
 		_, err := a.try("late", nil)
-		is(t, err, turn.ErrShuttingDown)
+		is(t, err, follow.ErrShuttingDown)
 		same(t, assemble(t, stream), "0123")
 		same(t, outcome(t, queued), completed("0123"))
 		same(t, steps.Load(), 8)

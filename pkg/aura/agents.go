@@ -16,6 +16,7 @@ import (
 	"github.com/aura-gateway/aura/internal/agent/remote"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/peer"
+	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/registry"
 	"github.com/aura-gateway/aura/internal/tools"
 	"github.com/aura-gateway/aura/internal/tools/peers"
@@ -110,12 +111,18 @@ func (s *Server) build(entry *builtAgent) (err error) {
 		}
 		return err
 	}
-	model, err := registry.New(context.Background(), cfg.LLM, registry.Options{
-		Client: s.client, FirstChunkTimeout: s.settings.FirstChunkTimeout, InactivityTimeout: s.settings.InactivityTimeout,
-		MaxReplyBytes: s.settings.Limits.OutputBytes, Logger: s.logger,
-	})
-	if err != nil {
-		return err
+	var models []provider.Model
+	for _, choice := range cfg.Models() {
+		model, err := registry.New(context.Background(), choice, registry.Options{
+			Client: s.client, FirstChunkTimeout: s.settings.FirstChunkTimeout, InactivityTimeout: s.settings.InactivityTimeout,
+			MaxReplyBytes: s.settings.Limits.OutputBytes, Logger: s.logger,
+		})
+		if err != nil && choice != cfg.LLM {
+			return fmt.Errorf("fallback %q: %w", choice.Model, err)
+		} else if err != nil {
+			return err
+		}
+		models = append(models, s.telemetry.Model(cfg.ID, choice, model))
 	}
 	var sources []tools.Source
 	for _, server := range cfg.MCPServers {
@@ -128,6 +135,6 @@ func (s *Server) build(entry *builtAgent) (err error) {
 		}
 		sources, entry.clients = append(sources, s.telemetry.PeerTool(cfg.ID, source)), append(entry.clients, source)
 	}
-	entry.agent = llm.New(cfg, s.telemetry.Model(cfg, model), sources, s.logger)
+	entry.agent = llm.New(cfg, models, sources, s.logger)
 	return nil
 }

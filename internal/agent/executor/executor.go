@@ -3,7 +3,6 @@ package executor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -27,7 +26,7 @@ func New(info *agent.Info, executor a2asrv.AgentExecutor) agent.Agent {
 func (a *adapter) Info() *agent.Info { return a.info }
 
 func (a *adapter) Run(ctx context.Context, turn agent.Turn) (outcome task.Outcome, err error) {
-	if turn.Request().Recovered { // an executor leaves no checkpoints to tell what it had done
+	if turn.Request().Recovered { // an executor leaves no steps to tell what it had done
 		return outcome, &content.Failure{Reason: "The turn was interrupted: its replica stopped.", Kind: content.Interrupted}
 	}
 	ctx, execution := describe(ctx, turn)
@@ -108,14 +107,8 @@ func apply(turn agent.Turn, event a2a.Event) (task.Outcome, error) {
 func applyStatus(turn agent.Turn, status a2a.TaskStatus, metadata map[string]any) (task.Outcome, error) {
 	outcome := task.Outcome{State: status.State, Message: status.Message, Metadata: metadata}
 	switch {
-	case status.State.Terminal():
+	case status.State.Terminal() || task.Parked(status.State):
 		return outcome, nil
-	case task.Parked(status.State):
-		checkpoint, err := json.Marshal(status)
-		if err != nil {
-			return outcome, err
-		}
-		return outcome, turn.Record(checkpoint)
 	case status.Message == nil && len(metadata) == 0: // the task has been working since it was admitted
 		return task.Outcome{}, nil
 	default:

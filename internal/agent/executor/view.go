@@ -3,7 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -30,17 +29,18 @@ func describe(ctx context.Context, turn agent.Turn) (context.Context, *a2asrv.Ex
 // parkedTask is what the SDK's server gives a follow-up: the task in the status that it was parked in,
 // with each earlier question in the history, after its answer. It is nil for a first message.
 func parkedTask(turn agent.Turn) *a2a.Task {
-	questions, asked := turn.Checkpoints()
+	questions := turn.Questions()
+	asked := len(questions)
 	if asked == 0 {
 		return nil
 	}
-	stored := taskWith(turn, statusIn(questions[asked-1]))
+	stored := taskWith(turn, questions[asked-1])
 	prompts := stored.History
 	stored.History = nil
 	for i, prompt := range prompts {
 		stored.History = append(stored.History, prompt)
 		if i > 0 && i < asked {
-			if question := statusIn(questions[i-1]).Message; question != nil {
+			if question := questions[i-1].Message; question != nil {
 				stored.History = append(stored.History, question)
 			}
 		}
@@ -50,8 +50,8 @@ func parkedTask(turn agent.Turn) *a2a.Task {
 
 // taskBeforeCancel hides the ending, since an executor may take a finished task as nothing to cancel.
 func taskBeforeCancel(turn agent.Turn) *a2a.Task {
-	if questions, answered := turn.Checkpoints(); len(questions) > answered {
-		return taskWith(turn, statusIn(questions[len(questions)-1]))
+	if questions := turn.Questions(); len(questions) > turn.Request().Turn {
+		return taskWith(turn, questions[len(questions)-1])
 	}
 	return taskWith(turn, a2a.TaskStatus{State: a2a.TaskStateWorking})
 }
@@ -74,9 +74,4 @@ func taskWith(turn agent.Turn, status a2a.TaskStatus) *a2a.Task {
 	stored := turn.Task()
 	stored.Status = status
 	return stored
-}
-
-func statusIn(checkpoint []byte) (status a2a.TaskStatus) {
-	_ = json.Unmarshal(checkpoint, &status) // applyStatus wrote it
-	return status
 }

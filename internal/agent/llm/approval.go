@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -10,25 +11,23 @@ import (
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
-// needsApproval checks every name of the tool, so that renaming it for the model opens no gap. That
-// includes the name it has in a clash, which ends whenever the other server is down.
-func (r *run) needsApproval(c *call) bool {
-	gate := r.cfg.RequireApproval
-	return c.asked || len(gate) > 0 && (selects(gate, c.Tool) || gate.Match(c.made.Name) || gate.Match(c.qualifiedName()))
-}
+func (r *run) needsApproval(c *call) bool { return c.asked || r.tools.guards(c.ToolRef) }
 
 // askApproval parks the task on the calls that the round has left.
 func (r *run) askApproval() (task.Outcome, error) {
 	waiting := r.open()
-	if err := r.record(&checkpoint{Asked: indexesOf(waiting)}); err != nil {
+	if err := r.record(task.Step{Question: indexesOf(waiting)}); err != nil {
 		return task.Outcome{}, err
 	}
 	var text strings.Builder
-	text.WriteString("Approval is needed to run:\n")
+	text.WriteString(task.ApprovalQuestion + "\n")
 	calls := make([]any, len(waiting))
 	for i, c := range waiting {
 		fmt.Fprintf(&text, "- %s %s\n", c.made.Name, c.argumentsText())
 		calls[i] = c.data()
+	}
+	if len(r.tools.mistyped) > 0 {
+		text.WriteString(explainMistyped(r.tools.mistyped) + "\n")
 	}
 	text.WriteString(`Reply "approve" or "deny".`)
 	return task.Outcome{
@@ -40,8 +39,8 @@ func (r *run) askApproval() (task.Outcome, error) {
 	}, nil
 }
 
-// applyDecisions acts on a follow-up. An approval is never stored: it holds for this message
-// alone, so the tool runs with this request's headers.
+// applyDecisions acts on a follow-up. An approval is recorded but never read back: it holds for this
+// message alone, so the tool runs with this request's headers.
 func (r *run) applyDecisions() error {
 	answer := answerIn(r.request.Message)
 	for _, c := range r.questions {
@@ -51,12 +50,15 @@ func (r *run) applyDecisions() error {
 		switch verdict, reason := answer.about(c.ID); verdict {
 		case "approve":
 			c.approved = true
+			if err := r.record(task.Step{Decision: &task.Decision{Call: c.index, Approved: true}}); err != nil {
+				return err
+			}
 		case "deny", "reject":
 			denial := "The user denied this call, so the tool did not run."
 			if reason != "" {
 				denial += " Their reason: " + reason
 			}
-			if err := r.finish(c, tools.Result{Text: denial, IsError: true}); err != nil {
+			if err := cmp.Or(r.record(task.Step{Decision: &task.Decision{Call: c.index}}), r.finish(c, tools.Result{Text: denial, IsError: true})); err != nil {
 				return err
 			}
 		}

@@ -7,17 +7,37 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/transcript"
 )
 
-func (r *run) showFinal(reply *provider.Reply) error {
-	input, output := r.usage.Input+reply.Usage.Input, r.usage.Output+reply.Usage.Output
-	// A model that answered beside its tool calls may end with nothing more to say.
-	answer := reply.Message.Text
-	if len(r.texts) > 0 && strings.TrimSpace(answer) == "" {
-		answer = strings.Join(r.texts, paragraphBreak)
+func (r *run) showText(delta string) error {
+	if r.breakDue && delta != "" {
+		r.breakDue, delta = false, transcript.ParagraphBreak+delta
 	}
+	r.shownBytes += len(delta)
+	return r.turn.Text(task.ResponseID, task.ResponseName, delta)
+}
+
+// keptText is what the finished model calls said.
+func (r *run) keptText() string { return strings.Join(r.texts, transcript.ParagraphBreak) }
+
+// takeBackText removes the text of a model call that did not finish.
+func (r *run) takeBackText() error {
+	return r.turn.Artifact(&a2a.TaskArtifactUpdateEvent{Artifact: &a2a.Artifact{
+		ID: task.ResponseID, Name: task.ResponseName, Parts: a2a.ContentParts{a2a.NewTextPart(r.keptText())},
+	}})
+}
+
+func (r *run) showFinal(answer string) error {
+	switch {
+	case strings.TrimSpace(answer) != "":
+	case len(r.texts) > 0:
+		answer = r.keptText()
+	case r.stopped != "":
+		answer = "The task reached its limit of " + limitNames[r.stopped] + ", and the model gave no findings."
+	}
+	input, output := r.usage.Input, r.usage.Output
 	// One allocation holds them all, since every turn comes through here.
 	final := new(struct {
 		update   a2a.TaskArtifactUpdateEvent

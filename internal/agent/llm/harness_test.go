@@ -26,19 +26,20 @@ var errCrashed = errors.New("the replica died")
 
 // logTurn is a turn on a real task log, whose replica can die or leave at any write.
 type logTurn struct {
-	mu       sync.Mutex
-	log      *task.Log
-	request  task.Request
-	earlier  []agent.Exchange
-	settling context.Context
-	spent    content.Usage
+	mu         sync.Mutex
+	log        *task.Log
+	request    task.Request
+	earlier    []task.Exchange
+	blobs      map[string]string
+	settling   context.Context
+	quotaSpent bool
 	// writesLeft, if not negative, is how many more writes succeed.
 	writesLeft int
 	leaving    bool
 }
 
 func newTurn(prompt string) *logTurn {
-	turn := &logTurn{log: task.NewLog("task"), settling: context.Background(), writesLeft: -1}
+	turn := &logTurn{log: task.NewLog("task"), blobs: map[string]string{}, settling: context.Background(), writesLeft: -1}
 	turn.log.AddLease(1)
 	turn.say(a2a.NewTextPart(prompt))
 	return turn
@@ -48,7 +49,7 @@ func newTurn(prompt string) *logTurn {
 func (t *logTurn) say(parts ...*a2a.Part) {
 	message := a2a.NewMessage(a2a.MessageRoleUser, parts...)
 	t.log.AddPrompt(&task.Prompt{Message: message, ContextID: "context"})
-	t.request = task.Request{Message: message, FollowUp: t.log.FollowUp()}
+	t.request = task.Request{Message: message, Turn: t.log.FollowUps(), Ordinal: t.request.Ordinal}
 }
 
 // move passes the turn to another replica.
@@ -67,14 +68,23 @@ func (t *logTurn) write(add func()) error {
 
 func (t *logTurn) Request() *task.Request                      { return &t.request }
 func (t *logTurn) Task() *a2a.Task                             { return t.log.Task() }
-func (t *logTurn) Checkpoints() ([][]byte, int)                { return t.log.Checkpoints() }
+func (t *logTurn) Steps() []task.Step                          { return t.log.Steps() }
+func (t *logTurn) Questions() []a2a.TaskStatus                 { return t.log.Questions() }
+func (t *logTurn) Charge() bool                                { return t.quotaSpent }
 func (t *logTurn) Settling() context.Context                   { return t.settling }
 func (t *logTurn) Leaving() <-chan struct{}                    { return nil }
 func (t *logTurn) Progress(*a2a.Message, map[string]any) error { return nil }
 
-func (t *logTurn) Conversation(context.Context, int) ([]agent.Exchange, error) {
-	return t.earlier, nil
+func (t *logTurn) Earlier(_ context.Context, visit func(*task.Exchange) bool) error {
+	for _, exchange := range slices.Backward(t.earlier) {
+		if !visit(&exchange) {
+			break
+		}
+	}
+	return nil
 }
+
+func (t *logTurn) Blobs(context.Context, []string) (map[string]string, error) { return t.blobs, nil }
 
 func (t *logTurn) Text(id a2a.ArtifactID, name, delta string) error {
 	return t.write(func() { t.log.AddText(id, name, delta) })
@@ -84,22 +94,22 @@ func (t *logTurn) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
 	return t.write(func() { t.log.AddArtifact(update) })
 }
 
-func (t *logTurn) Record(checkpoint []byte) error {
-	return t.write(func() { t.log.AddCheckpoint(checkpoint) })
+func (t *logTurn) Record(step task.Step, blobs ...content.Blob) error {
+	return t.write(func() {
+		if err := t.log.AddStep(step); err != nil {
+			panic(err)
+		}
+		for _, blob := range blobs {
+			t.blobs[blob.Name] = blob.Text
+		}
+	})
 }
 
-func (t *logTurn) Begin(checkpoint []byte) error {
+func (t *logTurn) Begin(step task.Step) error {
 	if t.leaving {
 		return agent.ErrHandover
 	}
-	return t.Record(checkpoint)
-}
-
-func (*logTurn) Expect(int) {}
-
-func (t *logTurn) Spend(usage content.Usage) {
-	t.spent.Input += usage.Input
-	t.spent.Output += usage.Output
+	return t.Record(step)
 }
 
 func (t *logTurn) artifact(id a2a.ArtifactID) *a2a.Artifact {
@@ -133,7 +143,8 @@ type world struct {
 func newWorld(replies ...content.Message) *world {
 	w := &world{replies: replies, usage: content.Usage{Input: 10, Output: 1}, cfg: &config.Agent{
 		ID: "test", SystemPrompt: "Be brief.", TurnDepth: 5, SanitizeSchemas: true, ApprovalTimeout: time.Hour,
-		LLM: &config.LLM{Provider: "openai", ContextWindow: 100_000}, MCPServers: []config.MCPServer{{Name: "notes"}},
+		Scratchpad: config.Scratchpad{Enabled: true, SafetyMargin: 0.2, MaxExtractionTokens: 10_000, DepthBonus: 6},
+		LLM:        &config.LLM{Provider: "openai", ContextWindow: 100_000}, MCPServers: []config.MCPServer{{Name: "notes"}},
 	}}
 	w.add("read", nil).Repeatable = true
 	w.add("write", nil)
@@ -187,7 +198,7 @@ func (w *world) Stream(ctx context.Context, request *provider.Request, onText fu
 }
 
 func (w *world) agent() agent.Agent {
-	return New(w.cfg, w, []tools.Source{w}, slog.New(slog.DiscardHandler))
+	return New(w.cfg, []provider.Model{w}, []tools.Source{w}, slog.New(slog.DiscardHandler))
 }
 
 func (w *world) run(t *testing.T, turn *logTurn) task.Outcome {

@@ -1,138 +1,110 @@
 package llm
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/aura-gateway/aura/internal/agent"
-	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/tools/scratchpad"
+	"github.com/aura-gateway/aura/internal/transcript"
 )
-
-// paragraphBreak separates the text of one model call from that of the next.
-const paragraphBreak = "\n\n"
 
 // run is one turn in progress.
 type run struct {
-	*modelAgent
+	*Agent
 	turn    agent.Turn
 	request *task.Request
 	tools   turnTools
+	// holding is the context in which sources keep their sessions for the turn.
+	holding context.Context
+	system  string
 
-	prompt      string
-	earlier     []agent.Exchange
-	haveEarlier bool
-	input       provider.Request
-	// breakDue says that the next text follows that of an earlier model call.
-	breakDue bool
+	transcript *transcript.Transcript
+	// window is that of the model that was called last.
+	window transcript.Window
+	input  provider.Request
+	// breakDue says that the next text follows that of an earlier model call, and shownBytes counts the
+	// text of the call at hand.
+	breakDue   bool
+	shownBytes int
 
-	// callIDs holds the ids in use, each with the last suffix that was tried on it.
-	callIDs map[string]int
 	// questions are the calls that were waiting for approval when this turn's message came.
 	questions []*call
-	// finishing orders the results of tools that run side by side.
+	// finishing guards the progress and the transcript while tools run side by side.
 	finishing sync.Mutex
 	progress
 }
 
 func (r *run) loop(ctx context.Context) (task.Outcome, error) {
-	resumed := r.request.Recovered || r.request.FollowUp
-	if !resumed {
-		r.prompt = task.MessageText(r.request.Message)
-	} else if answered, err := r.restore(); answered || err != nil {
-		return task.Outcome{}, err
+	if answered, err := r.prepare(ctx); answered || err != nil {
+		return r.completed(false), err
 	}
-	if err := r.gatherTools(ctx); err != nil {
-		return task.Outcome{}, err
-	}
-	if resumed {
-		if err := r.resume(); err != nil {
-			return task.Outcome{}, err
-		}
-	}
-
-	for admitted := !resumed; ; admitted = false {
+	for {
 		if err := r.runRound(ctx); err != nil {
 			return task.Outcome{}, err
 		}
 		if len(r.round) > 0 {
 			return r.askApproval()
 		}
-		reply, err := r.callModel(ctx, admitted)
+		reply, err := r.nextReply(ctx)
 		if err != nil {
 			return task.Outcome{}, err
 		}
-		if len(reply.Message.Calls) == 0 {
-			return task.Outcome{Truncated: reply.Truncated}, r.showFinal(reply)
+		if len(reply.Message.Calls) == 0 || r.stopped != "" {
+			return r.completed(reply.Truncated), cmp.Or(r.showFinal(reply.Message.Text), r.noteDroppedReasoning(reply, 0))
 		}
-		if limit := r.cfg.TurnDepth + 2; r.replies+1 >= limit {
-			return task.Outcome{}, &content.Failure{Reason: fmt.Sprintf(
-				"The model still asked for tools after %d calls, the most that turn_depth = %d allows.", limit, r.cfg.TurnDepth)}
-		}
-		if err := r.record(&checkpoint{Reply: r.plan(reply)}); err != nil {
+		if err := cmp.Or(r.record(task.Step{Reply: r.plan(reply)}), r.noteDroppedReasoning(reply, 1)); err != nil {
 			return task.Outcome{}, err
 		}
 	}
 }
 
-// callModel makes one model call. If admitted, the store already knows that it is about to start.
-func (r *run) callModel(ctx context.Context, admitted bool) (*provider.Reply, error) {
-	var err error
-	if r.input.Messages, err = r.transcript(ctx); err != nil {
-		return nil, err
-	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if !admitted {
-		if err := r.begin(&checkpoint{Model: true}); err != nil {
-			return nil, err
+// prepare brings the run to where the task stands, and reports whether that already has its answer.
+func (r *run) prepare(ctx context.Context) (answered bool, err error) {
+	prompt, resumed := r.request.Message, r.request.Recovered || r.request.FollowUp()
+	if resumed {
+		stored := r.turn.Task()
+		prompt = stored.History[0]
+		if answered, err = r.restore(stored); answered || err != nil {
+			return answered, err
 		}
 	}
-	r.breakDue = len(r.texts) > 0
-	inputBytes := len(r.input.System) + r.tools.size + r.stepsSize
-	for i := range len(r.input.Messages) - len(r.steps) {
-		inputBytes += len(r.input.Messages[i].Text)
+	if err = r.gatherTools(); err != nil {
+		return false, err
 	}
-	r.turn.Expect(inputBytes)
-	reply, err := r.model.Stream(r.turn.Settling(), &r.input, r.showText)
-	if err != nil {
-		return nil, err
+	r.window = r.models[0].window
+	r.transcript, err = transcript.Load(ctx, r.turn, task.MessageText(prompt), r.window, transcript.Options{
+		Agent: r.cfg.ID, SystemBytes: len(r.system), ToolBytes: r.tools.size, ScratchpadBytes: r.tools.scratchpadSize, Describe: scratchpad.Describe,
+	})
+	if err != nil || !resumed {
+		return false, err
 	}
-	if reply.Usage == (content.Usage{}) {
-		reply.Usage = estimateUsage(inputBytes, &reply.Message)
-	}
-	r.turn.Spend(reply.Usage)
-	return reply, nil
+	return false, r.resume()
 }
 
-// estimateUsage stands in for a server that reports no counts, whose calls no quota would limit.
-func estimateUsage(inputBytes int, reply *content.Message) content.Usage {
-	return content.Usage{Input: int64(1 + inputBytes/agent.BytesPerToken), Output: int64(sizeOf(reply) / agent.BytesPerToken)}
-}
-
-func (r *run) showText(delta string) error {
-	if r.breakDue && delta != "" {
-		r.breakDue, delta = false, paragraphBreak+delta
+func (r *run) completed(cutAtTokenLimit bool) task.Outcome {
+	if r.stopped == "" {
+		return task.Outcome{Truncated: cutAtTokenLimit}
 	}
-	return r.turn.Text(task.ResponseID, task.ResponseName, delta)
+	return task.Outcome{Truncated: true, Metadata: map[string]any{"stopped_by": string(r.stopped)}}
 }
 
 // gatherTools settles what the model is offered in this turn, and says what is missing.
-func (r *run) gatherTools(ctx context.Context) error {
-	set, outages, err := r.toolbox.gather(ctx, r.request)
+func (r *run) gatherTools() error {
+	set, outages, err := r.toolbox.gather(r.holding, r.request)
 	if err != nil {
 		return err
 	}
-	r.tools, r.input.Tools, r.input.System = set, set.offered, r.cfg.SystemPrompt
+	r.tools, r.system = set, r.cfg.SystemPrompt
 	if len(outages) == 0 {
 		return nil
 	}
-	r.input.System += "\n\nSome of your tools are missing now. If the request needs them, say so and do not guess."
+	r.system += "\n\nSome of your tools are missing now. If the request needs them, say so and do not guess."
 	for _, o := range outages {
-		r.input.System += "\n" + o.reason
+		r.system += "\n" + o.reason
 	}
 	return r.showOutages(outages)
 }

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
@@ -19,36 +18,13 @@ import (
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
-func TestPlainTurnWritesNoCheckpoint(t *testing.T) {
+func TestPlainTurn(t *testing.T) {
 	t.Parallel()
 	w, turn := newWorld(says("Hello there")), newTurn("hi")
 	same(t, w.run(t, turn), task.Outcome{})
 	same(t, turn.text(task.ResponseID), "Hello there")
 	same(t, turn.text(task.FinalID), "Hello there")
-	checkpoints, _ := turn.Checkpoints()
-	same(t, len(checkpoints), 0)
-}
-
-func TestConversationIsTrimmedOldestFirst(t *testing.T) {
-	t.Parallel()
-	w, turn := newWorld(says("", "a big"), says("done")), newTurn("now")
-	w.tools, w.cfg.LLM.ContextWindow = nil, 110
-	w.add("big", func(context.Context) tools.Result { return tools.Result{Text: strings.Repeat("é", 500)} })
-	turn.earlier = []agent.Exchange{
-		{Prompt: "first", Answer: strings.Repeat("x", 300)},
-		{Prompt: "second", Answer: strings.Repeat("y", 100)},
-		{Prompt: "third", Unfinished: true},
-	}
-	w.run(t, turn)
-	openings := func(request provider.Request) (texts []string) {
-		for _, message := range request.Messages {
-			texts = append(texts, message.Text[:min(len(message.Text), 6)])
-		}
-		return texts
-	}
-	same(t, openings(w.requests[0]), []string{"second", "yyyyyy", "third", unfinishedNote[:6], "now"})
-	same(t, openings(w.requests[1]), []string{"third", unfinishedNote[:6], "now", "", ""})
-	same(t, w.results(), []string{strings.Repeat("é", 110) + "\n[Cut here to fit the context window. The whole result has 1000 bytes.]"})
+	same(t, task.Spent(turn.Steps()), w.usage)
 }
 
 func TestToolTurn(t *testing.T) {
@@ -60,7 +36,7 @@ func TestToolTurn(t *testing.T) {
 	same(t, w.results(), []string{`read {"n":9007199254740993}`})
 	same(t, turn.text(task.ResponseID), "Let me look.\n\nAll done.")
 	same(t, turn.text(task.FinalID), "All done.")
-	same(t, turn.spent, content.Usage{Input: 30, Output: 3})
+	same(t, task.Spent(turn.Steps()), content.Usage{Input: 30, Output: 3})
 	same(t, turn.artifact(task.FinalID).Metadata, map[string]any{"input_tokens": int64(30), "output_tokens": int64(3), "total_tokens": int64(33)})
 
 	shown := turn.artifact("tool_call_a_3")
@@ -77,18 +53,7 @@ func TestUsageThatIsNotReportedIsEstimated(t *testing.T) {
 	w, turn := newWorld(says(strings.Repeat("y", 40))), newTurn(strings.Repeat("x", 400))
 	w.cfg.SystemPrompt, w.tools, w.usage = "", nil, content.Usage{}
 	w.run(t, turn)
-	same(t, turn.spent, content.Usage{Input: 101, Output: 10})
-}
-
-func TestTurnDepthAllowsTwoMoreCalls(t *testing.T) {
-	t.Parallel()
-	for _, depth := range []int{0, 3} {
-		w := newWorld(says("", "a write"))
-		w.cfg.TurnDepth = depth
-		_, err := w.agent().Run(t.Context(), newTurn("go"))
-		failureIn(t, err, fmt.Sprint("turn_depth = ", depth))
-		same(t, []int{len(w.requests), len(w.ran)}, []int{depth + 2, depth + 1})
-	}
+	same(t, task.Spent(turn.Steps()), content.Usage{Input: 104, Output: 10})
 }
 
 func TestBadCallsGoBackToTheModel(t *testing.T) {
@@ -188,7 +153,7 @@ func TestToolsArePreparedOnceUntilTheyChange(t *testing.T) {
 	w := newWorld(says("ok"))
 	w.add("broken", nil).Schema = json.RawMessage(`{"type":"string"}`)
 	var logs strings.Builder
-	a := New(w.cfg, w, []tools.Source{w}, slog.New(slog.NewTextHandler(&logs, nil)))
+	a := New(w.cfg, []provider.Model{w}, []tools.Source{w}, slog.New(slog.NewTextHandler(&logs, nil)))
 	for turn := range 4 {
 		unchanged := *w.tools[0]
 		w.tools = append([]*tools.Tool{&unchanged}, w.tools[1:]...)
@@ -219,7 +184,7 @@ func BenchmarkTurn(b *testing.B) {
 				w.add(fmt.Sprint("tool", i), nil)
 				sources = []tools.Source{w}
 			}
-			a := New(w.cfg, w, sources, slog.New(slog.DiscardHandler))
+			a := New(w.cfg, []provider.Model{w}, sources, slog.New(slog.DiscardHandler))
 			b.ReportAllocs()
 			for b.Loop() {
 				w.requests = w.requests[:0]

@@ -19,7 +19,7 @@ func safeName(name string) string {
 	return name[:min(len(name), provider.MaxNameLength)]
 }
 
-func (ref toolRef) qualifiedName() string { return safeName(ref.Source + "_" + ref.Tool) }
+func qualifiedName(ref task.ToolRef) string { return safeName(ref.Source + "_" + ref.Tool) }
 
 // selects matches a tool by its own name or its safe one.
 func selects(globs config.Globs, ownName string) bool {
@@ -28,12 +28,12 @@ func selects(globs config.Globs, ownName string) bool {
 
 // modelNames gives each tool a different name. All the tools in a clash are renamed, so that no
 // name depends on order, and none passes to another tool when a source is down.
-func modelNames(refs []toolRef) []string {
+func modelNames(refs []task.ToolRef) []string {
 	names := make([]string, len(refs))
 	for i, ref := range refs {
 		names[i] = safeName(ref.Tool)
 	}
-	renameClashes(names, func(i int) string { return refs[i].qualifiedName() })
+	renameClashes(names, func(i int) string { return qualifiedName(refs[i]) })
 	renameClashes(names, func(i int) string {
 		digest := task.Digest(refs[i].Source, refs[i].Tool)
 		suffix := "_" + hex.EncodeToString(digest[:6])

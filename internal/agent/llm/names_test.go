@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 func TestModelNames(t *testing.T) {
 	t.Parallel()
-	same(t, modelNames([]toolRef{
-		{"a", "get-sum"}, {"a", "_files/read.v2_"}, {"a", "2fa"}, {"a", "-x"}, {"a", "日本"}, {"a", "search"}, {"b", "search"},
+	same(t, modelNames([]task.ToolRef{
+		{Source: "a", Tool: "get-sum"}, {Source: "a", Tool: "_files/read.v2_"}, {Source: "a", Tool: "2fa"}, {Source: "a", Tool: "-x"}, {Source: "a", Tool: "日本"}, {Source: "a", Tool: "search"}, {Source: "b", Tool: "search"},
 	}), []string{"get-sum", "files_read_v2", "tool_2fa", "tool_-x", "tool_", "a_search", "b_search"})
 }
 
@@ -21,9 +23,9 @@ func TestModelNamesAreValidDistinctAndIndependentOfOrder(t *testing.T) {
 	pieces := []string{"a", "b", "_", ".", "1", "-", "é", strings.Repeat("x", 62)}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		var refs []toolRef
+		var refs []task.ToolRef
 		for range 30 {
-			ref := toolRef{Source: pieces[random.IntN(2)]}
+			ref := task.ToolRef{Source: pieces[random.IntN(2)]}
 			for range 1 + random.IntN(3) {
 				ref.Tool += pieces[random.IntN(len(pieces))]
 			}

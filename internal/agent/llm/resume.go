@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -16,8 +15,24 @@ const maxStarts = 3
 
 // restore rebuilds the progress of a task that was parked or moved, and brings its artifacts into
 // line with it. It reports whether the task already has its answer.
-func (r *run) restore() (answered bool, err error) {
-	stored := r.turn.Task()
+func (r *run) restore(stored *a2a.Task) (answered bool, err error) {
+	r.modelStarts = 1 // admission stands for the first
+	var lastRound []*call
+	steps := r.turn.Steps()
+	for i := range steps {
+		step := &steps[i]
+		r.apply(step)
+		if step.Reply != nil {
+			lastRound = r.round
+			for _, t := range step.Reply.Targets {
+				r.uniqueID(t.ID)
+			}
+		}
+		// A message can only answer what was asked before it came.
+		if step.Turn < r.request.Turn {
+			r.questions = r.open()
+		}
+	}
 	artifacts := make(map[a2a.ArtifactID]*a2a.Artifact, len(stored.Artifacts))
 	for _, artifact := range stored.Artifacts {
 		artifacts[artifact.ID] = artifact
@@ -25,30 +40,8 @@ func (r *run) restore() (answered bool, err error) {
 	if artifacts[task.FinalID] != nil {
 		return true, nil
 	}
-	r.prompt = task.MessageText(stored.History[0])
 
-	r.modelStarts = 1 // admission stands for the first
-	var lastRound []*call
-	all, beforeMessage := r.turn.Checkpoints()
-	for i, encoded := range all {
-		var c checkpoint
-		if err := json.Unmarshal(encoded, &c); err != nil {
-			return false, fmt.Errorf("reading checkpoint %d: %w", i, err)
-		}
-		r.apply(&c)
-		if c.Reply != nil {
-			lastRound = r.round
-			for _, t := range c.Reply.Targets {
-				r.uniqueID(t.ID)
-			}
-		}
-		// A message can only answer what was asked before it came.
-		if i == beforeMessage-1 {
-			r.questions = r.open()
-		}
-	}
-
-	// An artifact is written after its checkpoint, so the last ones may be missing.
+	// An artifact is written after its step, so the last ones may be missing.
 	for _, c := range lastRound {
 		if artifact := artifacts[c.artifactID()]; artifact != nil {
 			c.shownParts = len(artifact.Parts)
@@ -62,26 +55,20 @@ func (r *run) restore() (answered bool, err error) {
 
 // resumeModelCall fails the turn if a model call is in doubt, or clears the way to make it again.
 func (r *run) resumeModelCall(response *a2a.Artifact) error {
-	if r.modelStarts == 0 {
-		return nil
-	}
-	if !r.mayRepeat(r.modelStarts) {
+	if r.modelStarts > 0 && !r.mayRepeat(r.modelStarts) {
 		return &content.Failure{Reason: "The turn was interrupted during a model call.", Kind: content.Interrupted}
 	}
-	kept := strings.Join(r.texts, paragraphBreak)
-	if response == nil || response.Parts[0].Text() == kept {
+	if response == nil || response.Parts[0].Text() == r.keptText() {
 		return nil
 	}
-	return r.turn.Artifact(&a2a.TaskArtifactUpdateEvent{Artifact: &a2a.Artifact{
-		ID: task.ResponseID, Name: task.ResponseName, Parts: a2a.ContentParts{a2a.NewTextPart(kept)},
-	}})
+	return r.takeBackText()
 }
 
 // resume fails the turn if a tool call is in doubt, and applies the answer to a request for approval.
 func (r *run) resume() error {
 	var doubtful []string
 	for _, c := range r.open() {
-		tool := r.tools.find(c.toolRef)
+		tool := r.tools.find(c.ToolRef)
 		if c.starts > 0 && (tool == nil || !tool.Repeatable || !r.mayRepeat(c.starts)) {
 			doubtful = append(doubtful, c.made.Name)
 		}

@@ -66,6 +66,10 @@ func TestCrashAtEveryWrite(t *testing.T) {
 				doubts[failure.Reason[strings.LastIndex(failure.Reason, " ")+1:]] = true
 				continue
 			}
+			// A call that was made again is paid for twice if its usage was recorded.
+			final := turn.artifact(task.FinalID)
+			same(t, final.Metadata["total_tokens"], any(task.Spent(turn.Steps()).Total()))
+			final.Metadata = smoothTurn.artifact(task.FinalID).Metadata
 			same(t, turn.Task().Artifacts, smoothTurn.Task().Artifacts)
 			same(t, w.requests[len(w.requests)-1].Messages, smooth.requests[2].Messages)
 		}
@@ -126,20 +130,22 @@ func TestAbandonedCallStaysInDoubt(t *testing.T) {
 	failureIn(t, err, "cut")
 }
 
-// These are the stored bytes, which every later release must go on reading.
+// These are lines of stored format 1, which every later release must go on reading.
 func TestStoredCheckpointsStillOpen(t *testing.T) {
 	t.Parallel()
 	w, turn := newWorld(says(""), says("Done.")), newTurn("go")
+	stored := task.Stored{ID: "task", State: a2a.TaskStateWorking, Chunks: [][]byte{turn.log.Encode(task.Mark{}, nil)}}
 	for _, checkpoint := range []string{
 		`{"reply":{"message":{"role":"assistant","calls":[{"id":"a","name":"read","arguments":{}},{"id":"b","name":"write","arguments":{"n":1}}]},` +
 			`"inputTokens":5,"outputTokens":2,"targets":[{"id":"a","source":"notes","tool":"read"},{"id":"b","source":"notes","tool":"write"}]}}`,
 		`{"start":[0]}`,
-		`{"result":{"call":0,"text":"stored","fromALaterRelease":1}}`,
-		`{"fromALaterRelease":true}`,
+		`{"result":{"call":0,"text":"stored"}}`,
 		`{"asked":[1]}`,
 	} {
-		turn.log.AddCheckpoint([]byte(checkpoint))
+		stored.Chunks = append(stored.Chunks, []byte(`{"checkpoint":`+checkpoint+"}\n"))
 	}
+	turn.log = task.Decode(stored)
+	same(t, turn.log.Damage(), nil)
 	turn.say(a2a.NewTextPart("approve"))
 	w.run(t, turn)
 	same(t, w.results(), []string{"stored", `write {"n":1}`})

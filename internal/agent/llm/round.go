@@ -5,64 +5,69 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
+	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// maxParallelCalls run together as one step. More wait for the next step, since a checkpoint
-// cannot begin a step while another is in flight.
+// maxParallelCalls run together as one step. More wait for the next step, since none may begin while
+// another is in flight.
 const maxParallelCalls = 8
 
 // plan gives each of a reply's calls its tool and an id of its own.
-func (r *run) plan(reply *provider.Reply) *plannedReply {
-	planned := &plannedReply{Message: reply.Message, InputTokens: reply.Usage.Input, OutputTokens: reply.Usage.Output}
+func (r *run) plan(reply *provider.Reply) *task.Reply {
+	planned := &task.Reply{Message: reply.Message}
 	for _, made := range reply.Message.Calls {
-		planned.Targets = append(planned.Targets, target{ID: r.uniqueID(made.ID), toolRef: r.tools.byName[made.Name]})
+		ref, known := r.tools.byName[made.Name]
+		if !known && r.transcript.OffersScratchpad() {
+			ref = r.tools.scratchpadByName[made.Name]
+		}
+		planned.Targets = append(planned.Targets, task.Target{ID: r.uniqueID(made.ID), ToolRef: ref})
 	}
 	return planned
 }
 
-// uniqueID claims an id that no other call of the task has.
-func (r *run) uniqueID(wanted string) string {
-	if r.callIDs == nil {
-		r.callIDs = map[string]int{}
-	}
-	id := wanted
-	for r.callIDs[id] > 0 {
-		r.callIDs[wanted]++
-		id = wanted + "_" + strconv.Itoa(r.callIDs[wanted])
-	}
-	r.callIDs[id] = 1
-	return id
-}
-
 // runRound gets a result for every open call, except those that must wait for approval.
 func (r *run) runRound(ctx context.Context) error {
+	if len(r.round) == 0 {
+		return nil
+	}
+	if err := r.checkLimits(); err != nil {
+		return err
+	}
 	var runnable []*call
 	for _, c := range r.open() {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := r.showCall(c); err != nil {
-			return err
-		}
-		if refusal := r.refusal(c); refusal != "" {
-			if err := r.finish(c, tools.Result{Text: refusal, IsError: true}); err != nil {
-				return err
-			}
-		} else if c.approved || !r.needsApproval(c) {
+		err := r.showCall(c)
+		switch refusal := r.refusal(c); {
+		case err != nil:
+		case refusal != "":
+			err = r.finish(c, tools.Result{Text: refusal, IsError: true})
+		case c.scratchpadTool() != nil:
+			err = r.readScratchpad(ctx, c)
+		case c.approved || !r.needsApproval(c):
 			runnable = append(runnable, c)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	for step := range slices.Chunk(runnable, maxParallelCalls) {
-		if err := r.begin(&checkpoint{Start: indexesOf(step)}); err != nil {
+		if err := r.begin(task.Step{Run: indexesOf(step)}); err != nil {
 			return err
 		}
-		if err := sideBySide(len(step), func(i int) error { return r.runCall(ctx, step[i]) }); err != nil {
+		invocations := make([]tools.Invocation, len(step)) // made first, since a result can change a call's session
+		for i, c := range step {
+			invocations[i] = tools.Invocation{Request: r.request, ID: c.ID, Arguments: c.made.Arguments, Session: c.session}
+		}
+		if err := sideBySide(len(step), func(i int) error { return r.runCall(ctx, step[i], invocations[i]) }); err != nil {
 			return err
 		}
 	}
@@ -72,22 +77,26 @@ func (r *run) runRound(ctx context.Context) error {
 // refusal is what the model is told of a call that cannot run, and empty for one that can.
 func (r *run) refusal(c *call) string {
 	switch {
+	case r.stopped != "":
+		return r.wrapUpRequest()
 	case c.Tool == "":
 		return fmt.Sprintf("There is no tool named %q.", c.made.Name)
 	case c.made.Malformed:
 		return "The arguments were not a valid JSON object, so the tool did not run."
+	case c.scratchpadTool() != nil:
+		return ""
 	case r.request.Unattended && r.needsApproval(c):
 		return "This tool needs a person's approval, and nobody can be asked in this conversation, so it did not run."
 	case c.asked && !c.approved:
 		return "" // its server may be back by the time that the answer comes
-	case r.tools.find(c.toolRef) == nil:
+	case r.tools.find(c.ToolRef) == nil:
 		return "The tool is no longer available, so it did not run."
 	}
 	return ""
 }
 
-func (r *run) runCall(ctx context.Context, c *call) error {
-	result := r.tools.find(c.toolRef).Call(ctx, tools.Invocation{Request: r.request, ID: c.ID, Arguments: c.made.Arguments})
+func (r *run) runCall(ctx context.Context, c *call, invocation tools.Invocation) error {
+	result := r.tools.find(c.ToolRef).Call(ctx, invocation)
 	if result.IsError && ctx.Err() != nil {
 		return context.Cause(ctx) // we cut it off, so it stays in doubt
 	}
@@ -97,7 +106,19 @@ func (r *run) runCall(ctx context.Context, c *call) error {
 func (r *run) finish(c *call, result tools.Result) error {
 	r.finishing.Lock()
 	defer r.finishing.Unlock()
-	if err := r.record(&checkpoint{Result: &callResult{Call: c.index, Text: r.fitResult(result.Text), IsError: result.IsError}}); err != nil {
+	text := wire.ValidText(result.Text) // or a step would be stored as other text than was shown
+	var kept *task.ToolResult
+	var blobs []content.Blob
+	if c.scratchpadTool() != nil { // it was read to fit
+		kept, blobs = r.transcript.Whole(c.index, text)
+	} else {
+		kept, blobs = r.transcript.Fit(r.window, c.index, text, r.threshold(c, result))
+	}
+	kept.IsError, kept.Session = result.IsError, result.Session
+	if r.unanswered == 1 {
+		kept.Note = r.nudge()
+	}
+	if err := r.record(task.Step{Result: kept}, blobs...); err != nil {
 		return err
 	}
 	return r.showCall(c)

@@ -8,6 +8,7 @@ import (
 	"hash/maphash"
 	"log/slog"
 	"slices"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -31,32 +32,45 @@ type toolbox struct {
 	// prepared is keyed by a rough hash of the tools, so a hit is checked.
 	prepared *lru.Cache[uint64, *toolSet]
 	seed     maphash.Seed
+	// empty is the set of an agent with no source, and skipsServers says that mcp_filter leaves some unasked.
+	empty        *toolSet
+	skipsServers bool
 }
 
 // toolSet is what was prepared from some lists of tools. It is never modified.
 type toolSet struct {
 	offered []provider.Tool
-	byName  map[string]toolRef
-	places  map[toolRef]place
+	byName  map[string]task.ToolRef
+	places  map[task.ToolRef]place
 	// size is about how many bytes the tools add to a request.
 	size int
 	// lists are what each source gave.
 	lists [][]*tools.Tool
+
+	// withScratchpad is offered and then the scratchpad's tools. All three are zero if the agent has none.
+	withScratchpad   []provider.Tool
+	scratchpadByName map[string]task.ToolRef
+	scratchpadSize   int
+
+	guarded map[task.ToolRef]bool
+	// unmatched are the approval patterns with no wildcard that match no tool, and warnOnce logs them.
+	unmatched []string
+	warnOnce  sync.Once
 }
 
 // place is where a tool is in the lists.
 type place struct{ source, index int }
 
-var noTools = &toolSet{}
-
 // turnTools are the tools of one turn: a shared set, and the lists that this request was given.
 type turnTools struct {
 	*toolSet
 	given [][]*tools.Tool
+	// mistyped is the set's unmatched patterns if every source answered, since then no tool can be missing.
+	mistyped []string
 }
 
 // find returns nil for a tool that is not on offer.
-func (t turnTools) find(ref toolRef) *tools.Tool {
+func (t turnTools) find(ref task.ToolRef) *tools.Tool {
 	if at, offered := t.places[ref]; offered {
 		return t.given[at.source][at.index]
 	}
@@ -74,6 +88,7 @@ func newToolbox(cfg *config.Agent, sources []tools.Source, logger *slog.Logger) 
 	b.sources = slices.DeleteFunc(slices.Clone(sources), func(source tools.Source) bool {
 		return b.filters(source) && len(cfg.MCPFilter) == 0
 	})
+	b.skipsServers, b.empty = len(b.sources) < len(sources), b.prepare(nil)
 	return b
 }
 
@@ -86,7 +101,7 @@ func (b *toolbox) filters(source tools.Source) bool {
 // gather asks every source at once. One that fails costs the turn only its tools.
 func (b *toolbox) gather(ctx context.Context, request *task.Request) (turnTools, []outage, error) {
 	if len(b.sources) == 0 {
-		return turnTools{toolSet: noTools}, nil, nil
+		return turnTools{toolSet: b.empty}, nil, nil
 	}
 	lists, failures := make([][]*tools.Tool, len(b.sources)), make([]error, len(b.sources))
 	if err := sideBySide(len(b.sources), func(i int) error {
@@ -111,7 +126,12 @@ func (b *toolbox) gather(ctx context.Context, request *task.Request) (turnTools,
 		}
 		outages = append(outages, outage{source: name, reason: reason})
 	}
-	return turnTools{toolSet: b.setOf(lists), given: lists}, outages, nil
+	gathered := turnTools{toolSet: b.setOf(lists), given: lists}
+	if len(gathered.unmatched) > 0 && len(outages) == 0 && !b.skipsServers {
+		gathered.mistyped = gathered.unmatched
+		gathered.warnOnce.Do(func() { b.logger.WarnContext(ctx, explainMistyped(gathered.mistyped)) })
+	}
+	return gathered, outages, nil
 }
 
 func (b *toolbox) setOf(lists [][]*tools.Tool) *toolSet {
@@ -137,17 +157,18 @@ func sameTools(a, b []*tools.Tool) bool {
 }
 
 func (b *toolbox) prepare(lists [][]*tools.Tool) *toolSet {
-	set := &toolSet{lists: lists, byName: map[string]toolRef{}, places: map[toolRef]place{}}
-	var refs []toolRef
+	set := &toolSet{lists: lists, byName: map[string]task.ToolRef{}, places: map[task.ToolRef]place{}}
+	var listed, refs []task.ToolRef
 	for i, list := range lists {
 		filtered := b.filters(b.sources[i])
 		for j, tool := range list {
+			ref := task.ToolRef{Source: b.sources[i].Name(), Tool: tool.Name}
+			listed = append(listed, ref)
 			if filtered && !selects(b.cfg.MCPFilter, tool.Name) {
 				continue
 			}
-			ref := toolRef{Source: b.sources[i].Name(), Tool: tool.Name}
 			cleaned, err := schema.Clean(tool.Schema, b.cfg.SanitizeSchemas)
-			if _, listed := set.places[ref]; listed || tool.Name == "" {
+			if _, twice := set.places[ref]; twice || tool.Name == "" {
 				err = errors.New("its name is empty, or its source lists it twice")
 			}
 			if err != nil {
@@ -163,6 +184,10 @@ func (b *toolbox) prepare(lists [][]*tools.Tool) *toolSet {
 		tool := &set.offered[i]
 		tool.Name, set.byName[name] = name, refs[i]
 		set.size += len(name) + len(tool.Description) + len(tool.Schema)
+	}
+	set.addGuards(b.cfg.RequireApproval, listed)
+	if b.cfg.Scratchpad.Enabled {
+		set.addScratchpad()
 	}
 	return set
 }

@@ -49,7 +49,7 @@ func New(cfg *config.Agent, options peer.Options) (agent.Agent, error) {
 	a := &remoteAgent{client: client, scope: "agent:" + cfg.ID}
 	a.description.Store(&description{info: agent.Info{
 		ID: cfg.ID, Name: cfg.Name, Description: cfg.Description, Owner: cfg.ModelOwner, Created: cfg.CreatedAt,
-		Hidden: cfg.Hidden, Remote: true, ForwardedHeaders: cfg.Remote.Headers.Forwarded(),
+		Revision: cfg.Revision, Hidden: cfg.Hidden, Remote: true, ForwardedHeaders: cfg.Remote.Headers.Forwarded(),
 		InputModes: anyMode, OutputModes: anyMode,
 	}})
 	return a, nil
@@ -81,7 +81,7 @@ func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (task.Outcome, e
 	switch {
 	case request.Recovered && !hasMessage:
 		return task.Outcome{}, errInDoubt
-	case request.FollowUp && link.TaskID == "":
+	case request.FollowUp() && link.TaskID == "":
 		return task.Outcome{}, errNoPeerTask
 	}
 

@@ -2,14 +2,14 @@ package remote
 
 import (
 	"context"
-	"encoding/json"
+	"slices"
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/peer"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
-// relay is the peer.Sink that writes to a turn. Its one kind of checkpoint is a peer.Link, and says
-// that the peer's task has the turn's message.
+// relay is the peer.Sink that writes to a turn.
 type relay struct {
 	agent.Turn
 	// ctx bounds the calls to the peer. It outlasts the turn timeout, so that a late answer can win.
@@ -27,11 +27,7 @@ func newRelay(turn agent.Turn) *relay {
 // Linked implements peer.Sink.
 func (r *relay) Linked(link peer.Link) error {
 	r.linked = true
-	checkpoint, err := json.Marshal(link)
-	if err != nil {
-		return err
-	}
-	if err := r.Record(checkpoint); err != nil {
+	if err := r.Record(task.Step{Peer: new(task.PeerTask(link))}); err != nil {
 		return err
 	}
 	r.allowHandover()
@@ -52,9 +48,10 @@ func (r *relay) allowHandover() {
 
 // lastLink returns the peer's task, if there is one, and whether it is known to have the turn's message.
 func lastLink(turn agent.Turn) (link peer.Link, hasMessage bool) {
-	all, beforeMessage := turn.Checkpoints()
-	if len(all) == 0 || json.Unmarshal(all[len(all)-1], &link) != nil {
-		return peer.Link{}, false
+	for _, step := range slices.Backward(turn.Steps()) {
+		if step.Peer != nil {
+			return peer.Link(*step.Peer), step.Peer.TaskID != "" && step.Turn == turn.Request().Turn
+		}
 	}
-	return link, link.TaskID != "" && len(all) > beforeMessage
+	return peer.Link{}, false
 }

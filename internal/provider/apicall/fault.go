@@ -40,7 +40,7 @@ var (
 	TooManyTools = &Kind{class: content.Rejected, reason: "The agent has more tools than the model provider takes; choose fewer with mcp_filter."}
 	NoTools      = &Kind{class: content.Denied, reason: "The model or its server is not set up to call tools."}
 	WrongAPI     = &Kind{class: content.Denied, reason: `The model needs the Responses API; set api = "responses" in its table.`}
-	NoAnswer     = &Kind{reason: "The model ended its reply without an answer."}
+	NoAnswer     = &Kind{class: content.Empty, reason: "The model ended its reply without an answer."}
 	NoRoom       = &Kind{reason: "The model reached its token limit before it began to answer; raise max_tokens or lower reasoning_effort."}
 	BadCall      = &Kind{reason: "The model failed to write a valid tool call.", transient: true}
 	// StaleThoughts is a model refusing its own reasoning. Claude does when what came before it has changed,

@@ -15,6 +15,7 @@ const (
 	laterTaskBytes    = 300
 	laterMessageBytes = 100
 	tailSlotBytes     = 40
+	blobSetBytes      = 450
 )
 
 func callerCost(name task.Caller) int64 { return callerBytes + int64(len(name.Tenant)+len(name.User)) }
@@ -73,8 +74,8 @@ func (s *Store) chargeLocked(c *conversation, bytes int64) {
 	s.chargeTenantLocked(c.caller.tenant, bytes)
 }
 
-// restLocked makes a conversation droppable if nothing in it is unfinished.
-func (s *Store) restLocked(c *conversation) {
+// markIdleLocked makes a conversation droppable if nothing in it is unfinished.
+func (s *Store) markIdleLocked(c *conversation) {
 	if c == nil || c.unfinished > 0 {
 		return
 	}
@@ -90,8 +91,8 @@ func (s *Store) restLocked(c *conversation) {
 	t.newest = c
 }
 
-// rouseLocked undoes restLocked.
-func (s *Store) rouseLocked(c *conversation) {
+// markBusyLocked undoes markIdleLocked.
+func (s *Store) markBusyLocked(c *conversation) {
 	if c == nil || !c.idle {
 		return
 	}
@@ -132,7 +133,7 @@ func (s *Store) makeRoomLocked(tenantName string, bytes int64) bool {
 
 func (s *Store) dropLocked(c *conversation) {
 	owner := c.caller
-	s.rouseLocked(c)
+	s.markBusyLocked(c)
 	for ordinal := range c.count() {
 		owner.index.remove(c.task(ordinal))
 		s.dropHooksLocked(c.task(ordinal))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -25,6 +26,8 @@ type conversation struct {
 	queue []*entry
 	// later is nil until there is a second message.
 	later *laterTurns
+	// blobs is nil until there is one.
+	blobs *store.BlobSet
 	first entry
 
 	firstMessageID messageID

@@ -94,7 +94,7 @@ func (s *Store) Claim(_ context.Context, lease store.Lease, force bool) (*store.
 	}
 	e.token, e.held, e.parked = lease.Token, true, false
 	s.setDueLocked(e, now+s.leaseTTL)
-	return e.record(lease.Key, 0), nil
+	return e.recordWithSteps(lease.Key), nil
 }
 
 // Announce returns nothing, as there is no other replica.

@@ -3,6 +3,7 @@ package memory
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,8 +45,10 @@ func (id taskID) less(other taskID) bool {
 type entry struct {
 	conversation *conversation
 	// head is the log up to headSeq, and tail has a chunk for each later write.
-	head  []byte
-	tail  [][]byte
+	head []byte
+	tail [][]byte
+	// steps only grows or is replaced, so a slice of it that was handed out never changes.
+	steps []byte
 	agent string
 	state a2a.TaskState
 
@@ -83,19 +86,20 @@ func (e *entry) position() position { return position{e.at, e.id} }
 func (e *entry) runnable() bool { return !e.inQueue || e.conversation.queue[0] == e }
 
 // appendChunk and replaceLog return by how many bytes the task grew.
-func (e *entry) appendChunk(chunk []byte) int64 {
-	e.tail = append(e.tail, chunk)
-	return tailSlotBytes + int64(cap(chunk))
+func (e *entry) appendChunk(chunk, steps []byte) int64 {
+	before := cap(e.steps)
+	e.tail, e.steps = append(e.tail, chunk), append(e.steps, steps...)
+	return tailSlotBytes + int64(cap(chunk)+cap(e.steps)-before)
 }
 
-func (e *entry) replaceLog(chunk []byte, seq int64) int64 {
+func (e *entry) replaceLog(chunk, steps []byte, seq int64) int64 {
 	before := e.logBytes()
-	e.head, e.headSeq, e.tail = chunk, seq, nil
-	return int64(cap(chunk)) - before
+	e.head, e.headSeq, e.tail, e.steps = chunk, seq, nil, bytes.Clone(steps)
+	return e.logBytes() - before
 }
 
 func (e *entry) logBytes() int64 {
-	total := int64(cap(e.head))
+	total := int64(cap(e.head) + cap(e.steps))
 	for _, chunk := range e.tail {
 		total += tailSlotBytes + int64(cap(chunk))
 	}
@@ -112,6 +116,13 @@ func fitted(chunk []byte) []byte {
 	default:
 		return chunk
 	}
+}
+
+// recordWithSteps is the whole of the task.
+func (e *entry) recordWithSteps(key task.Key) *store.Record {
+	record := e.record(key, 0)
+	record.Steps = slices.Clip(e.steps)
+	return record
 }
 
 // record describes the task to a reader that has the log up to afterSeq.

@@ -12,14 +12,34 @@ import (
 const earlierLimit = 64
 
 // Read implements store.Reader.
-func (s *Store) Read(_ context.Context, key task.Key) (*store.Record, error) {
+func (s *Store) Read(ctx context.Context, key task.Key) (*store.Record, error) {
+	record, err := s.Load(ctx, key)
+	if err == nil {
+		record.Steps = nil
+	}
+	return record, err
+}
+
+// Load implements store.Reader.
+func (s *Store) Load(_ context.Context, key task.Key) (*store.Record, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.entryLocked(key)
 	if e == nil {
 		return nil, store.ErrNotFound
 	}
-	return e.record(key, 0), nil
+	return e.recordWithSteps(key), nil
+}
+
+// Blobs implements store.Reader.
+func (s *Store) Blobs(_ context.Context, key task.Key, names []string) ([][]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.entryLocked(key)
+	if e == nil {
+		return nil, store.ErrNotFound
+	}
+	return e.conversation.blobs.Get(names), nil
 }
 
 // Follow implements store.Reader.
@@ -53,7 +73,7 @@ func (s *Store) Earlier(_ context.Context, key task.Key, before int) ([]*store.R
 	var records []*store.Record
 	for ordinal := min(before, c.count()) - 1; ordinal >= 0 && len(records) < earlierLimit; ordinal-- {
 		e := c.task(ordinal)
-		records = append(records, e.record(e.key(), 0))
+		records = append(records, e.recordWithSteps(e.key()))
 	}
 	return records, nil
 }

@@ -43,10 +43,10 @@ func (s *Store) withHooks(key task.Key, change func(hooks []*hook) ([]*hook, err
 		delete(s.hooks, e)
 	}
 	if grown := size(hooks) - before; grown != 0 {
-		s.rouseLocked(e.conversation)
+		s.markBusyLocked(e.conversation)
 		s.chargeLocked(e.conversation, grown)
 		s.makeRoomLocked(key.Tenant, 0)
-		s.restLocked(e.conversation)
+		s.markIdleLocked(e.conversation)
 	}
 	return nil
 }

@@ -40,9 +40,9 @@ func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, er
 	if c == nil {
 		needed += callerCost(a.Caller) // making room may drop the caller's last conversation
 	}
-	s.rouseLocked(c)
+	s.markBusyLocked(c)
 	if s.busyBytes+needed > s.maxBytes || !s.makeRoomLocked(a.Tenant, needed) {
-		s.restLocked(c)
+		s.markIdleLocked(c)
 		return store.Admitted{}, store.ErrFull
 	}
 
@@ -60,10 +60,10 @@ func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, er
 	if a.AfterSeq == 0 {
 		e.id, e.conversation = id, c
 		c.unfinished++
-		cost += e.replaceLog(chunk, 1)
+		cost += e.replaceLog(chunk, nil, 1)
 	} else {
 		s.unfinished.Delete(e)
-		cost += e.appendChunk(chunk)
+		cost += e.appendChunk(chunk, nil)
 	}
 	s.chargeLocked(c, cost)
 	queued := s.startTurnLocked(e, a)
@@ -134,11 +134,18 @@ func (s *Store) Write(_ context.Context, w *store.Write) (bool, error) {
 	case !e.held:
 		return false, store.ErrFenced
 	case w.Whole:
-		s.chargeLocked(e.conversation, e.replaceLog(chunk, w.Seq))
+		s.chargeLocked(e.conversation, e.replaceLog(chunk, w.Steps, w.Seq))
 	case w.Seq == e.seq()+1:
-		s.chargeLocked(e.conversation, e.appendChunk(chunk))
+		s.chargeLocked(e.conversation, e.appendChunk(chunk, w.Steps))
 	default:
 		return false, store.ErrBehind
+	}
+	if c := e.conversation; len(w.Blobs) > 0 {
+		if c.blobs == nil {
+			c.blobs = &store.BlobSet{}
+			s.chargeLocked(c, blobSetBytes)
+		}
+		s.chargeLocked(c, int64(c.blobs.Add(w.Blobs, w.MaxBlobBytes)))
 	}
 	e.conversation.setStatus(e, w.State, store.Millis(w.At))
 	if !w.StartedAt.IsZero() {
@@ -153,7 +160,7 @@ func (s *Store) Write(_ context.Context, w *store.Write) (bool, error) {
 	}
 	// Room is made first so that a task is not dropped by the write that finishes it.
 	s.makeRoomLocked(w.Tenant, 0)
-	s.restLocked(e.conversation)
+	s.markIdleLocked(e.conversation)
 	return watched, nil
 }
 

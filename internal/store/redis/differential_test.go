@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,7 +67,7 @@ func (g *generator) operation() func(store.Store) (any, error) {
 	if g.rarely() {
 		seq = max(0, seq+g.Int64N(5)-2)
 	}
-	switch g.IntN(14) {
+	switch g.IntN(16) {
 	case 0:
 		message.Lease, message.AfterSeq = storetest.NewLease(lease.Key), seq
 		fallthrough
@@ -80,6 +81,10 @@ func (g *generator) operation() func(store.Store) (any, error) {
 		write := &store.Write{
 			Lease: lease, Seq: seq + 1, Whole: g.rarely(), Chunk: message.Chunk[:g.IntN(2)], At: g.at(), Then: then, Wait: time.Hour,
 			State: cmp.Or(map[store.Disposition]a2a.TaskState{store.Park: a2a.TaskStateAuthRequired, store.Finish: a2a.TaskStateRejected}[then], a2a.TaskStateWorking),
+		}
+		write.Steps, write.MaxBlobBytes = message.Chunk[g.IntN(2):], 1+g.IntN(8)
+		for range g.IntN(3) {
+			write.Blobs = append(write.Blobs, store.Blob{Name: strconv.Itoa(g.IntN(6)), Data: message.Chunk})
 		}
 		if g.rarely() {
 			write.StartedAt = g.at()
@@ -103,6 +108,10 @@ func (g *generator) operation() func(store.Store) (any, error) {
 			slices.SortFunc(keys, func(a, b task.Key) int { return cmp.Compare(a.ID, b.ID) })
 			return keys, nil
 		}
+	case 13:
+		return func(s store.Store) (any, error) { return s.Load(ctx, lease.Key) }
+	case 14:
+		return func(s store.Store) (any, error) { return s.Blobs(ctx, lease.Key, strings.Split("012345", "")) }
 	default:
 		query := &store.Query{Caller: alice, ContextID: contextID[:g.IntN(2)], Since: g.at(), After: store.Position{At: g.at(), ID: lease.ID}, Limit: 4}
 		return func(s store.Store) (any, error) { return s.List(ctx, query) }

@@ -16,18 +16,39 @@ import (
 
 const (
 	// formatVersion changes only when the previous release could not share the data.
-	formatVersion = "1"
+	formatVersion, previousFormat = "2", "1"
 	// sweepBatch keeps one sweep script to about a millisecond.
 	sweepBatch = 128
 	// keptRecheck is how often the sweep looks at a task that has no TTL, in case it has gained one.
 	keptRecheck = 24 * time.Hour
 )
 
+var errPreviousRelease = errors.New("is in use by a release that writes stored format " + previousFormat +
+	", which cannot share it with this one: stop all of its replicas, and then start these")
+
+// awaitFormat is agreeOnFormat that gives the last announcements of stopped replicas time to lapse.
+func (s *Store) awaitFormat(ctx context.Context, wantedShards int) (int, error) {
+	for deadline := time.Now().Add(s.options.LeaseTTL); ; {
+		count, err := s.agreeOnFormat(ctx, wantedShards)
+		if !errors.Is(err, errPreviousRelease) || time.Now().After(deadline) {
+			return count, err
+		}
+		select {
+		case <-time.After(store.BeatInterval / 4):
+		case <-ctx.Done():
+			return 0, err
+		}
+	}
+}
+
 // agreeOnFormat returns the number of shards, which the first replica to use a prefix decides.
 func (s *Store) agreeOnFormat(ctx context.Context, wantedShards int) (int, error) {
-	reply, err := s.run(ctx, formatScript, s.meta, formatVersion, wantedShards).row(ctx)
+	reply, err := s.run(ctx, formatScript, s.meta, formatVersion, wantedShards, previousFormat).row(ctx)
 	if err != nil {
 		return 0, err
+	}
+	if reply.text(0) == previousFormat {
+		return 0, fmt.Errorf("the Redis prefix %q %w", s.options.Prefix, errPreviousRelease)
 	}
 	count, err := strconv.Atoi(reply.text(1))
 	if reply.text(0) != formatVersion || err != nil || count < 1 || count > len(shardTags) {

@@ -18,7 +18,7 @@ func TestOpenSaysWhatIsWrongWithoutThePassword(t *testing.T) {
 	const password = "31337"
 	server, secure, gone := redistest.Start(t), redistest.StartTLS(t), redistest.Start(t)
 	gone.Kill()
-	server.Do(t, "hset", "newer:{meta}:format", "version", "2", "shards", "1")
+	server.Do(t, "hset", "newer:{meta}:format", "version", "3", "shards", "1")
 	notPEM := filepath.Join(t.TempDir(), "ca.pem")
 	testkit.WriteFile(t, notPEM, "text")
 	user := server.AddUser(t, "aura", password, leastACL)
@@ -44,7 +44,7 @@ func TestOpenSaysWhatIsWrongWithoutThePassword(t *testing.T) {
 		"holds no PEM certificate":     {{URL: secure.URL, CAFile: notPEM}},
 		"no such file":                 {{URL: secure.URL, CAFile: notPEM + ".missing"}},
 		"may not hold { or }":          {{URL: user, Prefix: "a{}"}},
-		`holds stored format "2" with`: {{URL: server.URL, Prefix: "newer"}},
+		`holds stored format "3" with`: {{URL: server.URL, Prefix: "newer"}},
 	} {
 		for _, options := range cases {
 			options.Logger, options.Timeout = slog.New(slog.DiscardHandler), testkit.Patience

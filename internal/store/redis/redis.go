@@ -2,7 +2,7 @@
 //
 // Conversations are spread over a fixed number of shards. A shard's conversations, list indexes
 // and leases share a slot, so each change is one script and nothing ever needs repair. The price
-// is that a list asks every shard. docs/architecture.md describes the stored format.
+// is that a list asks every shard. docs/stored-format.md describes the stored format.
 package redis
 
 import (
@@ -76,9 +76,9 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	redirectLibraryLog.Do(func() { goredis.SetLogger(libraryLog{options.Logger}) })
 
-	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
+	connecting, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
-	client, err := connect(ctx, &options)
+	client, err := connect(connecting, &options)
 	if err != nil {
 		return nil, err
 	}
@@ -96,13 +96,15 @@ func (s *Store) start(ctx context.Context) error {
 	if _, ok := s.client.(*goredis.ClusterClient); ok {
 		wanted = len(shardTags)
 	}
-	count, err := s.agreeOnFormat(ctx, wanted)
+	count, err := s.awaitFormat(ctx, wanted)
 	if err != nil {
 		return err
 	}
 	for _, tag := range shardTags[:count] {
 		s.shards = append(s.shards, newShard(s.options.Prefix, strconv.Itoa(tag)))
 	}
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	defer cancel()
 	s.subscription = s.client.Subscribe(ctx, wakeChannel(s.options.Prefix, s.replica))
 	if _, err := s.subscription.ReceiveTimeout(ctx, s.options.Timeout); err != nil {
 		_ = s.subscription.Close()

@@ -66,10 +66,11 @@ func (p pending) record(ctx context.Context, caller task.Caller) (*store.Record,
 
 // record reads what the function of that name in lua/shared.lua returns.
 func (r row) record(caller task.Caller) (*store.Record, error) {
-	const firstChunk = 3
+	const firstChunk = 4
 	record := &store.Record{
 		Key:    task.Key{Caller: caller, ID: a2a.TaskID(r.text(0))},
 		Whole:  r.number(2) == 1,
+		Steps:  []byte(r.text(3)),
 		Chunks: make([][]byte, len(r)-firstChunk),
 	}
 	for i := range record.Chunks {

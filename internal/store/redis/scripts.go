@@ -14,6 +14,8 @@ var (
 	admitScript    = newScript("change", "admit")
 	writeScript    = newScript("change", "write")
 	readScript     = newScript("read")
+	loadScript     = newScript("load")
+	blobsScript    = newScript("blobs")
 	peekScript     = newScript("peek")
 	earlierScript  = newScript("earlier")
 	listScript     = newScript("list")

@@ -42,9 +42,14 @@ func (s *Store) Write(ctx context.Context, w *store.Write) (bool, error) {
 	if w.Then == store.Finish {
 		wait = s.recheckMillis()
 	}
-	watched, err := s.run(ctx, writeScript, s.shardOf(w.Key),
-		callerDigest(w.Caller), string(w.ID), w.Token, w.Seq, w.Whole, w.Chunk, string(w.State), store.Millis(w.At),
-		store.Millis(w.StartedAt), dispositions[w.Then], wait, s.options.TaskTTL.Milliseconds()).wait(ctx)
+	arguments := []any{
+		callerDigest(w.Caller), string(w.ID), w.Token, w.Seq, w.Whole, w.Chunk, w.Steps, string(w.State), store.Millis(w.At),
+		store.Millis(w.StartedAt), dispositions[w.Then], wait, s.options.TaskTTL.Milliseconds(), w.MaxBlobBytes,
+	}
+	for _, blob := range w.Blobs {
+		arguments = append(arguments, digest(blob.Name), blob.Data)
+	}
+	watched, err := s.run(ctx, writeScript, s.shardOf(w.Key), arguments...).wait(ctx)
 	if errors.Is(err, store.ErrNotFound) {
 		return false, store.ErrFenced
 	}

@@ -35,7 +35,7 @@ func Run(t *testing.T, open Open) {
 		}
 	}
 	for leaseTTL, groups := range map[time.Duration][]map[string]func(*testing.T, Replica, Replica){
-		time.Hour:  {admissionTests, logTests, listTests, leaseTests},
+		time.Hour:  {admissionTests, logTests, stepTests, listTests, leaseTests},
 		ShortLease: {lapseTests},
 	} {
 		for _, group := range groups {
@@ -140,7 +140,7 @@ func (r Replica) Take(key task.Key, force bool) *Turn {
 	lease := NewLease(key)
 	record, err := r.Claim(r.t.Context(), lease, force)
 	Is(r.t, err, nil)
-	Equal(r.t, record, r.Get(key))
+	Equal(r.t, record, testkit.Must(r.Load(r.t.Context(), key))(r.t))
 	return &Turn{Lease: lease, Seq: record.Seq, replica: r}
 }
 

@@ -17,9 +17,12 @@ func FollowPrompt(call *modeltest.Call) {
 	var results []string
 	done := 0
 	for _, message := range call.Messages {
-		if message.Role == "tool" {
+		switch {
+		case message.Role == "user": // the rounds before it are those of earlier turns
+			results, done = nil, 0
+		case message.Role == "tool":
 			results = append(results, message.Content)
-		} else if len(message.ToolCalls) > 0 {
+		case len(message.ToolCalls) > 0:
 			done++
 		}
 	}

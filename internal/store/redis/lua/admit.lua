@@ -54,5 +54,5 @@ task.agent, task.seq, task.token, task.holder = agent, after_seq + 1, token, rep
 task.parked, task.queued, task.started = nil, queued, not queued and at or nil
 set_status(caller, key, conversation, id, task, 'TASK_STATE_WORKING', at)
 call('ZADD', due, clock() + lease_ttl, id .. caller)
-save(key, conversation, id, task, chunk, task.watchers)
+save(key, conversation, id, task, chunk, '', task.watchers)
 return {'', queued and 1 or 0, ordinal}

@@ -21,14 +21,17 @@ local function set_status(caller, key, conversation, id, task, state, at)
   reindex(caller, key, conversation, id, task, 'ZADD', '0')
 end
 
--- Saves both headers and the chunk of the task's latest write, and wakes its watchers.
-local function save(key, conversation, id, task, chunk, watchers)
+-- Saves both headers and what the task's latest write adds, and wakes its watchers.
+local function save(key, conversation, id, task, chunk, steps, watchers)
   task.bytes = (task.seq > task.base and task.bytes or 0) + #chunk
-  if chunk == '' then
-    call('HSET', key, 'c', encode(conversation), 't:' .. id, encode(task))
-  else
-    call('HSET', key, 'c', encode(conversation), 't:' .. id, encode(task), chunk_field(id, task.seq), chunk)
+  local fields = {'c', encode(conversation), 't:' .. id, encode(task)}
+  if chunk ~= '' then
+    fields[#fields + 1], fields[#fields + 2] = chunk_field(id, task.seq), chunk
   end
+  if steps ~= '' then
+    fields[#fields + 1], fields[#fields + 2] = steps_field(id, task.seq), steps
+  end
+  call('HSET', key, unpack(fields))
   for replica in pairs(watchers or {}) do
     wake(replica, id, conversation)
   end

@@ -24,4 +24,4 @@ call('ZADD', due, now + lease_ttl, id .. caller)
 if not repeated then
   wake(previous, id, conversation)
 end
-return record(key, id, header, 0)
+return record_with_steps(key, id, header)

@@ -1,4 +1,4 @@
--- The start of every script that works on a shard. docs/architecture.md describes the keys.
+-- The start of every script that works on a shard. docs/stored-format.md describes the keys.
 --
 -- KEYS[1]  the prefix of the shard's keys, which is itself never a key
 -- KEYS[2]  the shard's due set
@@ -30,6 +30,10 @@ local function chunk_field(id, seq)
   return 'l:' .. id .. ':' .. seq
 end
 
+local function steps_field(id, seq)
+  return 's:' .. id .. ':' .. seq
+end
+
 local function clock()
   local time = call('TIME')
   return time[1] * 1000 + math.floor(time[2] / 1000)
@@ -41,18 +45,29 @@ local function load(key, id)
   return found[1] and decode(found[1]), found[2] and decode(found[2])
 end
 
--- The reply for one task: id, header, whether the log is whole, and the chunks after a seq.
--- The limit is optional.
+-- The reply for one task: id, header, whether the log is whole, a place for its steps, and the chunks
+-- after a seq. The limit is optional.
 local function record(key, id, header, after, max_bytes)
   local task = decode(header)
   if max_bytes and (task.bytes or 0) > max_bytes then
     return 'too-large'
   end
   local whole = after < task.base or after > task.seq
-  local reply = {id, header, whole and 1 or 0}
+  local reply = {id, header, whole and 1 or 0, ''}
   for seq = whole and task.base or after + 1, task.seq do
     reply[#reply + 1] = call('HGET', key, chunk_field(id, seq)) or nil
   end
+  return reply
+end
+
+-- The reply for one task with its whole log and its steps.
+local function record_with_steps(key, id, header)
+  local task, reply, steps = decode(header), {id, header, 1, ''}, {}
+  for seq = task.base, task.seq do
+    local found = call('HMGET', key, chunk_field(id, seq), steps_field(id, seq))
+    reply[#reply + 1], steps[#steps + 1] = found[1] or nil, found[2] or nil
+  end
+  reply[4] = table.concat(steps)
   return reply
 end
 

@@ -1,9 +1,11 @@
 -- Extends or replaces a log under its lease. Replies with a refusal, or whether it is watched.
-local caller, id, token, seq, whole, chunk, state, at,
+local caller, id, token, seq, whole, chunk, steps, state, at,
   started, -- 0 leaves it as it is
   disposition, -- keep, release, park or finish
   wait, -- for a parked task, until it is due; for a finished one, until the sweep looks at it
-  task_ttl = unpack(ARGV) -- 0 keeps tasks forever
+  task_ttl, -- 0 keeps tasks forever
+  max_blob_bytes = unpack(ARGV, 1, 14)
+local FIRST_BLOB = 15 -- each blob is a digest of its name, and its data
 seq = tonumber(seq)
 
 local key = conversation_key(caller, id)
@@ -36,13 +38,34 @@ local function leave_queue()
   end
 end
 
+-- Blobs are numbered as they arrive, so that the oldest can be found.
+local function add_blobs()
+  local blobs = conversation.blobs or {first = 0, next = 0, bytes = 0}
+  for i = FIRST_BLOB, #ARGV, 2 do
+    local field, data = 'b:' .. ARGV[i], ARGV[i + 1]
+    if call('HEXISTS', key, field) == 0 then
+      call('HSET', key, field, data, 'n:' .. blobs.next, #data .. ' ' .. field)
+      blobs.next, blobs.bytes = blobs.next + 1, blobs.bytes + #data
+    end
+  end
+  while blobs.bytes > tonumber(max_blob_bytes) and blobs.next - blobs.first > 1 do
+    local size, field = string.match(call('HGET', key, 'n:' .. blobs.first) or '0 b:', '(%d+) (.*)')
+    call('HDEL', key, 'n:' .. blobs.first, field)
+    blobs.first, blobs.bytes = blobs.first + 1, blobs.bytes - size
+  end
+  conversation.blobs = blobs
+end
+
 if whole == '1' then
   for old = task.base, task.seq do
-    call('HDEL', key, chunk_field(id, old))
+    call('HDEL', key, chunk_field(id, old), steps_field(id, old))
   end
   task.base = seq
 end
 task.seq = seq
+if #ARGV >= FIRST_BLOB then
+  add_blobs()
+end
 if started ~= '0' then
   task.started = tonumber(started)
 end
@@ -62,7 +85,7 @@ elseif disposition == 'finish' then
   call('ZADD', shard .. 'expiry', clock() + wait, position(id, task) .. caller .. ':' .. state)
   leave_queue()
 end
-save(key, conversation, id, task, chunk, watchers)
+save(key, conversation, id, task, chunk, steps, watchers)
 if conversation.open == 0 and task_ttl ~= '0' then
   call('PEXPIRE', key, task_ttl)
 end

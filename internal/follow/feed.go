@@ -1,4 +1,4 @@
-package turn
+package follow
 
 import (
 	"errors"
@@ -11,8 +11,9 @@ import (
 // errMoved closes a feed whose task goes on in another. Followers find that one by themselves.
 var errMoved = errors.New("the task moved")
 
-// feed is a log that followers read at their own pace. The writer never waits for them.
-type feed struct {
+// Feed is a log that followers read at their own pace. The writer never waits for them.
+type Feed struct {
+	// mu guards the log and the other fields.
 	mu sync.Mutex
 	// log is nil until a mirror has read the store, and a mirror may replace it.
 	log *task.Log
@@ -29,9 +30,38 @@ type sleeper struct {
 	listed bool
 }
 
-func (f *feed) wakeReadersLocked() { f.readers = wakeAll(f.readers) }
+// Open gives a new feed its log, which is used only through the feed from then on.
+func (f *Feed) Open(log *task.Log) { f.log = log }
 
-func (f *feed) wakeEveryoneLocked() { f.readers, f.waiters = wakeAll(f.readers), wakeAll(f.waiters) }
+// View returns what look makes of the feed's log. It must neither change the log nor keep it.
+func View[T any](f *Feed, look func(*task.Log) T) T {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return look(f.log)
+}
+
+// Update changes the log, and shows the change to readers.
+func (f *Feed) Update(change func(*task.Log)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change(f.log)
+	f.wakeReadersLocked()
+}
+
+// End adds the turn's last status, unless it is nil. Followers that want more of the task then look for it
+// in the store.
+func (f *Feed) End(last *task.Status) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if last != nil {
+		f.log.AddStatus(last)
+	}
+	f.closeLocked(errMoved)
+}
+
+func (f *Feed) wakeReadersLocked() { f.readers = wakeAll(f.readers) }
+
+func (f *Feed) wakeEveryoneLocked() { f.readers, f.waiters = wakeAll(f.readers), wakeAll(f.waiters) }
 
 func wakeAll(sleepers []*sleeper) []*sleeper {
 	for _, s := range sleepers {
@@ -49,13 +79,13 @@ func nudge(wake chan struct{}) {
 	}
 }
 
-func (f *feed) close(reason error) {
+func (f *Feed) close(reason error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.closeLocked(reason)
 }
 
-func (f *feed) closeLocked(reason error) {
+func (f *Feed) closeLocked(reason error) {
 	if f.closed == nil {
 		f.closed = reason
 	}
@@ -63,7 +93,7 @@ func (f *feed) closeLocked(reason error) {
 }
 
 // forget drops a follower that stopped waiting before it was woken.
-func (f *feed) forget(s *sleeper) {
+func (f *Feed) forget(s *sleeper) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if s.listed {

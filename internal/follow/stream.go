@@ -1,4 +1,4 @@
-package turn
+package follow
 
 import (
 	"context"
@@ -99,7 +99,7 @@ func (s *Stream) Next(ctx context.Context, quiet time.Duration) (events []Event,
 		if !s.ended {
 			s.collect(log)
 		}
-		leaving = len(s.events) == 0 && task.Parked(log.Status().State) && s.runner.draining.Load()
+		leaving = len(s.events) == 0 && task.Parked(log.Status().State) && s.hub.draining.Load()
 		return first || leaving || len(s.events) > 0
 	}, func(ctx context.Context) error {
 		if s.alarm.sleep(ctx, quiet, s.wake) {
@@ -121,7 +121,8 @@ func (s *Stream) collect(log *task.Log) {
 			return
 		}
 		previous := s.checked
-		if s.checked = log; !log.Honours(s.cursor) {
+		s.checked = log
+		if !log.Honours(s.cursor) {
 			s.resynchronise(previous, log)
 			return
 		}
@@ -132,7 +133,8 @@ func (s *Stream) collect(log *task.Log) {
 		entry := &s.entries[i]
 		s.cursor = entry.Cursor()
 		s.events = append(s.events, Event{entry.Event(info), s.cursor})
-		if s.ended = entry.Kind == task.KindStatus && s.endsAt(entry.Status.State); s.ended {
+		s.ended = entry.Kind == task.KindStatus && s.endsAt(entry.Status.State)
+		if s.ended {
 			break
 		}
 	}

@@ -1,4 +1,4 @@
-package turn
+package follow
 
 import (
 	"context"
@@ -13,22 +13,11 @@ import (
 // Follower is one reader of a task. It stays with the task when that moves between replicas. It is
 // not safe for concurrent use.
 type Follower struct {
-	runner  *Runner
+	hub     *Hub
 	key     task.Key
-	feed    *feed
+	feed    *Feed
 	release func()
 	sleeper
-}
-
-// Follow returns a follower of a task, which the caller must close.
-func (r *Runner) Follow(ctx context.Context, key task.Key) (*Follower, error) {
-	f := &Follower{runner: r, key: key}
-	var err error
-	if f.feed, f.release, err = r.attach(ctx, key); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
 }
 
 // Close lets the task go. Its turn is not affected, unless it is unstored.
@@ -46,17 +35,17 @@ func (f *Follower) Close() {
 func (f *Follower) Key() task.Key { return f.key }
 
 // Task is the task as it stands.
-func (f *Follower) Task() *a2a.Task { return view(f, (*task.Log).Task) }
+func (f *Follower) Task() *a2a.Task { return View(f.feed, (*task.Log).Task) }
 
 // TaskAtTurnStart is the task as it was when its latest message arrived.
-func (f *Follower) TaskAtTurnStart() *a2a.Task { return view(f, (*task.Log).TaskAtTurnStart) }
+func (f *Follower) TaskAtTurnStart() *a2a.Task { return View(f.feed, (*task.Log).TaskAtTurnStart) }
 
 // State is the task's state.
-func (f *Follower) State() a2a.TaskState { return view(f, (*task.Log).Status).State }
+func (f *Follower) State() a2a.TaskState { return View(f.feed, (*task.Log).Status).State }
 
 // LogIfPast returns a copy of the task's log, or nil if it still ends at the cursor.
 func (f *Follower) LogIfPast(seen task.Cursor) *task.Log {
-	return view(f, func(log *task.Log) *task.Log {
+	return View(f.feed, func(log *task.Log) *task.Log {
 		if log == nil || log.End() == seen { // there is none while the store is away after a move
 			return nil
 		}
@@ -64,8 +53,9 @@ func (f *Follower) LogIfPast(seen task.Cursor) *task.Log {
 	})
 }
 
-func (f *Follower) interruptionOf(messageID string) task.Interruption {
-	return view(f, func(log *task.Log) task.Interruption {
+// InterruptionOf says how the turn of a message was cut off, if it is the task's latest and was.
+func (f *Follower) InterruptionOf(messageID string) task.Interruption {
+	return View(f.feed, func(log *task.Log) task.Interruption {
 		if log.Prompt().Message.ID != messageID {
 			return ""
 		}
@@ -73,15 +63,9 @@ func (f *Follower) interruptionOf(messageID string) task.Interruption {
 	})
 }
 
-func view[T any](f *Follower, look func(*task.Log) T) T {
-	f.feed.mu.Lock()
-	defer f.feed.mu.Unlock()
-	return look(f.feed.log)
-}
-
 // Wait returns the task once it has finished or is parked.
 func (f *Follower) Wait(ctx context.Context) (settled *a2a.Task, err error) {
-	err = f.await(ctx, func(log *task.Log) bool {
+	err = f.Await(ctx, func(log *task.Log) bool {
 		if log.Settled() {
 			settled = log.Task()
 		}
@@ -90,12 +74,12 @@ func (f *Follower) Wait(ctx context.Context) (settled *a2a.Task, err error) {
 	return settled, err
 }
 
-// await returns once ready does, asking it under the feed's lock whenever the turn may have settled.
-func (f *Follower) await(ctx context.Context, ready func(*task.Log) bool) error {
+// Await returns once ready does, asking it under the feed's lock whenever the turn may have settled.
+func (f *Follower) Await(ctx context.Context, ready func(*task.Log) bool) error {
 	return f.watch(ctx, false, ready, f.sleep)
 }
 
-// watch is await that can ask after every entry, and that calls sleep to wait for a wake.
+// watch is Await that can ask after every entry, and that calls sleep to wait for a wake.
 func (f *Follower) watch(ctx context.Context, everyEntry bool, ready func(*task.Log) bool, sleep func(context.Context) error) error {
 	for {
 		done, closed := f.check(everyEntry, ready)
@@ -127,7 +111,7 @@ func (f *Follower) sleep(ctx context.Context) error {
 
 // move goes to the task's new feed, or stays with the old one if there is none.
 func (f *Follower) move(ctx context.Context) error {
-	feed, release, err := f.runner.attach(ctx, f.key)
+	feed, release, err := f.hub.attach(ctx, f.key)
 	if err != nil && !errors.Is(err, store.ErrUnavailable) {
 		if release != nil {
 			release()
@@ -153,7 +137,8 @@ func (f *Follower) check(everyEntry bool, ready func(*task.Log) bool) (done bool
 	if f.wake == nil {
 		f.wake = make(chan struct{}, 1)
 	}
-	if f.listed = true; everyEntry {
+	f.listed = true
+	if everyEntry {
 		feed.readers = append(feed.readers, &f.sleeper)
 	} else {
 		feed.waiters = append(feed.waiters, &f.sleeper)

@@ -1,4 +1,4 @@
-package turn
+package follow
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 )
 
 // alarm wakes a stream through the channel that its feed uses, when its context ends or it has been
-// quiet. A select on all three would cost each word a thirtieth more.
+// quiet. Waiting on one channel is cheaper than a select on three, and a stream waits once for each word.
 type alarm struct {
 	rung   atomic.Bool
 	timer  *time.Timer
@@ -26,7 +26,8 @@ func (a *alarm) sleep(ctx context.Context, quiet time.Duration, wake chan struct
 	if !a.rung.Load() {
 		<-wake
 	}
-	if rung = a.rung.Swap(false); rung {
+	rung = a.rung.Swap(false)
+	if rung {
 		a.timer.Reset(quiet)
 	}
 	return rung

@@ -1,0 +1,61 @@
+package llm
+
+import (
+	"fmt"
+
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// limitNames complete "reached its limit of".
+var limitNames = map[task.StopReason]string{
+	task.StopTurnDepth: "model calls (turn_depth)",
+	task.StopBudget:    "spending (its budget)",
+	task.StopQuota:     "tokens (the tenant's quota)",
+}
+
+// callsLeft is how many more model calls may be made before the one that wraps up. The last of them gets no results.
+func (r *run) callsLeft() int {
+	left := r.cfg.TurnDepth + 2 - r.replies
+	if r.transcript.OffersScratchpad() {
+		left += r.cfg.Scratchpad.DepthBonus
+	}
+	return left
+}
+
+// checkLimits stops the task's tools if it has reached a limit.
+func (r *run) checkLimits() error {
+	var reason task.StopReason
+	switch quotaSpent := r.turn.Charge(); {
+	case r.stopped != "":
+		return nil
+	case r.callsLeft() <= 0:
+		reason = task.StopTurnDepth
+	case r.cfg.MaxTaskTokens > 0 && r.usage.Total() >= r.cfg.MaxTaskTokens, r.cfg.MaxTaskUSD > 0 && r.usage.USD >= r.cfg.MaxTaskUSD:
+		reason = task.StopBudget
+	case quotaSpent:
+		reason = task.StopQuota
+	default:
+		return nil
+	}
+	return r.record(task.Step{Stop: reason})
+}
+
+// wrapUpRequest is the result of each call that comes after the stop. Every API takes an instruction there,
+// and it stays true when a later turn reads it.
+func (r *run) wrapUpRequest() string {
+	return fmt.Sprintf("The tool did not run, because this request reached its limit of %s. "+
+		"Answer it now without tools: give your findings so far, and say what is unfinished.", limitNames[r.stopped])
+}
+
+// nudge is what the model is told after a round, as it nears turn_depth.
+func (r *run) nudge() string {
+	switch left := r.callsLeft(); {
+	case r.stopped != "" || left <= 0:
+		return ""
+	case left == 1 && r.cfg.NudgeLastTurn:
+		return "[Your next reply is the last for this request. Call no tool, and give your answer.]"
+	case left <= r.cfg.NudgeTurnsRemaining:
+		return fmt.Sprintf("[Replies left for this request, the answer included: %d.]", left)
+	}
+	return ""
+}

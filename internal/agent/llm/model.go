@@ -1,0 +1,206 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+
+	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/provider"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/transcript"
+)
+
+// maxOverflows bounds the refused requests of one call. Each at least halves what can shrink, unless the
+// provider says how much is needed.
+const maxOverflows = 8
+
+// model is one of an agent's models, with what the loop must know of it.
+type model struct {
+	provider.Model
+	window transcript.Window
+	price  content.Price
+}
+
+func newModel(api provider.Model, llm *config.LLM, margin float64) model {
+	return model{
+		Model:  api,
+		window: transcript.Window{Model: llm.Model, Tokens: llm.Window(), MaxOutput: int(llm.MaxTokens), Margin: margin},
+		price:  llm.Cost(),
+	}
+}
+
+// nextReply asks the first model that serves.
+func (r *run) nextReply(ctx context.Context) (reply *provider.Reply, err error) {
+	if r.stopped != "" {
+		r.transcript.WithdrawTools()
+	}
+	r.shownBytes, r.input.StopRetries = 0, ctx.Done()
+	err = r.chain.Try(func(i int, hasFallback bool) (err error) {
+		r.window, r.input.HasFallback = r.models[i].window, hasFallback
+		reply, err = r.replyThatFits(ctx, &r.models[i])
+		return err
+	}, func() bool { return r.mayCallAgain(ctx) })
+	// A model that answered beside its calls may have nothing more to say, and one that was stopped may want only tools.
+	if failure, ok := errors.AsType[*content.Failure](err); ok && failure.Kind == content.Empty && (len(r.texts) > 0 || r.stopped != "") {
+		return &provider.Reply{}, nil
+	}
+	return reply, err
+}
+
+// mayCallAgain is false once a chat client has part of an answer, since its stream cannot take text back.
+func (r *run) mayCallAgain(ctx context.Context) bool {
+	return ctx.Err() == nil && (r.shownBytes == 0 || !r.request.Unstored)
+}
+
+// replyThatFits compacts the transcript as far as the model needs, by our estimate and then by its refusals.
+func (r *run) replyThatFits(ctx context.Context, m *model) (*provider.Reply, error) {
+	var refusal *content.Failure
+	var refusedBytes int
+	for overflows := 0; ; {
+		size, err := r.compact(ctx, m)
+		if err == nil {
+			size = r.transcript.Size()
+			if refusal != nil && (refusal.Kind == content.Filtered || size >= refusedBytes) {
+				if err := r.dropHistory(refusal); err != nil {
+					return nil, err
+				}
+				size = r.transcript.Size()
+			}
+			var reply *provider.Reply
+			if reply, err = r.ask(ctx, m, size); err == nil {
+				return reply, nil
+			}
+			refusal, _ = errors.AsType[*content.Failure](err)
+			refusedBytes = size
+		}
+		switch failure, known := errors.AsType[*content.Failure](err); {
+		case !known || !r.mayCallAgain(ctx):
+			return nil, err
+		case failure.Kind == content.Overflow && overflows < maxOverflows:
+			overflows++
+			if err := r.record(task.Step{Compaction: r.transcript.Lower(m.window, size, failure)}); err != nil {
+				return nil, err
+			}
+		case failure.Kind != content.Filtered || !r.transcript.AfterFiltered():
+			return nil, err
+		}
+	}
+}
+
+// dropHistory is for a request that would be refused again as it is. With no history to drop, the refusal stands.
+func (r *run) dropHistory(refusal *content.Failure) error {
+	compaction := r.transcript.DropHistory()
+	if compaction == nil {
+		return refusal
+	}
+	return r.record(task.Step{Compaction: compaction})
+}
+
+// compact makes the next request fit, if it does not. With an error it returns the size of its request for a summary.
+func (r *run) compact(ctx context.Context, m *model) (requestBytes int, err error) {
+	plan := r.transcript.Plan(m.window)
+	if plan == nil {
+		return 0, nil
+	}
+	var summary string
+	if plan.Prompt != "" {
+		request := &provider.Request{
+			System: plan.System, Messages: []content.Message{{Role: content.User, Text: plan.Prompt}},
+			StopRetries: r.input.StopRetries, HasFallback: r.input.HasFallback,
+		}
+		requestBytes = len(plan.System) + transcript.SizeOf(&request.Messages[0])
+		reply, err := r.call(ctx, m, request, requestBytes, func(string) error { return nil })
+		failure, known := errors.AsType[*content.Failure](err)
+		switch {
+		case err == nil:
+			summary = reply.Message.Text
+		case !known || failure.Kind == content.Overflow || failure.Kind == content.Unavailable || failure.Kind == content.Denied:
+			return requestBytes, err
+		default:
+			r.logger.WarnContext(ctx, "the model wrote no summary, so earlier steps are left out", "task", r.request.ID, "error", err)
+		}
+	}
+	return 0, r.record(task.Step{Compaction: plan.Compaction(summary)})
+}
+
+// ask sends the transcript, and shows the reply's text as it comes.
+func (r *run) ask(ctx context.Context, m *model, size int) (*provider.Reply, error) {
+	if r.shownBytes > 0 {
+		if err := r.takeBackText(); err != nil {
+			return nil, err
+		}
+	}
+	r.input.System, r.input.Messages, r.input.Tools = r.system, r.transcript.Messages(), r.offeredTools()
+	if r.stopped != "" { // without its tools the request starts like no other
+		r.input.CacheKey = ""
+	} else if r.input.CacheKey == "" {
+		r.input.CacheKey = r.cacheKey()
+	}
+	if r.input.Memo == nil && len(r.input.Tools) > 0 { // with no tools there is no next call
+		r.input.Memo = new(provider.Memo)
+	}
+	r.breakDue, r.shownBytes = len(r.texts) > 0, 0
+	return r.call(ctx, m, &r.input, size, r.showText)
+}
+
+func (r *run) offeredTools() []provider.Tool {
+	switch {
+	case r.stopped != "":
+		return nil
+	case r.transcript.OffersScratchpad():
+		return r.tools.withScratchpad
+	}
+	return r.tools.offered
+}
+
+// cacheKey stands for the conversation or, where each request of a chat client has a new one, for the agent.
+func (r *run) cacheKey() string {
+	sum := task.Digest(r.cfg.ID)
+	if !r.request.Unstored {
+		sum = task.Digest(r.cfg.ID, r.request.Tenant, r.request.User, r.request.ContextID)
+	}
+	return hex.EncodeToString(sum[:12])
+}
+
+// call makes one model call, between the steps that record its start and its usage. The turn records the usage
+// of one that it cuts off.
+func (r *run) call(ctx context.Context, m *model, request *provider.Request, size int, onText func(string) error) (*provider.Reply, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	start := &task.ModelStart{Model: m.window.Model, Bytes: size, Price: m.price, Repeats: r.modelStarts}
+	if err := r.begin(task.Step{Start: start}); err != nil {
+		return nil, err
+	}
+	reply, err := m.Stream(r.turn.Settling(), request, onText)
+	failure, known := errors.AsType[*content.Failure](err)
+	if err != nil && !known {
+		return nil, err
+	}
+	used := &task.ModelUsage{Model: start.Model, Usage: m.price.Apply(provider.Billed(reply, err))}
+	summarizing := request != &r.input
+	switch unreported := used.Total() == 0; {
+	case unreported && !known:
+		used = start.Estimate(transcript.SizeOf(&reply.Message) - transcript.SizeOf(&content.Message{}))
+	case unreported && !summarizing && r.shownBytes > 0:
+		used = start.Estimate(r.shownBytes)
+	case !known && !summarizing: // a request for a summary says little of the transcript's size
+		used.RequestBytes, used.RequestTokens = size, int(reply.Usage.Input)
+	}
+	if known {
+		used.Failure = failure.Kind
+	}
+	return reply, cmp.Or(r.record(task.Step{Usage: used}), err)
+}
+
+// noteDroppedReasoning keeps reasoning that the provider refused out of later requests. kept is how many
+// replies have been recorded since.
+func (r *run) noteDroppedReasoning(reply *provider.Reply, kept int) error {
+	if !reply.DroppedOpaque {
+		return nil
+	}
+	return r.record(task.Step{Compaction: r.transcript.DropReasoning(kept)})
+}

@@ -1,0 +1,140 @@
+package llm
+
+import (
+	"slices"
+
+	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/tools"
+	"github.com/aura-gateway/aura/internal/transcript"
+)
+
+// progress is how far a task has got: the fold of its steps.
+type progress struct {
+	// texts are what the model said beside its calls.
+	texts   []string
+	replies int
+	usage   content.Usage
+	// modelStarts counts the starts of a model call whose outcome is not known.
+	modelStarts int
+	// round holds the last reply's calls until all of them have a result.
+	round      []*call
+	unanswered int
+	callIDs    transcript.CallIDs
+	// sessions has the last session that each source named.
+	sessions map[string]string
+	stopped  task.StopReason
+}
+
+// call is one tool call of the open round.
+type call struct {
+	index int
+	made  content.Call
+	task.Target
+	// session is as tools.Invocation describes it.
+	session  string
+	starts   int
+	asked    bool
+	approved bool
+	result   *task.ToolResult
+	// shownParts is how many parts its artifact has.
+	shownParts int
+}
+
+func (p *progress) apply(step *task.Step) {
+	switch {
+	case step.Start != nil:
+		p.modelStarts = step.Start.Repeats + 1
+	case step.Usage != nil:
+		p.usage.Add(step.Usage.Usage)
+		if step.Usage.Failure != "" {
+			p.modelStarts = 0
+		}
+	case step.Compaction != nil, step.Handover:
+		p.modelStarts = 0
+	case step.Reply != nil:
+		p.openRound(step.Reply)
+	case step.Result != nil:
+		p.closeCall(step.Result)
+	case step.Stop != "":
+		p.stopped = step.Stop
+	}
+	for _, index := range step.Run {
+		p.round[index].starts++
+	}
+	for _, index := range step.Question {
+		p.round[index].asked = true
+	}
+}
+
+func (p *progress) openRound(reply *task.Reply) {
+	p.modelStarts = 0
+	p.replies++
+	if reply.Message.Text != "" {
+		p.texts = append(p.texts, reply.Message.Text)
+	}
+	p.unanswered = len(reply.Message.Calls)
+	for i, made := range reply.Message.Calls {
+		p.round = append(p.round, &call{index: i, made: made, Target: reply.Targets[i], session: p.sessions[reply.Targets[i].Source]})
+	}
+}
+
+func (p *progress) closeCall(result *task.ToolResult) {
+	c := p.round[result.Call]
+	c.result = result
+	if result.Session != "" {
+		if p.sessions == nil {
+			p.sessions = map[string]string{}
+		}
+		p.sessions[c.Source] = result.Session
+		for _, other := range p.round {
+			if other.Source == c.Source && result.Session != tools.NoSession && (other.session == "" || other.session == tools.NoSession) {
+				other.session = result.Session
+			}
+		}
+	}
+	p.unanswered--
+	if p.unanswered == 0 {
+		p.round = nil
+	}
+}
+
+// uniqueID claims an id that no other call of the task has.
+func (p *progress) uniqueID(wanted string) string {
+	if p.callIDs == nil {
+		p.callIDs = transcript.CallIDs{}
+	}
+	return p.callIDs.Claim(wanted)
+}
+
+// open returns the round's calls that have no result.
+func (p *progress) open() []*call {
+	return slices.DeleteFunc(slices.Clone(p.round), func(c *call) bool { return c.result != nil })
+}
+
+func indexesOf(calls []*call) []int {
+	indexes := make([]int, len(calls))
+	for i, c := range calls {
+		indexes[i] = c.index
+	}
+	return indexes
+}
+
+// begin stores the step that must precede an outside call.
+func (r *run) begin(step task.Step) error {
+	err := r.turn.Begin(step)
+	if err == nil {
+		r.apply(&step)
+	}
+	return err
+}
+
+// record stores a step without waiting.
+func (r *run) record(step task.Step, blobs ...content.Blob) error {
+	err := r.turn.Record(step, blobs...)
+	if err == nil {
+		r.apply(&step)
+		r.transcript.Apply(&step, blobs...)
+	}
+	return err
+}

@@ -1,0 +1,82 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// mirror feeds this replica's followers of a task that it does not hold, from the store.
+type mirror struct {
+	Feed
+	hub *Hub
+	key task.Key
+	// followers is guarded by the hub's lock.
+	followers int
+
+	poked atomic.Bool
+	// reads counts the reads that have begun. reading is held during each, and guards the rest.
+	reads   atomic.Int64
+	reading sync.Mutex
+	seq     int64
+	readErr error
+}
+
+// refresh returns after a read that began after the call, which callers that arrive together share.
+func (m *mirror) refresh(ctx context.Context) error {
+	before := m.reads.Load()
+	m.reading.Lock()
+	defer m.reading.Unlock()
+	if m.reads.Load() == before {
+		m.readLocked(ctx)
+	}
+	return m.readErr
+}
+
+// poke refreshes in the background.
+func (m *mirror) poke() {
+	if !m.poked.Swap(true) {
+		go func() {
+			m.reading.Lock()
+			defer m.reading.Unlock()
+			m.poked.Store(false)
+			m.readLocked(m.hub.life)
+		}()
+	}
+}
+
+func (m *mirror) readLocked(ctx context.Context) {
+	m.reads.Add(1)
+	record, err := m.hub.store.Follow(ctx, m.key, m.seq)
+	if err == nil && (record.Whole || record.Seq != m.seq) {
+		m.seq = record.Seq
+		m.apply(record)
+	}
+	m.readErr = err
+	if err != nil && !errors.Is(err, store.ErrUnavailable) && ctx.Err() == nil {
+		m.close(err)
+	}
+}
+
+func (m *mirror) apply(record *store.Record) {
+	var whole *task.Log
+	if record.Whole {
+		whole = task.Decode(record.Stored())
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if whole != nil {
+		m.log = whole
+	} else {
+		m.log.Extend(record.Stored())
+	}
+	if m.log.Settled() {
+		m.wakeEveryoneLocked()
+	} else {
+		m.wakeReadersLocked()
+	}
+}

@@ -1,0 +1,167 @@
+package task
+
+import (
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/content"
+)
+
+// Step is one thing that an agent did for a task. Callers never see steps. History, cost and recovery
+// are all read from them. One of the fields before At is set, and its name is the step's kind. The JSON
+// form is stored, so fields are only ever added.
+type Step struct {
+	// Start comes before each model call, and Usage after it.
+	Start *ModelStart `json:"start,omitempty"`
+	Usage *ModelUsage `json:"usage,omitempty"`
+	// Reply opens a round. A reply that asks for no tool is the answer, which is an artifact.
+	Reply *Reply `json:"reply,omitempty"`
+	// Run lists the calls of the round that are about to run, by their index in the reply.
+	Run []int `json:"run,omitempty"`
+	// Question lists the calls of the round that are shown for approval.
+	Question []int       `json:"question,omitempty"`
+	Decision *Decision   `json:"decision,omitempty"`
+	Result   *ToolResult `json:"result,omitempty"`
+	// Compaction changes what later model calls are shown of the steps and turns before it.
+	Compaction *Compaction `json:"compaction,omitempty"`
+	// Stop says that no more tools run.
+	Stop StopReason `json:"stop,omitempty"`
+	// Peer says that a peer's task has the turn's message.
+	Peer *PeerTask `json:"peer,omitempty"`
+	// Handover says that a replica left in good order, having started nothing that the steps do not show.
+	Handover bool `json:"handover,omitempty"`
+
+	// At is in Unix milliseconds.
+	At int64 `json:"at,omitempty"`
+	// Turn counts the task's follow-ups before the step.
+	Turn int `json:"turn,omitempty"`
+}
+
+// ModelStart says that a model call is about to be made.
+type ModelStart struct {
+	Model string `json:"model,omitempty"`
+	// Bytes is the size of the request.
+	Bytes int `json:"bytes,omitempty"`
+	// Price is the model's, for a call that is cut off. It is not stored.
+	Price content.Price `json:"-"`
+	// Repeats counts the earlier tries of this call that a crash left in doubt.
+	Repeats int `json:"repeats,omitempty"`
+}
+
+// Estimate stands in for the usage of a call whose provider reported none, and bills it all the same.
+func (s *ModelStart) Estimate(outputBytes int) *ModelUsage {
+	const bytesPerToken = 4 // as in English, so that the estimate does not overcharge
+	usage := content.Usage{Input: int64(1 + s.Bytes/bytesPerToken), Output: int64(outputBytes / bytesPerToken)}
+	return &ModelUsage{Model: s.Model, Usage: s.Price.Apply(usage), Estimated: true}
+}
+
+// ModelUsage is what one model call used, whether or not it succeeded.
+type ModelUsage struct {
+	Model string `json:"model,omitempty"`
+	content.Usage
+	// RequestBytes and RequestTokens are the size of a request that the provider took and counted.
+	RequestBytes  int `json:"requestBytes,omitempty"`
+	RequestTokens int `json:"requestTokens,omitempty"`
+	// Estimated says that the provider reported nothing.
+	Estimated bool `json:"estimated,omitempty"`
+	// Failure is set if the call failed in a known way.
+	Failure content.Kind `json:"failure,omitempty"`
+}
+
+// Reply is a model's message that asks for tools.
+type Reply struct {
+	Message content.Message `json:"message"`
+	// Targets has one entry for each of the message's calls.
+	Targets []Target `json:"targets"`
+}
+
+// Target ties a call to the tool that its name meant when the model made it.
+type Target struct {
+	// ID is unique within the task, which the model's own id need not be.
+	ID string `json:"id"`
+	ToolRef
+}
+
+// ToolRef names a tool as its source does. The scratchpad's tools have no Source, and a tool that does
+// not exist has neither field.
+type ToolRef struct {
+	Source string `json:"source,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+}
+
+// Decision is the caller's answer about one call.
+type Decision struct {
+	Call     int  `json:"call"`
+	Approved bool `json:"approved"`
+}
+
+// ToolResult answers one call of the round.
+type ToolResult struct {
+	Call int `json:"call"`
+	// Text is the whole of a short result, or the beginning and end of one that was too large to show.
+	Text string `json:"text,omitempty"`
+	// Blob names the blob that holds a longer result, and Size is that result's length.
+	Blob string `json:"blob,omitempty"`
+	Size int    `json:"size,omitempty"`
+	// About describes a result that was too large to show, for its pointer.
+	About   string `json:"about,omitempty"`
+	IsError bool   `json:"isError,omitempty"`
+	// Note is for the model, and follows the round's last result.
+	Note string `json:"note,omitempty"`
+	// Session names the state that the tool's source keeps for the task.
+	Session string `json:"session,omitempty"`
+}
+
+// Place is a point in a conversation: a task by its ordinal, and a round of it. The prompt is round 0.
+type Place struct {
+	Task  int `json:"task"`
+	Round int `json:"round"`
+}
+
+// Before reports whether p comes first.
+func (p Place) Before(other Place) bool {
+	return p.Task < other.Task || p.Task == other.Task && p.Round < other.Round
+}
+
+// Compaction shrinks a transcript. Its zero fields change nothing.
+type Compaction struct {
+	// Pointers is where results stop being shown as pointers.
+	Pointers Place `json:"pointers,omitzero"`
+	// Summary stands for everything before From, except the prompt of From's task.
+	From    Place  `json:"from,omitzero"`
+	Summary string `json:"summary,omitempty"`
+	// Files are the newest blobs of what the summary stands for.
+	Files []string `json:"files,omitempty"`
+	// CutBytes bounds each result of the round at Cut.
+	Cut      Place `json:"cut,omitzero"`
+	CutBytes int   `json:"cutBytes,omitempty"`
+	// Reasoning is where messages start to keep their opaque data, which the provider refused before it.
+	Reasoning Place `json:"reasoning,omitzero"`
+	// Ceilings are the request sizes in bytes to stay under, for the models that have refused larger ones.
+	Ceilings map[string]int `json:"ceilings,omitempty"`
+}
+
+// StopReason says why a task ran no more tools.
+type StopReason string
+
+// The reasons, as a task's metadata gives them.
+const (
+	StopTurnDepth StopReason = "turn_depth"
+	StopBudget    StopReason = "budget"
+	StopQuota     StopReason = "quota"
+)
+
+// PeerTask names a task at a peer.
+type PeerTask struct {
+	TaskID    a2a.TaskID `json:"task"`
+	ContextID string     `json:"context"`
+}
+
+// Spent adds up the usage in steps.
+func Spent(steps []Step) (total content.Usage) {
+	for i := range steps {
+		if used := steps[i].Usage; used != nil {
+			total.Add(used.Usage)
+		}
+	}
+	return total
+}

@@ -1,0 +1,176 @@
+// Package transcript turns a conversation's steps into messages that fit a model's window. It is the only
+// place that reckons in tokens.
+//
+// A transcript only grows, so that a provider can reuse its cached prefix, until it no longer fits. Then a
+// compaction shrinks it by a lot at once. Compactions are steps, so every replica and every later turn
+// builds the same messages, and none pays for a summary again.
+package transcript
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// Options describe what a transcript is for.
+type Options struct {
+	// Agent is the id of the agent whose model reads it.
+	Agent string
+	// SystemBytes and ToolBytes are the sizes of what goes before the messages in each request.
+	SystemBytes, ToolBytes int
+	// ScratchpadBytes is the size of the scratchpad's tools, or 0 if the agent has no scratchpad.
+	ScratchpadBytes int
+	// Describe says in a few words what a large result holds.
+	Describe func(text string) string
+}
+
+// Transcript is a conversation as one task's model sees it. It is not safe for concurrent use.
+type Transcript struct {
+	options Options
+	// ordinal is the task's, and results counts its results.
+	ordinal, results int
+	promptBytes      int
+	unstored         bool
+	// items are the prompts, rounds and answers that the summary does not stand for, oldest first.
+	items []item
+	// next is the place of the next item.
+	next task.Place
+
+	// compacted sums up the compactions so far. Cuts are kept with their rounds.
+	compacted task.Compaction
+	counted   count
+	// afterFiltered says that the task before this one was refused by a content filter.
+	afterFiltered bool
+	// hasPointers says that the model has been pointed at a file of the scratchpad.
+	hasPointers bool
+	toolsOff    bool
+
+	view view
+}
+
+// item is a prompt, an answer, or a reply with the results of its calls.
+type item struct {
+	place   task.Place
+	message content.Message
+	round   *round
+}
+
+type round struct {
+	// results has an entry for each call, which is nil until the call has its result.
+	results []*result
+	// missing stands in for a result that never came.
+	missing string
+	note    string
+	// cutBytes, unless it is 0, bounds what is shown of each result.
+	cutBytes int
+}
+
+type result struct {
+	*task.ToolResult
+	// text is what is shown of the result until it becomes a pointer. It is empty while its blob is not loaded.
+	text string
+}
+
+func (t *Transcript) add(message content.Message, r *round) {
+	t.items = append(t.items, item{place: t.next, message: message, round: r})
+	t.next.Round++
+}
+
+func (t *Transcript) addPrompt(ordinal int, text string) {
+	t.next = task.Place{Task: ordinal}
+	t.add(content.Message{Role: content.User, Text: text}, nil)
+}
+
+// lastRound is the newest item if that is a round, and otherwise nil.
+func (t *Transcript) lastRound() *round { return t.items[len(t.items)-1].round }
+
+// Apply adds a step, with the blobs that were recorded beside it.
+func (t *Transcript) Apply(step *task.Step, blobs ...content.Blob) {
+	switch {
+	case step.Usage != nil && step.Usage.RequestTokens > 0:
+		t.counted = count{model: step.Usage.Model, bytes: step.Usage.RequestBytes, tokens: step.Usage.RequestTokens}
+	case step.Reply != nil:
+		t.add(step.Reply.Message, &round{results: make([]*result, len(step.Reply.Targets)), missing: noResultNote})
+	case step.Result != nil && t.lastRound() != nil:
+		added := &result{ToolResult: step.Result, text: step.Result.Text}
+		if added.needsBlob() && len(blobs) > 0 {
+			added.text = blobs[0].Text
+		}
+		r := t.lastRound()
+		r.results[added.Call], r.note = added, r.note+added.Note
+		t.results++
+		t.hasPointers = t.hasPointers || added.About != ""
+	case step.Compaction != nil:
+		t.compact(step.Compaction)
+	}
+}
+
+// needsBlob reports whether the result is shown whole, and its step does not hold it.
+func (r *result) needsBlob() bool { return r.Blob != "" && r.About == "" }
+
+// compact only ever moves forward, since a task that waited for approval goes on after later ones.
+func (t *Transcript) compact(c *task.Compaction) {
+	state := &t.compacted
+	if c.Summary != "" && !c.From.Before(state.From) {
+		state.From, state.Summary, state.Files = c.From, c.Summary, c.Files
+		t.items = slices.DeleteFunc(t.items, func(it item) bool { return it.place.Before(c.From) && it.place != task.Place{Task: c.From.Task} })
+	}
+	if state.Pointers.Before(c.Pointers) {
+		state.Pointers = c.Pointers
+	}
+	if state.Reasoning.Before(c.Reasoning) {
+		state.Reasoning = c.Reasoning
+	}
+	if len(c.Ceilings) > 0 {
+		state.Ceilings = maps.Clone(c.Ceilings)
+	}
+	for i := range t.items {
+		it := &t.items[i]
+		if it.round != nil && c.CutBytes > 0 && it.place == c.Cut {
+			it.round.cutBytes = c.CutBytes
+		}
+		for r := range it.allResults {
+			if t.showsPointers(it) && r.Blob != "" {
+				r.text = ""
+			}
+			t.hasPointers = t.hasPointers || r.Blob != "" && (t.showsPointers(it) || it.round.cutBytes > 0)
+		}
+	}
+	t.hasPointers = t.hasPointers || len(c.Files) > 0
+	t.view = view{}
+}
+
+func (t *Transcript) showsPointers(it *item) bool { return it.place.Before(t.compacted.Pointers) }
+
+func (it *item) allResults(yield func(*result) bool) {
+	if it.round == nil {
+		return
+	}
+	for _, r := range it.round.results {
+		if r != nil && !yield(r) {
+			return
+		}
+	}
+}
+
+// DropReasoning is the compaction that leaves out the opaque data of every reply but the given number of newest.
+func (t *Transcript) DropReasoning(kept int) *task.Compaction {
+	return &task.Compaction{Reasoning: task.Place{Task: t.ordinal, Round: t.next.Round - kept}}
+}
+
+// Files names the results that the scratchpad's tools can be pointed at, newest first.
+func (t *Transcript) Files() []string { return t.filesBefore(len(t.items)) }
+
+func (t *Transcript) filesBefore(end int) (names []string) {
+	for i := range t.items[:end] {
+		for r := range t.items[i].allResults {
+			if r.Blob != "" {
+				names = append(names, r.Blob)
+			}
+		}
+	}
+	slices.Reverse(names)
+	return append(names, t.compacted.Files...)
+}

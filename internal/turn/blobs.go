@@ -1,0 +1,75 @@
+package turn
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/follow"
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+// blobName keeps one agent's results from the other agents of a conversation. No agent's id has a line break.
+func (t *Turn) blobName(name string) string { return t.report.Agent + "\n" + name }
+
+func (t *Turn) pack(blobs []content.Blob) (packed []store.Blob) {
+	for _, blob := range blobs {
+		// The copy drops the room that the encoder leaves for a text that does not compress.
+		packed = append(packed, store.Blob{Name: t.blobName(blob.Name), Data: bytes.Clone(s2.Encode(nil, []byte(blob.Text)))})
+	}
+	return packed
+}
+
+// keepLocked is called under the feed's lock, which guards the blobs that a turn holds.
+func (t *Turn) keepLocked(blobs []store.Blob) {
+	switch {
+	case len(blobs) == 0:
+	case !t.request.Unstored:
+		t.journal.blobs = append(t.journal.blobs, blobs...)
+	default:
+		if t.unstoredBlobs == nil {
+			t.unstoredBlobs = &store.BlobSet{}
+		}
+		t.unstoredBlobs.Add(blobs, t.runner.options.Limits.MaxBlobBytes)
+	}
+}
+
+// Blobs implements agent.Turn. A blob that is damaged counts as no longer kept.
+func (t *Turn) Blobs(ctx context.Context, names []string) (map[string]string, error) {
+	storedNames := make([]string, len(names))
+	for i, name := range names {
+		storedNames[i] = t.blobName(name)
+	}
+	packed, err := t.packedBlobs(ctx, storedNames)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	texts := make(map[string]string, len(names))
+	for i, data := range packed {
+		if data == nil {
+			continue
+		}
+		text, err := s2.Decode(nil, data)
+		if err != nil {
+			t.runner.options.Logger.WarnContext(ctx, "a stored tool result is unreadable", "task", t.request.ID, "name", names[i], "error", err)
+			continue
+		}
+		texts[names[i]] = string(text)
+	}
+	return texts, nil
+}
+
+func (t *Turn) packedBlobs(ctx context.Context, names []string) ([][]byte, error) {
+	if t.request.Unstored {
+		return follow.View(&t.feed, func(*task.Log) [][]byte { return t.unstoredBlobs.Get(names) }), nil
+	}
+	if err := t.flush(time.Time{}); err != nil {
+		return nil, err
+	}
+	return persist(ctx, func() ([][]byte, error) { return t.runner.options.Store.Blobs(ctx, t.request.Key, names) })
+}

@@ -1,0 +1,96 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/follow"
+	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
+)
+
+var errQuotaSpent = &content.Failure{
+	Kind: content.Unavailable, Reason: "The tenant reached its quota of tokens_per_day while the turn was queued.",
+}
+
+// openCall is a model call whose usage is not recorded yet.
+type openCall struct {
+	// start is nil if there is none.
+	start       *task.ModelStart
+	outputBytes int
+}
+
+// cutOff is the step that charges the call by estimate.
+func (c *openCall) cutOff() task.Step {
+	return task.Step{Usage: c.start.Estimate(c.outputBytes)}
+}
+
+// Steps implements agent.Turn.
+func (t *Turn) Steps() []task.Step { return follow.View(&t.feed, (*task.Log).Steps) }
+
+// Begin implements agent.Turn.
+func (t *Turn) Begin(step task.Step) error {
+	if err := context.Cause(t.working); err != nil {
+		return err
+	}
+	first := !t.request.Recovered && !t.request.FollowUp() && len(t.Steps()) == 0
+	t.mu.Lock()
+	err := agent.ErrHandover
+	if !t.leaving.raised {
+		err, t.begun = t.addStepLocked(step, nil), true
+	}
+	t.mu.Unlock()
+	if err != nil || first {
+		return err
+	}
+	if err := t.flush(time.Time{}); err != nil {
+		return err
+	}
+	return context.Cause(t.working) // the store may have kept us waiting
+}
+
+// Record implements agent.Turn.
+func (t *Turn) Record(step task.Step, blobs ...content.Blob) error {
+	packed := t.pack(blobs)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	err := t.addStepLocked(step, packed)
+	if err == nil {
+		t.journal.schedule(true)
+	}
+	return err
+}
+
+func (t *Turn) addStepLocked(step task.Step, blobs []store.Blob) error {
+	var encodeErr error
+	err := t.addLocked(func(log *task.Log) {
+		step.At = time.Now().UnixMilli()
+		encodeErr = log.AddStep(step)
+		t.keepLocked(blobs)
+		if step.Start != nil || step.Usage != nil {
+			t.call = openCall{start: step.Start}
+		}
+		if step.Usage != nil {
+			t.report.Usage.Add(step.Usage.Usage)
+			t.report.Model = step.Usage.Model
+		}
+	})
+	return cmp.Or(encodeErr, err)
+}
+
+// Charge implements agent.Turn.
+func (t *Turn) Charge() (spent bool) {
+	if t.runner.options.Charge == nil {
+		return false
+	}
+	var tokens int64
+	t.mu.Lock()
+	if t.phase != over { // after that the rest is in the report
+		tokens, t.report.Charged = t.report.Usage.Total()-t.report.Charged, t.report.Usage.Total()
+	}
+	t.mu.Unlock()
+	return t.runner.options.Charge(t.base, &t.request, tokens)
+}
