@@ -50,6 +50,7 @@ linters:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/follow
             - github.com/aura-gateway/aura/internal/push
+            - github.com/aura-gateway/aura/internal/share
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/tenancy
@@ -66,6 +67,7 @@ linters:
             - github.com/aura-gateway/aura/internal/follow
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/provider$
+            - github.com/aura-gateway/aura/internal/share
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/tools$
@@ -79,6 +81,7 @@ linters:
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/follow
+            - github.com/aura-gateway/aura/internal/share
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
@@ -88,6 +91,7 @@ linters:
           deny: *ours
           allow:
             - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/share
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
@@ -129,6 +133,7 @@ linters:
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/peer
             - github.com/aura-gateway/aura/internal/redact
+            - github.com/aura-gateway/aura/internal/share
             - github.com/aura-gateway/aura/internal/sse
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/tools$

@@ -25,7 +25,9 @@ var (
 	ErrNotParked = errors.New("task is not waiting for input")
 	// ErrQueueFull refuses a turn in a conversation that already has MaxQueued waiting.
 	ErrQueueFull = errors.New("conversation queue is full")
-	// ErrFull refuses a turn because the store has no room and nothing that it may drop.
+	// ErrFull refuses a new task, a large follow-up or a write that keeps its lease, because the store has no
+	// room for that tenant and nothing that it may drop. Nothing was stored. Leases, cancels, claims, small
+	// follow-ups and writes that give up a lease are never refused for lack of room.
 	ErrFull = errors.New("store is full")
 	// ErrFenced refuses a write whose lease is no longer the task's, or whose task is gone.
 	ErrFenced = errors.New("lease lost")
@@ -72,7 +74,8 @@ type Writer interface {
 	Write(ctx context.Context, write *Write) (watched bool, err error)
 }
 
-// Reader looks at tasks.
+// Reader looks at tasks. Each method passes the size of what it returns to Weigh, and does so before
+// loading anything large.
 type Reader interface {
 	// Read returns a task with its whole log.
 	Read(ctx context.Context, key task.Key) (*Record, error)
@@ -133,6 +136,8 @@ type Admission struct {
 	Fingerprint [16]byte
 	// Supersedes, if MessageID now leads to that task, makes it count as unseen.
 	Supersedes a2a.TaskID
+	// NewContext says that the gateway made up the context id, so the sender cannot repeat the message.
+	NewContext bool
 	// LookupOnly stops after the retry check, and stores nothing.
 	LookupOnly bool
 	// AfterSeq is 0 for a new task. Otherwise the task must be parked with exactly this Seq,
@@ -155,6 +160,8 @@ type Admission struct {
 type Admitted struct {
 	// Seen is the task that MessageID already leads to. If it is set, nothing was stored.
 	Seen a2a.TaskID
+	// Evicted says that Seen was dropped to make room, and only the record of its message is left.
+	Evicted bool
 	// Changed says that the message was seen with another Fingerprint.
 	Changed bool
 	// Queued says that the turn must wait until Renew reports it Runnable.

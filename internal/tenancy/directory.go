@@ -120,6 +120,9 @@ func (d *Directory) Open() bool { return !d.hasToken && !d.HasTenants() }
 // HasTenants reports whether there is a tenants file.
 func (d *Directory) HasTenants() bool { return d.listed != nil }
 
+// Shared reports whether several tenants share the server.
+func (d *Directory) Shared() bool { return len(d.listed) > 1 || len(d.listed) == 1 && d.hasToken }
+
 // Tenant finds the tenant of a caller that was identified earlier. It returns nil if that tenant is gone.
 func (d *Directory) Tenant(name string) *Tenant {
 	if name == task.DefaultTenant && (d.hasToken || d.Open()) {

@@ -94,9 +94,15 @@ func (s *Server) closeClients() {
 	s.client.CloseIdleConnections()
 }
 
+// shared is for share.Limit.
+func (s *Server) shared() bool {
+	directory := s.directory.Load()
+	return directory != nil && directory.Shared()
+}
+
 func (s *Server) openStore(ctx context.Context) (store.Store, error) {
 	if s.settings.Store.Backend == "memory" {
-		return memory.New(memory.Options{MaxBytes: int64(s.settings.Limits.MemoryStoreBytes)}), nil
+		return memory.New(memory.Options{MaxBytes: int64(s.settings.Limits.MemoryStoreBytes), Shared: s.shared}), nil
 	}
 	return redis.Open(ctx, s.redisOptions())
 }

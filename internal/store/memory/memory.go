@@ -24,6 +24,8 @@ const DefaultMaxBytes = 1 << 30
 type Options struct {
 	// MaxBytes bounds the heap that tasks take, bookkeeping included.
 	MaxBytes int64
+	// Shared is as in share.Limit.
+	Shared func() bool
 	// LeaseTTL replaces store.LeaseTTL.
 	LeaseTTL time.Duration
 }
