@@ -24,6 +24,7 @@ import (
 const usage = `Usage:
   aura-web-server [flags]          serve
   aura-web-server check [flags]    check settings and files, and do not serve
+  aura-web-server check --connect  also reach each MCP server and peer, and list the tools
   aura-web-server keygen           print a new API key and its hash
   aura-web-server probe [flags]    exit 0 if the server on this machine is alive
   aura-web-server --help           print this; also -h
@@ -84,11 +85,20 @@ func loadDotEnv() error {
 }
 
 func check(args []string) error {
-	server, err := aura.New(aura.Options{Args: args})
-	if err == nil {
-		fmt.Println("ok:", strings.Join(server.Agents(), ", "))
+	settings := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--connect" })
+	server, err := aura.New(aura.Options{Args: settings})
+	if err != nil {
+		return err
 	}
-	return err
+	if connect := len(settings) < len(args); connect {
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+		defer stop()
+		if err := server.CheckConnections(ctx, os.Stdout); err != nil {
+			return err
+		}
+	}
+	fmt.Println("ok:", strings.Join(server.Agents(), ", "))
+	return nil
 }
 
 func serve(args []string) error {
