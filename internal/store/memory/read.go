@@ -8,78 +8,105 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-// earlierLimit bounds how long Earlier holds the lock.
-const earlierLimit = 64
+// The first bounds how long Earlier holds the lock, and the second what its reader is charged for at once.
+const (
+	earlierLimit = 64
+	earlierBytes = 1 << 20
+)
+
+// weighed returns what was read if the context's scale accepts its size. A scale may wait or call the store, so
+// the lock must not be held. Nothing large was loaded by then, since a result shares the store's bytes.
+func weighed[T any](ctx context.Context, result T, bytes int) (T, error) {
+	if err := store.Weigh(ctx, bytes); err != nil {
+		var none T
+		return none, err
+	}
+	return result, nil
+}
+
+func (s *Store) readRecord(ctx context.Context, key task.Key, view func(*entry, *wakes) *store.Record) (*store.Record, error) {
+	var news wakes
+	s.mu.Lock()
+	e := s.entryLocked(key)
+	if e == nil {
+		s.mu.Unlock()
+		return nil, store.ErrNotFound
+	}
+	record := view(e, &news)
+	s.unlockAndWake(&news)
+	return weighed(ctx, record, record.Size())
+}
 
 // Read implements store.Reader.
 func (s *Store) Read(ctx context.Context, key task.Key) (*store.Record, error) {
-	record, err := s.Load(ctx, key)
-	if err == nil {
-		record.Steps = nil
-	}
-	return record, err
+	return s.readRecord(ctx, key, func(e *entry, _ *wakes) *store.Record { return e.record(key, 0) })
 }
 
 // Load implements store.Reader.
-func (s *Store) Load(_ context.Context, key task.Key) (*store.Record, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e := s.entryLocked(key)
-	if e == nil {
-		return nil, store.ErrNotFound
-	}
-	return e.recordWithSteps(key), nil
-}
-
-// Blobs implements store.Reader.
-func (s *Store) Blobs(_ context.Context, key task.Key, names []string) ([][]byte, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e := s.entryLocked(key)
-	if e == nil {
-		return nil, store.ErrNotFound
-	}
-	return e.conversation.blobs.Get(names), nil
+func (s *Store) Load(ctx context.Context, key task.Key) (*store.Record, error) {
+	return s.readRecord(ctx, key, func(e *entry, _ *wakes) *store.Record { return e.recordWithSteps(key) })
 }
 
 // Follow implements store.Reader.
-func (s *Store) Follow(_ context.Context, key task.Key, afterSeq int64) (*store.Record, error) {
-	var news wakes
+func (s *Store) Follow(ctx context.Context, key task.Key, afterSeq int64) (*store.Record, error) {
+	return s.readRecord(ctx, key, func(e *entry, news *wakes) *store.Record {
+		if e.held && !e.watched {
+			news.own = key
+		}
+		e.watched = !e.finished
+		return e.record(key, afterSeq)
+	})
+}
+
+// Blobs implements store.Reader.
+func (s *Store) Blobs(ctx context.Context, key task.Key, names []string) ([][]byte, error) {
 	s.mu.Lock()
-	defer s.unlockAndWake(&news)
 	e := s.entryLocked(key)
 	if e == nil {
+		s.mu.Unlock()
 		return nil, store.ErrNotFound
 	}
-	if e.held && !e.watched {
-		news.own = key
+	blobs := e.conversation.blobs.Get(names)
+	s.mu.Unlock()
+	bytes := 0
+	for _, data := range blobs {
+		bytes += len(data)
 	}
-	e.watched = !e.finished
-	return e.record(key, afterSeq), nil
+	return weighed(ctx, blobs, bytes)
 }
 
 // Earlier implements store.Reader.
-func (s *Store) Earlier(_ context.Context, key task.Key, before int) ([]*store.Record, error) {
+func (s *Store) Earlier(ctx context.Context, key task.Key, before int) ([]*store.Record, error) {
+	records, bytes := s.earlier(key, before)
+	return weighed(ctx, records, bytes)
+}
+
+func (s *Store) earlier(key task.Key, before int) (records []*store.Record, bytes int) {
 	id, ok := parseID(key.ID)
 	if !ok {
-		return nil, nil
+		return nil, 0
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.conversationLocked(key.Caller, id.conversation())
 	if c == nil {
-		return nil, nil
+		return nil, 0
 	}
-	var records []*store.Record
-	for ordinal := min(before, c.count()) - 1; ordinal >= 0 && len(records) < earlierLimit; ordinal-- {
+	for ordinal := min(before, c.count()) - 1; ordinal >= 0 && len(records) < earlierLimit && bytes < earlierBytes; ordinal-- {
 		e := c.task(ordinal)
-		records = append(records, e.recordWithSteps(e.key()))
+		record := e.recordWithSteps(e.key())
+		records, bytes = append(records, record), bytes+record.Size()
 	}
-	return records, nil
+	return records, bytes
 }
 
 // List implements store.Reader.
-func (s *Store) List(_ context.Context, query *store.Query) (*store.Page, error) {
+func (s *Store) List(ctx context.Context, query *store.Query) (*store.Page, error) {
+	page, bytes := s.list(query)
+	return weighed(ctx, page, bytes)
+}
+
+func (s *Store) list(query *store.Query) (page *store.Page, bytes int) {
 	before := position{at: math.MaxInt64}
 	if query.After.ID != "" {
 		// An id that no task has stands for the end of its millisecond.
@@ -89,17 +116,19 @@ func (s *Store) List(_ context.Context, query *store.Query) (*store.Page, error)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found, total := s.orderedLocked(query).newest(query.State, query.SinceMillis(), before, query.Limit+1)
-	page := &store.Page{Total: total, Records: make([]*store.Record, min(len(found), query.Limit))}
+	records := make([]*store.Record, 0, min(len(found), query.Limit))
 	owner := s.callers[query.Caller]
-	for i := range page.Records {
+	for i := 0; i < cap(records) && bytes <= store.PageBytes; i++ {
 		e := owner.conversations[found[i].id.conversation()].find(found[i].id)
-		page.Records[i] = e.record(e.key(), 0)
+		record := e.record(e.key(), 0)
+		records, bytes = append(records, record), bytes+record.Size()
 	}
-	if len(found) > query.Limit {
-		last := page.Records[query.Limit-1]
+	page = &store.Page{Total: total, Records: records}
+	if len(found) > len(records) {
+		last := records[len(records)-1]
 		page.Next = store.Position{At: last.At, ID: last.ID}
 	}
-	return page, nil
+	return page, bytes
 }
 
 func (s *Store) orderedLocked(query *store.Query) forest {
