@@ -108,6 +108,9 @@ func TestALongInvestigationRunsToItsAnswer(t *testing.T) {
 			} else {
 				summaries++
 			}
+			if e.inputTokens() > window*7/8 {
+				t.Errorf("a request left little room for the reply: %v", e)
+			}
 		}
 		t.Logf("%d steps and %d summaries took %d tokens of input", steps, summaries, m.inputTokens())
 		same(t, "steps", steps, pages+1)
@@ -118,5 +121,15 @@ func TestALongInvestigationRunsToItsAnswer(t *testing.T) {
 		// The answer does not repeat the clue, so a later turn can have it only from the tool's result.
 		a2atest.WantAnswer(t, client.Send(t, a2atest.TextIn("incident", "Which node was it on?")), tinymodel.Finding)
 		wantSent(t, m.last(), "node=db-7")
+	})
+}
+
+func TestALongInvestigationOfLargeResultsNeedsNoWindowSet(t *testing.T) {
+	each(t, bothServers, func(t *testing.T, m model) {
+		const pages = 40
+		log := startLog(t, pages, 21_000)
+		a2atest.WantAnswer(t, m.startGateway(t, log.TOML("logs")).Send(t, a2atest.Text(question)), tinymodel.Finding)
+		wantRecovered(t, m)
+		same(t, "runs of the tool", len(log.Runs(tinymodel.Tool)), pages)
 	})
 }
