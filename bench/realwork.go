@@ -39,9 +39,11 @@ func investigate(rounds int) workload {
 }
 
 // converse is one conversation of that many turns, each a question and 200 words with no tools.
+// Every length is measured over the same number of turns, which is enough to need no warm-up.
 func converse(turns int) workload {
+	const turnsInAll = 1000
 	return func(s *session) (job, error) {
-		return job{work: func(_ int, client load.Client) error {
+		return job{limit: turnsInAll / turns, work: func(_ int, client load.Client) error {
 			id := "conversation-" + strconv.FormatInt(s.cases.Add(1), 10)
 			for turn := range turns {
 				call := s.newCase(0, 0)
@@ -75,7 +77,7 @@ func einoRows() (rows []row) {
 func lengthRows() (rows []row) {
 	rounds := func(count int) trial { return investigating(commonWindow, investigate(count)).over(4) }
 	turns := func(count int) trial {
-		return trial{Setup: rig.Setup{Agent: rig.Investigator, Window: smallWindow}, work: converse(count)}.over(2)
+		return trial{Setup: rig.Setup{Agent: rig.Investigator, Window: smallWindow}, work: converse(count)}.over(1)
 	}
 	for _, growth := range []struct {
 		long, short string
@@ -87,7 +89,7 @@ func lengthRows() (rows []row) {
 		name, ours, other := "Growth to "+growth.long+": ", growth.ours, growth.other
 		rows = append(rows, onBothStores(row{name + "CPU", cpu.shortenedBy(4), ours, growth.short, other, linear})...)
 		rows = append(rows,
-			row{name + "peak memory", peakMemory, ours, growth.short, other, linear},
+			row{name + "peak memory", peakMemory, ours.over(4), growth.short, other.over(4), linear},
 			row{name + "Redis bytes", redisBytes.shortenedBy(8), ours.withRedis(), growth.short, other.withRedis(), linear})
 	}
 	return rows
