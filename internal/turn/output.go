@@ -20,8 +20,15 @@ var (
 	errBadMessage  = &content.Failure{Reason: "The agent produced a status message with an empty part."}
 )
 
-func wellFormed(message *a2a.Message) bool {
-	return message == nil || !slices.Contains(message.Parts, nil)
+// checkStatus refuses what the log could not hold.
+func checkStatus(message *a2a.Message, metadata map[string]any) error {
+	switch {
+	case message == nil:
+		return task.CheckValues(nil, metadata)
+	case slices.Contains(message.Parts, nil):
+		return errBadMessage
+	}
+	return task.CheckValues(message.Parts, message.Metadata, metadata)
 }
 
 // Request implements agent.Turn.
@@ -56,6 +63,9 @@ func (t *Turn) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
 	if update.Artifact == nil || update.Artifact.ID == "" || slices.Contains(update.Artifact.Parts, nil) {
 		return errBadArtifact
 	}
+	if err := task.CheckValues(update.Artifact.Parts, update.Artifact.Metadata, update.Metadata); err != nil {
+		return err
+	}
 	return t.show(func(log *task.Log) {
 		t.noteOutputLocked(0)
 		log.AddArtifact(update)
@@ -64,8 +74,8 @@ func (t *Turn) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
 
 // Progress implements agent.Turn.
 func (t *Turn) Progress(message *a2a.Message, metadata map[string]any) error {
-	if !wellFormed(message) {
-		return errBadMessage
+	if err := checkStatus(message, metadata); err != nil {
+		return err
 	}
 	return t.show(func(log *task.Log) { log.AddStatus(t.newStatus(log, a2a.TaskStateWorking, message, metadata)) })
 }

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -143,7 +144,7 @@ func (t *Turn) run() {
 		if err = t.awaitStart(); err == nil {
 			outcome, err = t.agent.Run(t.working, t)
 		}
-		return err
+		return cmp.Or(err, checkStatus(outcome.Message, outcome.Metadata))
 	})
 	t.end(t.conclude(outcome, err))
 }
@@ -229,8 +230,6 @@ func (t *Turn) conclude(outcome task.Outcome, err error) ending {
 		return failure(err)
 	case !answered && !outcome.State.Terminal():
 		return failure(fmt.Errorf("the agent stopped in state %s", outcome.State))
-	case !wellFormed(outcome.Message):
-		return failure(errBadMessage)
 	case task.Parked(outcome.State) && t.request.Unattended:
 		return failure(&content.Failure{Reason: "The agent needs more input, and nobody can be asked for it here."})
 	default:
