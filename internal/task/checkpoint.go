@@ -1,12 +1,47 @@
 package task
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/content"
 )
+
+// unrecordedModel stands for the model in usage that format 1 stored, which does not name it.
+const unrecordedModel = "unknown"
+
+// refusalReasons are the words in which format 1 recorded that a provider refused a request.
+var refusalReasons = map[string]content.Kind{
+	"The conversation is too long for the model's context window.":  content.Overflow,
+	"The model or its provider's content filter refused to answer.": content.Filtered,
+	"The model provider rejected the request.":                      content.Rejected,
+}
+
+// addRefusal gives a failed task of format 1 the step that says its prompt was refused, if it was. Such a task has
+// no steps. One that shows a tool call got past its prompt, and the results that were refused are not replayed.
+func (l *Log) addRefusal(stored *Stored) {
+	kind := refusalReasons[MessageText(l.status.Message)]
+	if kind == "" || !inFormat1(stored) {
+		return
+	}
+	for i := range l.entries {
+		if strings.HasPrefix(string(l.entries[i].artifactID()), "tool_call_") {
+			return
+		}
+	}
+	l.steps.all = append(l.steps.all, Step{Usage: &ModelUsage{Model: unrecordedModel, Failure: kind}})
+}
+
+// inFormat1 reports whether format 1 wrote the whole of a finished log, whose leases are then bare numbers.
+func inFormat1(stored *Stored) bool {
+	return len(stored.Steps) == 0 && !slices.ContainsFunc(stored.Chunks, func(chunk []byte) bool {
+		return bytes.HasPrefix(chunk, []byte(`{"lease":{`))
+	})
+}
 
 // checkpoint is what stored format 1 kept of a step, among the entries of an unfinished task.
 type checkpoint struct {
@@ -42,7 +77,7 @@ func (l *Log) addCheckpoint(stored []byte) error {
 		}
 		return l.AddStep(Step{Start: start})
 	case c.Reply != nil:
-		used := &ModelUsage{Usage: content.Usage{Input: c.Reply.InputTokens, Output: c.Reply.OutputTokens}}
+		used := &ModelUsage{Model: unrecordedModel, Usage: content.Usage{Input: c.Reply.InputTokens, Output: c.Reply.OutputTokens}}
 		if err := l.AddStep(Step{Usage: used}); err != nil {
 			return err
 		}

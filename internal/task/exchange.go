@@ -2,6 +2,7 @@ package task
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -40,8 +41,14 @@ func ReadExchange(stored Stored, ordinal int, withUsage bool) (*Exchange, error)
 		return !bytes.HasPrefix(line, []byte(`{"start":`)) && !bytes.HasPrefix(line, []byte(`{"run":`)) &&
 			(withUsage || !bytes.HasPrefix(line, []byte(`{"usage":`)))
 	})
+	if slices.ContainsFunc(l.steps.all, func(step Step) bool { return step.Compaction != nil && step.Compaction.From.Task > ordinal }) {
+		l.noteDamage("a summary stands for tasks that came after it")
+	}
 	if l.damage != nil {
 		return nil, l.damage
+	}
+	if stored.State == a2a.TaskStateFailed {
+		l.addRefusal(&stored)
 	}
 	exchange := &Exchange{
 		Ordinal: ordinal, Agent: stored.Agent, MessageID: l.Prompt().Message.ID, Prompt: l.promptText(),

@@ -3,6 +3,7 @@ package task_test
 import (
 	"flag"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -235,15 +236,18 @@ func FuzzStoredLogs(f *testing.F) {
 	log := started()
 	log.AddText("a", "n", "some é text")
 	log.AddArtifact(chunk("a", true, true, text("end")))
-	f.Add(log.Encode(task.Mark{}, status(a2a.TaskStateInputRequired)), "7-3")
-	f.Add([]byte(`{"lease":7}`+"\n"+`{"checkpoint":{"result":{"call":1}}}`), "")
+	f.Add(log.Encode(task.Mark{}, status(a2a.TaskStateInputRequired)), []byte(oneRound), "7-3")
+	f.Add([]byte(format1(`{"checkpoint":`+strings.SplitN(oneRound, "\n", 4)[2]+`}`, `{"checkpoint":{"start":[0]}}`)), []byte(`{"result":{"call":0}}`), "")
+	f.Add([]byte(`{"lease":7}`+"\n"+`{"checkpoint":{"result":{"call":1}}}`), []byte(`{"run":[3]}`), "")
 	log.AddLease(8)
 	log.AddPrompt(&task.Prompt{Message: &a2a.Message{ID: "n"}, Metadata: map[string]any{"n": 1.5}, AcceptedOutputModes: []string{"a/b"}, Hops: 1, Pinned: true})
 	log.AddArtifact(chunk("b", false, false, a2a.ContentParts{a2a.NewDataPart([]any{"x"}), a2a.NewRawPart([]byte{1})}))
 	log.AddText("b", "", "more")
-	f.Add(log.Encode(task.Mark{}, &task.Status{TaskStatus: status(a2a.TaskStateFailed).TaskStatus, Interruption: task.InDoubt}), "8-16")
-	f.Fuzz(func(t *testing.T, stored []byte, eventID string) {
-		log := task.Decode(working(stored))
+	f.Add(log.Encode(task.Mark{}, &task.Status{TaskStatus: status(a2a.TaskStateFailed).TaskStatus, Interruption: task.InDoubt}), []byte{}, "8-16")
+	f.Fuzz(func(t *testing.T, chunk, steps []byte, eventID string) {
+		stored := working(chunk)
+		stored.Steps = steps
+		log := task.Decode(stored)
 		cursor := task.ParseCursor(eventID)
 		log.Milestones(cursor)
 		for log.Honours(cursor) && cursor != log.End() {
@@ -251,12 +255,19 @@ func FuzzStoredLogs(f *testing.F) {
 			cursor = batch[len(batch)-1].Cursor()
 			same(t, log.Honours(cursor), true)
 		}
-		again := task.Decode(working(log.Encode(task.Mark{}, nil)))
+		rewritten := working(log.Encode(task.Mark{}, nil))
+		rewritten.Steps = log.EncodeSteps(task.Mark{})
+		again := task.Decode(rewritten)
 		same(t, again.End(), log.End())
 		same(t, textsOf(again), textsOf(log))
+		same(t, len(again.Steps()), len(log.Steps()))
 		if log.Damage() == nil {
-			same(t, testkit.Must(task.ReadExchange(working(stored), 0, true))(t).State, log.Status().State)
-			same(t, testkit.Must(task.View(working(stored), false))(t).Status, log.Task().Status)
+			same(t, again.Damage(), nil)
+			exchange := testkit.Must(task.ReadExchange(stored, math.MaxInt, true))(t)
+			same(t, exchange.State, log.Status().State)
+			wantCallsInRange(t, log.Steps())
+			wantCallsInRange(t, exchange.Steps)
+			same(t, testkit.Must(task.View(stored, false))(t).Status, log.Task().Status)
 		}
 	})
 }
