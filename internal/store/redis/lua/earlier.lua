@@ -7,10 +7,12 @@ local top = math.min(before, conversation and conversation.tasks or 0) - 1
 local records, room = {}, tonumber(max_bytes)
 for ordinal = top, math.max(top - max_tasks + 1, 0), -1 do
   local earlier_id = call('HGET', key, 'o:' .. ordinal)
-  local found = record_with_steps(key, earlier_id, call('HGET', key, 't:' .. earlier_id))
-  records[#records + 1] = found
-  for i = 4, #found do
-    room = room - #found[i]
+  local readable, found = pcall(record_with_steps, key, earlier_id, call('HGET', key, 't:' .. earlier_id))
+  if readable then -- a task with a bad header is left out
+    records[#records + 1] = found
+    for i = 4, #found do
+      room = room - #found[i]
+    end
   end
   if room <= 0 then
     break

@@ -13,7 +13,8 @@ if id ~= '' then
     return {0}
   elseif conversation.tasks == 1 then
     lone_id = call('HGET', key, 'o:0')
-    lone = load(key, lone_id)
+    local readable, task = pcall(load, key, lone_id)
+    lone = readable and task
   end
 end
 

@@ -6,9 +6,9 @@ local now, standings = clock(), {}
 beat(now, lease_ttl)
 for i = 2, #ARGV, 3 do
   local caller, id, token = ARGV[i], ARGV[i + 1], ARGV[i + 2]
-  local header = call('HGET', conversation_key(caller, id), 't:' .. id)
-  local task, standing = header and decode(header), 0
-  if not task or task.token ~= token then
+  local readable, task = pcall(load, conversation_key(caller, id), id)
+  local standing = 0
+  if not readable or type(task) ~= 'table' or task.token ~= token then -- due.lua deals with a bad header
     standing = LOST
   elseif task.holder then
     call('ZADD', due, now + lease_ttl, id .. caller)
