@@ -16,14 +16,40 @@ import (
 	"github.com/aura-gateway/aura/internal/testkit/redistest"
 )
 
-var newFixture = flag.String("new-fixture", "", "keep what this build stores as testdata/<name>.json; a released fixture is never replaced")
+var (
+	newFixture = flag.String("new-fixture", "", "keep what is stored as testdata/<name>*.json; a released fixture is never replaced")
+	release    = flag.String("release", "", "the binary that stores it, if not this build")
+)
 
 // fixture is what one release left in Redis, and how it showed those tasks.
 type fixture struct {
-	Tasks      map[string]*a2a.Task
-	Hashes     map[string]map[string]string
-	SortedSets map[string]map[string]float64
+	Tasks map[string]*a2a.Task
+	// Receiver is the address that its webhooks call.
+	Receiver string `json:",omitempty"`
+	redistest.Snapshot
 }
+
+func (stored *fixture) format() string { return stored.Hashes["aura:{meta}:format"]["version"] }
+
+func (stored *fixture) id(name string) a2a.TaskID { return stored.Tasks[name].ID }
+
+// restore loads a fixture as if it had just been written, with its parked tasks still waiting.
+func (stored *fixture) restore(t *testing.T) *redistest.Server {
+	var waiting []string
+	for _, task := range stored.Tasks {
+		if task.Status.State == a2a.TaskStateInputRequired {
+			waiting = append(waiting, string(task.ID))
+		}
+	}
+	server := redistest.Start(t)
+	server.Restore(t, stored.Snapshot, waiting...)
+	return server
+}
+
+// longAgo lets a turn go on that began when its fixture was written.
+var longAgo = []string{"--turn-timeout-secs", "3000000000"}
+
+const keepForever = "AURA_SESSION_STORE_TASK_TTL_SECS=0"
 
 func named(name, text string) *a2a.Message {
 	message := a2atest.TextIn(name, text)
@@ -31,12 +57,14 @@ func named(name, text string) *a2a.Message {
 	return message
 }
 
-func record(t *testing.T) []byte {
+func recordBasics(t *testing.T) *fixture {
 	server := redistest.Start(t)
-	f := newFleet(t, server.URL, "AURA_SESSION_STORE_TASK_TTL_SECS=0")
-	a, b := f.start(), f.start()
+	f := newFleet(t, server.URL, keepForever)
+	options := f.options()
+	options.Binary = *release
+	a, b := f.launch(options), f.launch(options)
 	running, _ := f.startHeld(a, b, named("running", "hold on"))
-	stored := fixture{Tasks: map[string]*a2a.Task{}, Hashes: map[string]map[string]string{}, SortedSets: map[string]map[string]float64{}}
+	stored := &fixture{Tasks: map[string]*a2a.Task{}}
 	for name, id := range map[string]a2a.TaskID{
 		"finished": a.Send(t, named("finished", "héllo \"there\"")).ID,
 		"tool":     a.Send(t, a2atest.TextIn("finished", "write_note list")).ID,
@@ -49,48 +77,12 @@ func record(t *testing.T) []byte {
 	}
 	b.server.Signal(syscall.SIGKILL)
 	a.server.Signal(syscall.SIGKILL)
-	for _, key := range server.Keys(t, "*") {
-		if server.Do(t, "ttl", key) != int64(-1) { // it would be gone by the time of a later release
-			continue
-		} else if server.Do(t, "type", key) == "hash" {
-			stored.Hashes[key] = server.Client.HGetAll(t.Context(), key).Val()
-			continue
-		}
-		stored.SortedSets[key] = map[string]float64{}
-		for _, entry := range server.Client.ZRangeWithScores(t.Context(), key, 0, -1).Val() {
-			stored.SortedSets[key][entry.Member.(string)] = entry.Score
-		}
-	}
-	document, err := json.MarshalIndent(stored, "", "  ")
-	storetest.Is(t, err, nil)
-	return append(document, '\n')
+	stored.Snapshot = server.Snapshot(t)
+	return stored
 }
 
-// restore loads a fixture as if it had just been written, with its parked task still waiting.
-func (stored *fixture) restore(t *testing.T, server *redistest.Server) {
-	const farFuture = 4e12
-	for key, fields := range stored.Hashes {
-		storetest.Is(t, server.Client.HSet(t.Context(), key, fields).Err(), nil)
-	}
-	parked := string(stored.Tasks["parked"].ID)
-	for key, scores := range stored.SortedSets {
-		for member, score := range scores {
-			if member[:len(parked)] == parked {
-				score = farFuture
-			}
-			server.Do(t, "zadd", key, score, member)
-		}
-	}
-}
-
-func checkOpens(t *testing.T, document []byte) {
-	var stored fixture
-	storetest.Is(t, json.Unmarshal(document, &stored), nil)
-	server := redistest.Start(t)
-	stored.restore(t, server)
-	f := newFleet(t, server.URL)
-	a := f.start("--turn-timeout-secs", "3000000000") // the running turn began when the fixture was written
-
+func checkBasics(t *testing.T, stored *fixture) {
+	a := newFleet(t, stored.restore(t).URL).start(longAgo...)
 	for _, name := range []string{"finished", "tool", "failed", "parked"} {
 		storetest.Equal(t, a.Get(t, stored.Tasks[name].ID), stored.Tasks[name])
 	}
@@ -98,7 +90,7 @@ func checkOpens(t *testing.T, document []byte) {
 	storetest.Equal(t, a.List(t, &a2a.ListTasksRequest{ContextID: "finished", Status: a2a.TaskStateCompleted}).TotalSize, 2)
 	storetest.Equal(t, a.Send(t, named("finished", "héllo \"there\"")).ID, stored.Tasks["finished"].ID)
 	round := "assistant: |tool: wrote list|"
-	if stored.Hashes["aura:{meta}:format"]["version"] == "1" { // it kept no steps of a finished task
+	if stored.format() == "1" { // it kept no steps of a finished task
 		round = ""
 	}
 	a2atest.WantAnswer(t, a.Send(t, a2atest.TextIn("finished", "recall")),
@@ -110,24 +102,37 @@ func checkOpens(t *testing.T, document []byte) {
 
 func TestOpensWhatEveryReleaseStored(t *testing.T) {
 	t.Parallel()
-	t.Run("this build", func(t *testing.T) {
-		t.Parallel()
-		document := record(t)
-		checkOpens(t, document)
-		if *newFixture != "" {
-			testkit.WriteFile(t, filepath.Join("testdata", *newFixture+".json"), string(document))
+	for _, scene := range []struct {
+		suffix string
+		record func(*testing.T) *fixture
+		check  func(*testing.T, *fixture)
+	}{
+		{".json", recordBasics, checkBasics},
+		{"-work.json", recordWork, checkWork},
+		{"-scratchpad.json", recordScratchpad, checkScratchpad},
+	} {
+		check := func(t *testing.T, document []byte) {
+			var stored fixture
+			storetest.Is(t, json.Unmarshal(document, &stored), nil)
+			scene.check(t, &stored)
 		}
-	})
-	paths, err := filepath.Glob("testdata/*.json")
-	if err != nil || len(paths) == 0 {
-		t.Errorf("no fixture: %v", err)
-	}
-	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
+		t.Run("fresh"+scene.suffix, func(t *testing.T) {
 			t.Parallel()
-			document, err := os.ReadFile(path)
-			storetest.Is(t, err, nil)
-			checkOpens(t, document)
+			document := testkit.Must(json.MarshalIndent(scene.record(t), "", "  "))(t)
+			check(t, document)
+			if *newFixture != "" && !t.Failed() {
+				testkit.WriteFile(t, filepath.Join("testdata", *newFixture+scene.suffix), string(document)+"\n")
+			}
 		})
+		paths := testkit.Must(filepath.Glob("testdata/format-[0-9]" + scene.suffix))(t)
+		if len(paths) == 0 && *newFixture == "" {
+			t.Errorf("no fixture ends in %s", scene.suffix)
+		}
+		for _, path := range paths {
+			t.Run(filepath.Base(path), func(t *testing.T) {
+				t.Parallel()
+				check(t, testkit.Must(os.ReadFile(path))(t))
+			})
+		}
 	}
 }

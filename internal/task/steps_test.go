@@ -94,3 +94,11 @@ func TestARefusalIsReadFromTheReasonOnlyInFormat1(t *testing.T) {
 		})
 	}
 }
+
+// Format 1 decodes a lease as a number, so its release refuses every log that this one has written to.
+func TestALeaseIsNotStoredAsFormat1ReadsIt(t *testing.T) {
+	log := task.Decode(working([]byte(format1(`{"checkpoint":{"model":true}}`))))
+	stored := log.Mark()
+	log.AddLease(8)
+	same(t, string(log.Encode(stored, nil)), `{"lease":{"token":8}}`+"\n")
+}
