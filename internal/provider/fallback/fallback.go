@@ -16,7 +16,7 @@ import (
 
 const (
 	// A cooldown doubles with each probe that fails.
-	firstCooldown, maxCooldown = 2 * time.Second, time.Minute
+	firstCooldown, maxCooldown = 2 * time.Second, 30 * time.Second
 	// maxRetryAfter bounds how long a provider can ask to be left alone.
 	maxRetryAfter = 5 * time.Minute
 )
@@ -52,27 +52,27 @@ func New(names []string, logger *slog.Logger) *Chain {
 
 // Try makes a call with one model after another, while they are down or refuse our key and mayGoOn agrees.
 // hasFallback says that another model is ready, so this one is not worth retrying. If all that are ready fail,
-// the rest get a last chance, so that a broken fallback never makes things worse.
+// or a fallback rejects the request, the rest get a last chance, so that a broken fallback never makes things worse.
 func (c *Chain) Try(call func(model int, hasFallback bool) error, mayGoOn func() bool) error {
 	if len(c.members) == 1 {
 		return call(0, false)
 	}
 	var reported error
-	retried := make([]bool, len(c.members))
+	givenUp := make([]bool, len(c.members))
 	for _, lastChance := range [...]bool{false, true} {
 		for i := range c.members {
 			taken, probe, hasFallback := c.take(i, lastChance)
-			if !taken || retried[i] {
+			if !taken || givenUp[i] {
 				continue
 			}
-			retried[i] = !hasFallback
-			err := c.attempt(i, probe, func() error { return call(i, hasFallback) })
-			outage := outageIn(err)
-			if outage == nil {
+			err := c.attempt(i, probe, lastChance, func() error { return call(i, hasFallback) })
+			kind := failureIn(err).Kind
+			if !isOutage(kind) && (kind != content.Rejected || i == 0) {
 				return err
 			}
+			givenUp[i] = !hasFallback || kind != content.Unavailable
 			// A passing fault is the better news, since it says that the task can be sent again.
-			if reported == nil || outage.Kind == content.Unavailable && outageIn(reported).Kind == content.Denied {
+			if reported == nil || kind == content.Unavailable && failureIn(reported).Kind != content.Unavailable {
 				reported = err
 			}
 			if !mayGoOn() {
@@ -83,12 +83,15 @@ func (c *Chain) Try(call func(model int, hasFallback bool) error, mayGoOn func()
 	return reported
 }
 
-func outageIn(err error) *content.Failure {
-	if failure, ok := errors.AsType[*content.Failure](err); ok && (failure.Kind == content.Unavailable || failure.Kind == content.Denied) {
-		return failure
+// failureIn is the zero Failure for any other error.
+func failureIn(err error) content.Failure {
+	if failure, ok := errors.AsType[*content.Failure](err); ok {
+		return *failure
 	}
-	return nil
+	return content.Failure{}
 }
+
+func isOutage(kind content.Kind) bool { return kind == content.Unavailable || kind == content.Denied }
 
 func (c *Chain) take(i int, lastChance bool) (taken, probe, hasFallback bool) {
 	if lastChance {
@@ -105,20 +108,20 @@ func (c *Chain) take(i int, lastChance bool) (taken, probe, hasFallback bool) {
 }
 
 // attempt makes a call and notes what it says of the model. One that was cut off, or panicked, says nothing.
-func (c *Chain) attempt(i int, probe bool, call func() error) (err error) {
+func (c *Chain) attempt(i int, probe, lastChance bool, call func() error) (err error) {
 	answered := false
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		m := &c.members[i]
 		m.probing = m.probing && !probe
-		switch outage := outageIn(err); {
-		case outage != nil && (probe || m.cooldown == 0):
+		switch failure := failureIn(err); {
+		case isOutage(failure.Kind) && (probe || m.cooldown == 0):
 			m.cooldown = min(max(2*m.cooldown, firstCooldown), maxCooldown)
-			rest := max(m.cooldown, min(outage.RetryAfter, maxRetryAfter))
+			rest := max(m.cooldown, min(failure.RetryAfter, maxRetryAfter))
 			m.until = time.Now().Add(rest)
 			c.logger.Warn("a model is passed over for a while", "model", m.name, "for", rest, "error", err)
-		case answered && m.cooldown > 0:
+		case answered && m.cooldown > 0 && (probe || lastChance): // a call that began before the outage is old news
 			m.cooldown = 0
 			c.logger.Info("a model is serving again", "model", m.name)
 		}
