@@ -136,8 +136,15 @@ type Compaction struct {
 	CutBytes int   `json:"cutBytes,omitempty"`
 	// Reasoning is where messages start to keep their opaque data, which the provider refused before it.
 	Reasoning Place `json:"reasoning,omitzero"`
-	// Ceilings are the request sizes in bytes to stay under, for the models that have refused larger ones.
-	Ceilings map[string]int `json:"ceilings,omitempty"`
+	// Ceilings are for the models that have refused a request as too large.
+	Ceilings map[string]Ceiling `json:"ceilings,omitempty"`
+}
+
+// Ceiling is what a model's refusals have shown of its window.
+type Ceiling struct {
+	// Bytes is the request size to stay under, and Tokens is the window.
+	Bytes  int `json:"bytes"`
+	Tokens int `json:"tokens"`
 }
 
 // StopReason says why a task ran no more tools.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -186,6 +187,8 @@ func (t *Transcript) DropHistory() *task.Compaction {
 	return &task.Compaction{From: task.Place{Task: t.ordinal}, Summary: leftOutNote, Ceilings: t.compacted.Ceilings}
 }
 
-// AfterFiltered reports whether a content filter refused the task before this one. If it refuses this one too,
-// the cause may be in the history.
-func (t *Transcript) AfterFiltered() bool { return t.afterFiltered }
+// RefusedBefore reports whether the provider refused the task before this one in the same way. That task is left
+// out, so the cause may be in the history.
+func (t *Transcript) RefusedBefore(kind content.Kind) bool {
+	return kind != "" && kind == t.refusedBefore
+}

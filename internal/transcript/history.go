@@ -62,7 +62,7 @@ func (t *Transcript) readEarlier(ctx context.Context, source Source, oldest int,
 			return false
 		}
 		if e.Ordinal == t.ordinal-1 {
-			t.afterFiltered = refusalOf(e) == content.Filtered
+			t.refusedBefore = refusalOf(e)
 		}
 		if shown := t.shownOf(e); shown != nil {
 			earlier, oldest, left = append(earlier, shown), max(oldest, summaryEnd(shown.Steps)), left-leastSize(shown)

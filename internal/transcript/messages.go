@@ -156,7 +156,8 @@ func (t *Transcript) renderResult(r *result, pointer bool, cutBytes int) string 
 	if !saved {
 		return cutHeader(size) + text
 	}
-	return fmt.Sprintf("%s%s' (%s). Its beginning and end follow. Use tools such as grep for the rest.]\n%s", pointerStart, r.Blob, cmp.Or(r.About, strconv.Itoa(size)+" bytes"), text)
+	return fmt.Sprintf("%s%s' (%s). Its beginning and end follow. Use tools such as %s for the rest.]\n%s",
+		pointerStart, r.Blob, cmp.Or(r.About, strconv.Itoa(size)+" bytes"), t.options.Grep, text)
 }
 
 func cutHeader(size int) string {

@@ -20,7 +20,8 @@ const (
 
 // Threshold is the size from which a result goes to the scratchpad, in bytes: over a tenth of the window.
 func (t *Transcript) Threshold(w Window) int {
-	return max(min(t.BytesOf(w, w.Tokens/10), t.ceiling(w)/8), inlineBytes) + 1
+	ceiling := t.ceiling(w)
+	return max(min(t.BytesOf(w, ceiling.Tokens/10), ceiling.Bytes/8), inlineBytes) + 1
 }
 
 // roundBytes bounds the results of one round together.

@@ -22,6 +22,8 @@ type Options struct {
 	SystemBytes, ToolBytes int
 	// ScratchpadBytes is the size of the scratchpad's tools, or 0 if the agent has no scratchpad.
 	ScratchpadBytes int
+	// Grep is the name under which the model knows the scratchpad's tool for searching.
+	Grep string
 	// Describe says in a few words what a large result holds.
 	Describe func(text string) string
 }
@@ -41,8 +43,8 @@ type Transcript struct {
 	// compacted sums up the compactions so far. Cuts are kept with their rounds.
 	compacted task.Compaction
 	counted   count
-	// afterFiltered says that the task before this one was refused by a content filter.
-	afterFiltered bool
+	// refusedBefore is how the provider refused the task before this one, if it did.
+	refusedBefore content.Kind
 	// hasPointers says that the model has been pointed at a file of the scratchpad.
 	hasPointers bool
 	toolsOff    bool

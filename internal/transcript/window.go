@@ -31,9 +31,9 @@ type Window struct {
 // key changes with the setting, so that a larger window is not held to an old ceiling.
 func (w Window) key() string { return w.Model + "/" + strconv.Itoa(w.Tokens) }
 
-// requestTokens is the window less the room for the reply.
-func (w Window) requestTokens() int {
-	return w.Tokens - max(min(w.MaxOutput, w.Tokens/2), int(w.Margin*float64(w.Tokens)), w.Tokens/20)
+// requestTokens is a window of so many tokens, less the room for the reply.
+func (w Window) requestTokens(tokens int) int {
+	return tokens - max(min(w.MaxOutput, tokens/2), int(w.Margin*float64(tokens)), tokens/20)
 }
 
 // count is what a provider last said of a request's size.
@@ -57,23 +57,25 @@ func (t *Transcript) BytesOf(w Window, tokens int) int {
 	return int(float64(tokens) * min(ratio, denseRatio))
 }
 
-func (t *Transcript) ceiling(w Window) int {
+// ceiling is the window as it is set, until the model refuses a request.
+func (t *Transcript) ceiling(w Window) task.Ceiling {
 	if len(t.compacted.Ceilings) > 0 {
 		if ceiling, known := t.compacted.Ceilings[w.key()]; known {
 			return ceiling
 		}
 	}
-	return math.MaxInt
+	return task.Ceiling{Bytes: math.MaxInt, Tokens: w.Tokens}
 }
 
 // Room is the size of the largest request, in bytes.
 func (t *Transcript) Room(w Window) int {
 	c, _ := t.countFor(w)
-	tokens := w.requestTokens()
+	ceiling := t.ceiling(w)
+	tokens := w.requestTokens(ceiling.Tokens)
 	if c.tokens > tokens {
-		return min(c.bytes*tokens/c.tokens, t.ceiling(w))
+		return min(c.bytes*tokens/c.tokens, ceiling.Bytes)
 	}
-	return min(c.bytes+t.BytesOf(w, tokens-c.tokens), t.ceiling(w))
+	return min(c.bytes+t.BytesOf(w, tokens-c.tokens), ceiling.Bytes)
 }
 
 // Size is the size of the next request, in bytes. No round may be open.
@@ -111,30 +113,35 @@ func (t *Transcript) free(w Window) int {
 	return max(room-t.fixedBytes(), room/16)
 }
 
+// Crowded reports whether the system prompt and the tools take so much of the room that compactions come often.
+func (t *Transcript) Crowded(w Window) bool { return t.fixedBytes()-t.promptBytes > t.Room(w)*2/3 }
+
 // Lower is the compaction that keeps a model's requests well under one that it refused as too large.
 func (t *Transcript) Lower(w Window, refusedBytes int, overflow *content.Failure) *task.Compaction {
 	c, ratio := t.countFor(w)
-	var ceiling int
+	ceiling := t.ceiling(w)
+	var bytes int
 	if overflow.Window > 0 {
 		tokens := overflow.Counted
 		if tokens <= 0 {
 			tokens = max(int(float64(refusedBytes)/ratio), overflow.Window*5/4)
 		}
-		stated := Window{Tokens: overflow.Window, MaxOutput: w.MaxOutput, Margin: w.Margin}
-		ceiling = min(refusedBytes*stated.requestTokens()/tokens, refusedBytes*7/8)
+		ceiling.Tokens = min(ceiling.Tokens, overflow.Window)
+		bytes = min(refusedBytes*w.requestTokens(overflow.Window)/tokens, refusedBytes*7/8)
 	} else {
 		// Half of what can shrink, or a little under the last request that was taken.
 		fixed := t.fixedBytes()
 		if fixed >= refusedBytes {
 			fixed = 0
 		}
-		ceiling = fixed + (refusedBytes-fixed)/2
+		bytes = fixed + (refusedBytes-fixed)/2
 		if c.bytes < refusedBytes {
-			ceiling = max(ceiling, fixed+(c.bytes-fixed)*7/8)
+			bytes = max(bytes, fixed+(c.bytes-fixed)*7/8)
 		}
 	}
-	ceilings := map[string]int{}
+	ceiling.Bytes = min(ceiling.Bytes, bytes)
+	ceilings := map[string]task.Ceiling{}
 	maps.Copy(ceilings, t.compacted.Ceilings)
-	ceilings[w.key()] = min(ceiling, t.ceiling(w))
+	ceilings[w.key()] = ceiling
 	return &task.Compaction{Ceilings: ceilings}
 }

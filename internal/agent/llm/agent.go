@@ -11,6 +11,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
@@ -28,6 +29,8 @@ type Agent struct {
 	logger  *slog.Logger
 	toolbox *toolbox
 	info    agent.Info
+	// warnCrowded logs that the tools leave little of a window.
+	warnCrowded sync.Once
 }
 
 // New returns the agent that cfg describes. apis has an entry for each of cfg.Models.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
+	"github.com/aura-gateway/aura/internal/transcript"
 )
 
 var errCrashed = errors.New("the replica died")
@@ -132,6 +134,8 @@ type world struct {
 	tools   []*tools.Tool
 	down    error
 	usage   content.Usage
+	// bytesPerToken, if it is set, has the model count its input.
+	bytesPerToken float64
 	// during runs in the middle of each model call.
 	during func(ctx context.Context)
 
@@ -194,7 +198,21 @@ func (w *world) Stream(ctx context.Context, request *provider.Request, onText fu
 	if w.during != nil {
 		w.during(ctx)
 	}
-	return &provider.Reply{Message: reply, Usage: w.usage}, ctx.Err()
+	return &provider.Reply{Message: reply, Usage: content.Usage{Input: w.count(request), Output: w.usage.Output}}, ctx.Err()
+}
+
+func (w *world) count(request *provider.Request) int64 {
+	if w.bytesPerToken == 0 {
+		return w.usage.Input
+	}
+	size := len(request.System)
+	for _, tool := range request.Tools {
+		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	for i := range request.Messages {
+		size += transcript.SizeOf(&request.Messages[i])
+	}
+	return int64(math.Ceil(float64(size) / w.bytesPerToken))
 }
 
 func (w *world) agent() agent.Agent {
@@ -234,6 +252,15 @@ func same[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func contains(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("%q is not in %.1000q", phrase, text)
+		}
 	}
 }
 

@@ -25,14 +25,14 @@ func (r *run) callsLeft() int {
 // checkLimits stops the task's tools if it has reached a limit.
 func (r *run) checkLimits() error {
 	var reason task.StopReason
-	switch quotaSpent := r.turn.Charge(); {
+	switch {
 	case r.stopped != "":
 		return nil
 	case r.callsLeft() <= 0:
 		reason = task.StopTurnDepth
 	case r.cfg.MaxTaskTokens > 0 && r.usage.Total() >= r.cfg.MaxTaskTokens, r.cfg.MaxTaskUSD > 0 && r.usage.USD >= r.cfg.MaxTaskUSD:
 		reason = task.StopBudget
-	case quotaSpent:
+	case r.quotaSpent:
 		reason = task.StopQuota
 	default:
 		return nil
@@ -40,11 +40,20 @@ func (r *run) checkLimits() error {
 	return r.record(task.Step{Stop: reason})
 }
 
-// wrapUpRequest is the result of each call that comes after the stop. Every API takes an instruction there,
-// and it stays true when a later turn reads it.
+// wrapUpRequest goes in a round's results. Every API takes an instruction there, and it stays true when a later
+// turn reads it.
 func (r *run) wrapUpRequest() string {
-	return fmt.Sprintf("The tool did not run, because this request reached its limit of %s. "+
+	return fmt.Sprintf("This request reached its limit of %s. "+
 		"Answer it now without tools: give your findings so far, and say what is unfinished.", limitNames[r.stopped])
+}
+
+// closingNote is what the model is told after a round's last result. Other turns may have spent the quota meanwhile.
+func (r *run) closingNote() (string, error) {
+	if r.stopped != "" || !r.turn.Charge() {
+		return r.nudge(), nil
+	}
+	err := r.record(task.Step{Stop: task.StopQuota})
+	return "[" + r.wrapUpRequest() + "]", err
 }
 
 // nudge is what the model is told after a round, as it nears turn_depth.

@@ -30,6 +30,8 @@ type run struct {
 	// text of the call at hand.
 	breakDue   bool
 	shownBytes int
+	// quotaSpent is as of this turn's last model call.
+	quotaSpent bool
 
 	// questions are the calls that were waiting for approval when this turn's message came.
 	questions []*call
@@ -77,7 +79,8 @@ func (r *run) prepare(ctx context.Context) (answered bool, err error) {
 	}
 	r.window = r.models[0].window
 	r.transcript, err = transcript.Load(ctx, r.turn, task.MessageText(prompt), r.window, transcript.Options{
-		Agent: r.cfg.ID, SystemBytes: len(r.system), ToolBytes: r.tools.size, ScratchpadBytes: r.tools.scratchpadSize, Describe: scratchpad.Describe,
+		Agent: r.cfg.ID, SystemBytes: len(r.system), ToolBytes: r.tools.size,
+		ScratchpadBytes: r.tools.scratchpadSize, Grep: r.tools.scratchpadName("grep"), Describe: scratchpad.Describe,
 	})
 	if err != nil || !resumed {
 		return false, err

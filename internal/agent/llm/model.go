@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -63,7 +62,7 @@ func (r *run) replyThatFits(ctx context.Context, m *model) (*provider.Reply, err
 		size, err := r.compact(ctx, m)
 		if err == nil {
 			size = r.transcript.Size()
-			if refusal != nil && (refusal.Kind == content.Filtered || size >= refusedBytes) {
+			if refusal != nil && (refusal.Kind != content.Overflow || size >= refusedBytes) {
 				if err := r.dropHistory(refusal); err != nil {
 					return nil, err
 				}
@@ -81,10 +80,11 @@ func (r *run) replyThatFits(ctx context.Context, m *model) (*provider.Reply, err
 			return nil, err
 		case failure.Kind == content.Overflow && overflows < maxOverflows:
 			overflows++
+			r.logger.WarnContext(ctx, "a request was too large for the model, so check its context_window", "model", m.window.Model, "task", r.request.ID, "error", err)
 			if err := r.record(task.Step{Compaction: r.transcript.Lower(m.window, size, failure)}); err != nil {
 				return nil, err
 			}
-		case failure.Kind != content.Filtered || !r.transcript.AfterFiltered():
+		case failure.Kind == content.Overflow || !r.transcript.RefusedBefore(failure.Kind):
 			return nil, err
 		}
 	}
@@ -104,6 +104,11 @@ func (r *run) compact(ctx context.Context, m *model) (requestBytes int, err erro
 	plan := r.transcript.Plan(m.window)
 	if plan == nil {
 		return 0, nil
+	}
+	if r.transcript.Crowded(m.window) {
+		r.warnCrowded.Do(func() {
+			r.logger.WarnContext(ctx, "the system prompt and the tools take most of the model's window; choose fewer with mcp_filter", "model", m.window.Model)
+		})
 	}
 	var summary string
 	if plan.Prompt != "" {
@@ -193,7 +198,11 @@ func (r *run) call(ctx context.Context, m *model, request *provider.Request, siz
 	if known {
 		used.Failure = failure.Kind
 	}
-	return reply, cmp.Or(r.record(task.Step{Usage: used}), err)
+	if err := r.record(task.Step{Usage: used}); err != nil {
+		return nil, err
+	}
+	r.quotaSpent = r.turn.Charge() // at once, so that a crash loses nothing and the next turn in the queue sees it
+	return reply, err
 }
 
 // noteDroppedReasoning keeps reasoning that the provider refused out of later requests. kept is how many

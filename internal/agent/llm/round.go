@@ -78,7 +78,7 @@ func (r *run) runRound(ctx context.Context) error {
 func (r *run) refusal(c *call) string {
 	switch {
 	case r.stopped != "":
-		return r.wrapUpRequest()
+		return "The tool did not run. " + r.wrapUpRequest()
 	case c.Tool == "":
 		return fmt.Sprintf("There is no tool named %q.", c.made.Name)
 	case c.made.Malformed:
@@ -116,7 +116,11 @@ func (r *run) finish(c *call, result tools.Result) error {
 	}
 	kept.IsError, kept.Session = result.IsError, result.Session
 	if r.unanswered == 1 {
-		kept.Note = r.nudge()
+		note, err := r.closingNote()
+		if err != nil {
+			return err
+		}
+		kept.Note = note
 	}
 	if err := r.record(task.Step{Result: kept}, blobs...); err != nil {
 		return err

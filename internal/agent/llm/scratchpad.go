@@ -20,14 +20,19 @@ const listedFiles = 8
 func (set *toolSet) addScratchpad() {
 	set.withScratchpad, set.scratchpadByName = slices.Clone(set.offered), map[string]task.ToolRef{}
 	for _, tool := range scratchpad.Tools {
-		name := tool.Name
-		for set.byName[name].Tool != "" {
-			name = "scratchpad_" + name
-		}
+		name := set.scratchpadName(tool.Name)
 		set.withScratchpad = append(set.withScratchpad, provider.Tool{Name: name, Description: tool.Description, Schema: tool.Schema})
 		set.scratchpadByName[name] = task.ToolRef{Tool: tool.Name}
 		set.scratchpadSize += len(name) + len(tool.Description) + len(tool.Schema)
 	}
+}
+
+// scratchpadName is what the model calls one of the scratchpad's tools.
+func (set *toolSet) scratchpadName(name string) string {
+	for set.byName[name].Tool != "" {
+		name = "scratchpad_" + name
+	}
+	return name
 }
 
 // scratchpadTool is nil unless the call is for one.
