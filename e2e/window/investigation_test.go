@@ -31,7 +31,8 @@ type investigator struct {
 	// before, if it is set, runs ahead of each call that is not for a summary.
 	before func(call *modeltest.Call, summaries int)
 
-	mu                sync.Mutex
+	mu sync.Mutex
+	// largest is the most tokens of a request since the last refusal.
 	refusals, largest int
 	// summarized counts the requests for a summary by their text, and toolCalls the calls by their id.
 	summarized, toolCalls map[string]int
@@ -40,7 +41,7 @@ type investigator struct {
 func (m *investigator) reply(call *modeltest.Call) {
 	tokens, last := investigation.Tokens(len(call.Body)), call.Messages[len(call.Messages)-1]
 	if tokens > m.window {
-		m.note(func() { m.refusals++ })
+		m.note(func() { m.refusals, m.largest = m.refusals+1, 0 })
 		refusal := "the input exceeds the context length"
 		if m.statesNumbers {
 			refusal = fmt.Sprintf("This model's maximum context length is %d tokens. However, your messages resulted in %d tokens.", m.window, tokens)
