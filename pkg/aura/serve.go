@@ -109,7 +109,7 @@ func (s *Server) openStore(ctx context.Context) (store.Store, error) {
 
 func (s *Server) redisOptions() redis.Options {
 	chosen := s.settings.Store
-	return redis.Options{URL: chosen.URL, Prefix: chosen.Prefix, CAFile: chosen.CAFile, Timeout: chosen.Timeout, TaskTTL: chosen.TaskTTL, Logger: s.logger}
+	return redis.Options{URL: chosen.URL, Prefix: chosen.Prefix, CAFile: chosen.CAFile, Timeout: chosen.Timeout, TaskTTL: chosen.TaskTTL, Logger: s.logger, Shared: s.shared}
 }
 
 func (s *Server) newHTTPServer(handler http.Handler) *http.Server {

@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -19,10 +20,10 @@ import (
 )
 
 const (
-	// A server gets one pipeline at a time. The rest of the pool is for start-up and topology.
-	poolSize = 4
-	// Every script may be repeated, and one more attempt hides a connection that was cut while idle.
-	retries  = 1
+	// Each lane of a server has one pipeline at a time. The rest of the pool is for start-up and topology.
+	poolSize = int(kinds) + 3
+	// Every script may be repeated, and these attempts get past all the connections that were cut while idle.
+	retries  = int(kinds)
 	maxPause = 20 * time.Millisecond
 	// RESP3 would cost a look for pushed messages before each reply.
 	protocol = 2
@@ -133,7 +134,7 @@ func connectCluster(options *Options) (goredis.UniversalClient, error) {
 	o.Protocol, o.DisableIdentity, o.ContextTimeoutEnabled = protocol, true, true
 	o.DialTimeout, o.ReadTimeout, o.WriteTimeout = options.Timeout, options.Timeout, options.Timeout
 	o.PoolSize, o.PipelinePoolSize = poolSize, -1
-	o.MaxRetryBackoff, o.DialerRetries = maxPause, 1
+	o.MaxRedirects, o.MaxRetryBackoff, o.DialerRetries = cmp.Or(o.MaxRedirects, retries), maxPause, 1
 	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	o.DisableRoutingPolicies = true // a script goes where its keys are
 	if err := trust(o.TLSConfig, options.CAFile); err != nil {

@@ -45,7 +45,7 @@ func (s *Store) Renew(ctx context.Context, leases []store.Lease) ([]store.Standi
 			for _, i := range indexes {
 				arguments = append(arguments, callerDigest(leases[i].Caller), string(leases[i].ID), leases[i].Token)
 			}
-			groups = append(groups, group{indexes, s.run(ctx, renewScript, shard, arguments...)})
+			groups = append(groups, group{indexes, s.run(ctx, upkeep, renewScript, shard, arguments...)})
 		}
 	}
 	var failure error
@@ -65,7 +65,7 @@ func (s *Store) Renew(ctx context.Context, leases []store.Lease) ([]store.Standi
 
 // RequestCancel implements store.Coordinator.
 func (s *Store) RequestCancel(ctx context.Context, key task.Key) error {
-	_, err := s.run(ctx, cancelScript, s.shardOf(key), callerDigest(key.Caller), string(key.ID)).wait(ctx)
+	_, err := s.run(ctx, leasing(key.Tenant), cancelScript, s.shardOf(key), callerDigest(key.Caller), string(key.ID)).wait(ctx)
 	return err
 }
 
@@ -77,7 +77,7 @@ func (s *Store) Due(ctx context.Context, limit int) ([]store.Orphan, error) {
 	share := min(limit, 2*limit/len(s.shards)+slack)
 	var orphans []store.Orphan
 	var failure error
-	for _, p := range s.runEverywhere(ctx, dueScript, share, s.options.LeaseTTL.Milliseconds()) {
+	for _, p := range s.runEverywhere(ctx, upkeep, dueScript, share, s.options.LeaseTTL.Milliseconds()) {
 		reply, err := p.row(ctx)
 		failure = cmp.Or(failure, err)
 		for i := range reply {
@@ -91,10 +91,19 @@ func (s *Store) Due(ctx context.Context, limit int) ([]store.Orphan, error) {
 	return orphans[:min(limit, len(orphans))], failure
 }
 
-// Claim implements store.Coordinator.
+// Claim implements store.Coordinator. A large task comes with a repeat of the claim, which waits among the
+// writes and so behind no read.
 func (s *Store) Claim(ctx context.Context, lease store.Lease, force bool) (*store.Record, error) {
-	return s.run(ctx, claimScript, s.shardOf(lease.Key),
-		callerDigest(lease.Caller), string(lease.ID), lease.Token, force, s.replica, s.options.LeaseTTL.Milliseconds()).record(ctx, lease.Caller)
+	for route := (route{leases, lease.Tenant, smallBytes}); ; force = false {
+		found, size, err := s.run(ctx, route, claimScript, s.shardOf(lease.Key),
+			callerDigest(lease.Caller), string(lease.ID), route.bytes, lease.Token, force, s.replica, s.options.LeaseTTL.Milliseconds()).sized(ctx)
+		if err != nil {
+			return nil, err
+		} else if found != nil {
+			return found.row(0).record(lease.Caller)
+		}
+		route = writing(lease.Tenant, size)
+	}
 }
 
 // Announce implements store.Coordinator. An announcement lasts half as long as a lease.
@@ -103,7 +112,7 @@ func (s *Store) Announce(ctx context.Context, agents []string) ([]string, error)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.run(ctx, announceScript, s.meta, s.replica, offer, s.options.LeaseTTL.Milliseconds()/2).row(ctx)
+	reply, err := s.run(ctx, upkeep, announceScript, s.meta, s.replica, offer, s.options.LeaseTTL.Milliseconds()/2).row(ctx)
 	if err != nil {
 		return nil, err
 	}

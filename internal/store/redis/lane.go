@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,148 +15,169 @@ import (
 	"github.com/aura-gateway/aura/internal/store"
 )
 
-var errSilent = fmt.Errorf("%w: Redis is not answering", store.ErrUnavailable)
+const (
+	// pipelineBytes bounds a pipeline of several scripts, and so how long a tenant waits for its turn.
+	pipelineBytes = 1 << 20
+	// A tenant that is alone keeps nobody waiting, and deeper pipelines hide the time of a round trip.
+	lonePipelineBytes = 8 << 20
+)
 
-// lane carries every script for one server. Those that arrive while a pipeline is in flight form
-// the next one, so load deepens pipelines and an idle lane adds no delay.
+var (
+	errSilent = fmt.Errorf("%w: Redis is not answering", store.ErrUnavailable)
+	errLate   = unavailable(context.DeadlineExceeded)
+)
+
+// lane carries one kind of script to one server. Those that arrive while a pipeline is in flight form
+// the next ones, so load deepens pipelines and an idle lane adds no delay.
 //
 // go-redis has an AutoPipeliner, but it waits on timers, and gives a queued command no deadline:
 // behind a frozen server, an admission refused long ago would still be sent.
 type lane struct {
-	client  goredis.UniversalClient
-	timeout time.Duration
-	logger  *slog.Logger
+	server *server
+	kind   kind
 
 	mu      sync.Mutex
-	next    *batch
+	waiting queue
 	sending bool
-	// silent says that the last pipeline timed out. Only one at a time then waits to find out more.
-	silent bool
-	// failedAt is the latest failure of an outage that is not yet over. It belongs to the sender.
-	failedAt time.Time
 }
 
-type batch struct {
+// job is one run of a script.
+type job struct {
+	route
+	script   *script
+	command  *goredis.Cmd
 	deadline time.Time
-	commands []goredis.Cmder
-	scripts  []*script
-	done     chan struct{}
+	// abandoned is closed once nobody wants a read's reply. It is nil for any other script.
+	abandoned <-chan struct{}
+	done      chan struct{}
+	// place and arrival belong to the queue.
+	place, arrival int64
 }
 
-// pending is a script's reply to come. With no batch it failed before it was queued.
+// pending is a script's reply to come. With no job it failed before it was queued.
 type pending struct {
-	batch *batch
-	index int
-	err   error
+	job *job
+	err error
 }
 
-func (l *lane) submit(script *script, shard *shard, arguments []any) pending {
+func (s *server) submit(ctx context.Context, route route, script *script, shard *shard, arguments ...any) pending {
 	words := append(make([]any, 0, 5+len(arguments)), "evalsha", script.hash, "2", shard.keys[0], shard.keys[1])
-	command := goredis.NewCmd(context.Background(), append(words, arguments...)...)
+	j := &job{
+		route: route, script: script, command: goredis.NewCmd(context.Background(), append(words, arguments...)...),
+		deadline: time.Now().Add(s.options.Timeout), done: make(chan struct{}),
+	}
+	if route.kind == smallReads || route.kind == largeReads {
+		j.abandoned = ctx.Done()
+	}
 
+	l := &s.lanes[route.kind]
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.silent && l.sending {
+	if l.sending && s.silent.Load() {
 		return pending{err: errSilent}
 	}
-	if l.next == nil {
-		l.next = &batch{deadline: time.Now().Add(l.timeout), done: make(chan struct{})}
-	}
-	b := l.next
-	b.commands, b.scripts = append(b.commands, command), append(b.scripts, script)
+	l.waiting.add(j)
 	if !l.sending {
 		l.sending = true
 		go l.sendAll()
 	}
-	return pending{batch: b, index: len(b.commands) - 1}
+	return pending{job: j}
 }
 
 func (l *lane) sendAll() {
-	for silent := false; ; {
-		runtime.Gosched() // lets goroutines that are ready to run join the batch
+	for {
+		runtime.Gosched() // lets goroutines that are ready to run join the pipeline
+		room := lonePipelineBytes
+		if l.server.options.Shared() {
+			room = pipelineBytes
+		}
 		l.mu.Lock()
-		b := l.next
-		l.next, l.sending, l.silent = nil, b != nil, silent
+		jobs := l.waiting.take(room)
+		l.sending = jobs != nil
 		l.mu.Unlock()
-		if b == nil {
+		if jobs == nil {
 			return
 		}
-		err := l.send(b)
-		silent = timedOut(err)
-		close(b.done)
-		l.report(err)
+		now := time.Now()
+		jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.dropIfUnwanted(now) })
+		if len(jobs) == 0 {
+			continue
+		}
+		l.server.report(l.kind, l.send(jobs))
+		for _, j := range jobs {
+			close(j.done)
+		}
 	}
 }
 
-// send runs a batch and returns the first failure in it.
-func (l *lane) send(b *batch) error {
-	ctx, cancel := context.WithDeadline(context.Background(), b.deadline)
+func (j *job) dropIfUnwanted(now time.Time) bool {
+	select {
+	case <-j.abandoned:
+	default:
+		if now.Before(j.deadline) {
+			return false
+		}
+	}
+	j.command.SetErr(context.DeadlineExceeded)
+	close(j.done)
+	return true
+}
+
+// send runs a pipeline and returns the first failure in it. It gets a whole timeout, so that a job that
+// has waited long does not fail the others.
+func (l *lane) send(jobs []*job) error {
+	ctx, cancel := context.WithTimeout(context.Background(), l.server.options.Timeout)
 	defer cancel()
-	if l.pipeline(ctx, b.commands) == nil {
+	if l.pipeline(ctx, jobs) == nil {
 		return nil
 	}
 	// A server that is new or has restarted lacks the scripts, and EVAL teaches it them.
-	var again []goredis.Cmder
-	for i, command := range b.commands {
-		if goredis.HasErrorPrefix(command.Err(), "NOSCRIPT") {
-			b.commands[i] = goredis.NewCmd(ctx, append([]any{"eval", b.scripts[i].source}, command.Args()[2:]...)...)
-			again = append(again, b.commands[i])
+	var again []*job
+	for _, j := range jobs {
+		if goredis.HasErrorPrefix(j.command.Err(), "NOSCRIPT") {
+			j.command = goredis.NewCmd(ctx, append([]any{"eval", j.script.source}, j.command.Args()[2:]...)...)
+			again = append(again, j)
 		}
 	}
 	_ = l.pipeline(ctx, again) // each command has its own error
-	for _, command := range b.commands {
-		if err := command.Err(); err != nil {
+	for _, j := range jobs {
+		if err := j.command.Err(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *lane) pipeline(ctx context.Context, commands []goredis.Cmder) error {
-	pipeline := l.client.Pipeline()
-	if err := pipeline.BatchProcess(ctx, commands...); err != nil {
-		return err
+func (l *lane) pipeline(ctx context.Context, jobs []*job) error {
+	pipeline := l.server.client.Pipeline()
+	for _, j := range jobs {
+		if err := pipeline.Process(ctx, j.command); err != nil {
+			return err
+		}
 	}
 	_, err := pipeline.Exec(ctx)
 	return err
 }
 
-// report keeps an outage to two log lines. A Redis that refuses only writes still answers some
-// batches, so an outage is over only when a few beats have passed without a failure.
-func (l *lane) report(err error) {
-	if errors.Is(err, goredis.ErrClosed) {
-		return
-	}
-	if cluster, ok := l.client.(*goredis.ClusterClient); ok && err != nil {
-		cluster.ReloadState(context.Background()) // a replica may have taken the server's place
-	}
-	switch inOutage := !l.failedAt.IsZero(); {
-	case err != nil:
-		if !inOutage {
-			l.logger.Warn("Redis is unavailable", "error", err)
-		}
-		l.failedAt = time.Now()
-	case inOutage && time.Since(l.failedAt) > 2*store.BeatInterval:
-		l.logger.Info("Redis is available again")
-		l.failedAt = time.Time{}
-	}
-}
-
 // wait returns the script's reply. One that is a string is a refusal, and becomes its error.
 func (p pending) wait(ctx context.Context) (any, error) {
-	if p.batch == nil {
+	if p.job == nil {
 		return nil, p.err
 	}
 	select {
-	case <-p.batch.done:
-	default: // a reply that has come counts even if ctx ended while waiting for another lane
+	case <-p.job.done:
+	default: // a reply that has come counts even if ctx ended while waiting for another server
+		late := time.NewTimer(time.Until(p.job.deadline))
+		defer late.Stop()
 		select {
-		case <-p.batch.done:
+		case <-p.job.done:
+		case <-late.C:
+			return nil, errLate
 		case <-ctx.Done():
 			return nil, unavailable(ctx.Err())
 		}
 	}
-	reply, err := p.batch.commands[p.index].(*goredis.Cmd).Result()
+	reply, err := p.job.command.Result()
 	if err != nil {
 		return nil, unavailable(err)
 	}

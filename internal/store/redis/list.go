@@ -20,6 +20,9 @@ const (
 	latestTime = 9_999_999_999_999
 )
 
+// peekBytes is the most that a list loads of a task before weighing it. A full page of those fits one pipeline.
+const peekBytes = 8 << 10
+
 // Each state has its own index, and a list of all states merges them.
 var states = []a2a.TaskState{
 	a2a.TaskStateSubmitted, a2a.TaskStateWorking, a2a.TaskStateInputRequired, a2a.TaskStateAuthRequired,
@@ -30,27 +33,29 @@ func timeText(millis int64) string {
 	return fmt.Sprintf("%0*d", timeDigits, min(max(millis, 0), latestTime))
 }
 
-// List implements store.Reader, in two round trips: the indexes, then the tasks. Those over their
-// share of the page's bytes are then fetched singly while there is room, so that other scripts
-// get their turn between them. A task that changes meanwhile is shown as it now is, if it still
-// matches. Total counts an expired task until the next sweep.
+// List implements store.Reader, in two round trips: the indexes, then the tasks. The larger tasks that fit
+// the page take a third. A task that changes meanwhile is shown as it now is, if it still matches. Total
+// counts an expired task until the next sweep.
 func (s *Store) List(ctx context.Context, query *store.Query) (*store.Page, error) {
 	positions, total, err := s.positions(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	replies := make([]pending, min(len(positions), query.Limit))
-	keyAt := func(i int) task.Key { return task.Key{Caller: query.Caller, ID: a2a.TaskID(positions[i][timeDigits:])} }
-	caller, share := any(callerDigest(query.Caller)), any(store.PageBytes/query.Limit)
-	for i := range replies {
-		replies[i] = s.run(ctx, peekScript, s.shardOf(keyAt(i)), caller, string(keyAt(i).ID), share)
+	ctx, cancel := context.WithCancel(ctx) // an error leaves nothing queued
+	defer cancel()
+	fetches := make([]*fetch, min(len(positions), query.Limit))
+	for i := range fetches {
+		fetches[i] = s.fetch(ctx, peekScript, task.Key{Caller: query.Caller, ID: a2a.TaskID(positions[i][timeDigits:])}, peekBytes)
 	}
 	page, taken := &store.Page{Total: total}, 0
-	for size := 0; taken < len(replies) && size <= store.PageBytes; taken++ {
-		record, err := replies[taken].record(ctx, query.Caller)
-		if errors.Is(err, errTooLarge) {
-			record, err = s.Read(ctx, keyAt(taken))
+	for size := 0; taken < len(fetches) && size <= store.PageBytes; taken++ {
+		if _, err := fetches[taken].advance(ctx); err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
 		}
+		size += fetches[taken].weighed
+	}
+	for _, f := range fetches[:taken] {
+		record, err := f.record(ctx)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil {
@@ -59,11 +64,10 @@ func (s *Store) List(ctx context.Context, query *store.Query) (*store.Page, erro
 		if query.State == "" || record.State == query.State {
 			page.Records = append(page.Records, record)
 		}
-		size += record.Size()
 	}
 	if taken < len(positions) {
 		millis, _ := strconv.ParseInt(positions[taken-1][:timeDigits], 10, 64) // the scripts write only digits there
-		page.Next = store.Position{At: store.FromMillis(millis), ID: keyAt(taken - 1).ID}
+		page.Next = store.Position{At: store.FromMillis(millis), ID: fetches[taken-1].key.ID}
 	}
 	slices.SortFunc(page.Records, func(a, b *store.Record) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(b.ID, a.ID)) })
 	return page, nil
@@ -86,10 +90,11 @@ func (s *Store) positions(ctx context.Context, query *store.Query) (positions []
 		}
 	}
 	var replies []pending
+	route := reading(query.Caller.Tenant, smallBytes)
 	if query.ContextID == "" {
-		replies = s.runEverywhere(ctx, listScript, arguments...)
+		replies = s.runEverywhere(ctx, route, listScript, arguments...)
 	} else {
-		replies = append(replies, s.run(ctx, listScript, s.shardOf(member), arguments...))
+		replies = append(replies, s.run(ctx, route, listScript, s.shardOf(member), arguments...))
 	}
 	for _, p := range replies {
 		reply, err := p.row(ctx)

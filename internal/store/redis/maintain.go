@@ -43,7 +43,7 @@ func (s *Store) awaitFormat(ctx context.Context, wantedShards int) (int, error) 
 
 // agreeOnFormat returns the number of shards, which the first replica to use a prefix decides.
 func (s *Store) agreeOnFormat(ctx context.Context, wantedShards int) (int, error) {
-	reply, err := s.run(ctx, formatScript, s.meta, formatVersion, wantedShards, previousFormat).row(ctx)
+	reply, err := s.run(ctx, upkeep, formatScript, s.meta, formatVersion, wantedShards, previousFormat).row(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -99,7 +99,7 @@ func (s *Store) maintain(ctx context.Context) {
 
 // sweepOnce reports whether any shard may have more to sweep.
 func (s *Store) sweepOnce(ctx context.Context) bool {
-	return slices.ContainsFunc(s.runEverywhere(ctx, sweepScript, sweepBatch, s.recheckMillis()), func(p pending) bool {
+	return slices.ContainsFunc(s.runEverywhere(ctx, upkeep, sweepScript, sweepBatch, s.recheckMillis()), func(p pending) bool {
 		swept, _ := p.wait(ctx)
 		return swept == int64(sweepBatch)
 	})

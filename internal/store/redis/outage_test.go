@@ -124,16 +124,6 @@ func TestARedisThatTakesNoWritesFailsPing(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	a := open(t, redis.Options{URL: server.URL})
-	turn := a.Start(storetest.Message(alice, "chat", "m"))
-
-	server.Do(t, "config", "set", "maxmemory", 1)
-	storetest.Is(t, a.Ping(t.Context()), store.ErrUnavailable)
-	refused := storetest.Message(alice, "other", "m")
-	storetest.Is(t, storetest.ErrorOf(a.Admit(t.Context(), refused)), store.ErrFull)
-	turn.Finish("a running turn can still end")
-	server.Do(t, "config", "set", "maxmemory", 0)
-	storetest.Equal(t, a.Start(refused).Admitted, store.Admitted{})
-
 	server.Do(t, "config", "set", "min-replicas-to-write", 1)
 	storetest.Is(t, a.Ping(t.Context()), store.ErrUnavailable)
 }
@@ -161,16 +151,16 @@ func TestATurnCarriesOnAfterItsWritesWereRefused(t *testing.T) {
 	checkCarriesOn(t, turn, b)
 }
 
-func TestAFullRedisIsLoggedOnceWhileReadsSucceed(t *testing.T) {
+func TestRefusedWritesAreLoggedOnceWhileReadsSucceed(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	a, log := openLogged(t, server.URL)
-	server.Do(t, "config", "set", "maxmemory", 1)
+	server.Do(t, "config", "set", "min-replicas-to-write", 1)
 	for range 5 {
 		storetest.Is(t, a.Ping(t.Context()), store.ErrUnavailable)
 		a.Page(store.Query{Caller: alice, Limit: 1})
 	}
-	server.Do(t, "config", "set", "maxmemory", 0)
+	server.Do(t, "config", "set", "min-replicas-to-write", 0)
 	testkit.Eventually(t, "the end is logged", func() bool { return strings.Contains(log(), "available again") })
 	storetest.Equal(t, strings.Count(log(), "Redis is unavailable"), 1)
 }

@@ -9,18 +9,16 @@ import (
 	"github.com/aura-gateway/aura/internal/store"
 )
 
-var quotaScript = newScript("quota")
-
 // meter runs an action of lua/quota.lua. Each tenant has a hash tag of its own, so that tenants spread
 // over a cluster.
-func (s *Store) meter(ctx context.Context, tenant, action string, arguments ...any) (row, error) {
-	keys := newShard(s.options.Prefix, "q"+digest(tenant))
-	return s.run(ctx, quotaScript, keys, append([]any{action, s.options.LeaseTTL.Milliseconds()}, arguments...)...).row(ctx)
+func (s *Store) meter(ctx context.Context, route route, action string, arguments ...any) (row, error) {
+	keys := newShard(s.options.Prefix, "q"+digest(route.tenant))
+	return s.run(ctx, route, quotaScript, keys, append([]any{action, s.options.LeaseTTL.Milliseconds()}, arguments...)...).row(ctx)
 }
 
 // Reserve implements store.Quotas.
 func (s *Store) Reserve(ctx context.Context, ticket store.Ticket, quota store.Quota) (store.Denial, error) {
-	reply, err := s.meter(ctx, ticket.Tenant, "reserve", ticket.Slot, ticket.Nonce, quota.PerMinute, quota.Concurrent, quota.TokensPerDay)
+	reply, err := s.meter(ctx, writing(ticket.Tenant, 0), "reserve", ticket.Slot, ticket.Nonce, quota.PerMinute, quota.Concurrent, quota.TokensPerDay)
 	if err != nil {
 		return store.Denial{}, err
 	}
@@ -29,7 +27,7 @@ func (s *Store) Reserve(ctx context.Context, ticket store.Ticket, quota store.Qu
 
 // Refund implements store.Quotas.
 func (s *Store) Refund(ctx context.Context, ticket store.Ticket) error {
-	_, err := s.meter(ctx, ticket.Tenant, "refund", ticket.Slot, ticket.Nonce)
+	_, err := s.meter(ctx, writing(ticket.Tenant, 0), "refund", ticket.Slot, ticket.Nonce)
 	return err
 }
 
@@ -41,7 +39,7 @@ func (s *Store) Hold(ctx context.Context, tenant string, slots []uint64) error {
 		for i, slot := range batch {
 			arguments[i] = slot
 		}
-		_, err := s.meter(ctx, tenant, "hold", arguments...)
+		_, err := s.meter(ctx, leasing(tenant), "hold", arguments...)
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
@@ -49,13 +47,13 @@ func (s *Store) Hold(ctx context.Context, tenant string, slots []uint64) error {
 
 // Settle implements store.Quotas.
 func (s *Store) Settle(ctx context.Context, ticket store.Ticket, tokens int64, goesOn bool) error {
-	_, err := s.meter(ctx, ticket.Tenant, "settle", ticket.Slot, ticket.Nonce, tokens, goesOn)
+	_, err := s.meter(ctx, writing(ticket.Tenant, 0), "settle", ticket.Slot, ticket.Nonce, tokens, goesOn)
 	return err
 }
 
 // Usage implements store.Quotas.
 func (s *Store) Usage(ctx context.Context, tenant string) (store.Usage, error) {
-	reply, err := s.meter(ctx, tenant, "usage")
+	reply, err := s.meter(ctx, reading(tenant, 0), "usage")
 	if err != nil {
 		return store.Usage{}, err
 	}

@@ -14,23 +14,79 @@ const (
 	earlierBytes = 1 << 20
 )
 
+// fetch is a run of a script whose arguments start with a caller, a task id and a limit. In place of more
+// bytes than the limit, the script replies with their number.
+type fetch struct {
+	store     *Store
+	script    *script
+	key       task.Key
+	arguments []any
+	// weighed is how many bytes the context's scale was told of.
+	weighed int
+	reply   pending
+}
+
+func (s *Store) fetch(ctx context.Context, script *script, key task.Key, limit int, arguments ...any) *fetch {
+	f := &fetch{store: s, script: script, key: key, arguments: append([]any{callerDigest(key.Caller), string(key.ID), nil}, arguments...)}
+	f.ask(ctx, limit)
+	return f
+}
+
+func (f *fetch) ask(ctx context.Context, limit int) {
+	f.arguments[2] = limit
+	f.reply = f.store.run(ctx, reading(f.key.Tenant, limit), f.script, f.store.shardOf(f.key), f.arguments...)
+}
+
+// advance weighs the reply. If its data was withheld, it asks again and returns nil.
+func (f *fetch) advance(ctx context.Context) (row, error) {
+	found, size, err := f.reply.sized(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if size > f.weighed {
+		if err := store.Weigh(ctx, size-f.weighed); err != nil {
+			return nil, err
+		}
+		f.weighed = size
+	}
+	if found == nil {
+		f.ask(ctx, size+size/8) // a running task grows meanwhile
+	}
+	return found, nil
+}
+
+func (f *fetch) row(ctx context.Context) (found row, err error) {
+	for found == nil && err == nil {
+		found, err = f.advance(ctx)
+	}
+	return found, err
+}
+
+func (f *fetch) record(ctx context.Context) (*store.Record, error) {
+	found, err := f.row(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return found.row(0).record(f.key.Caller)
+}
+
 // Read implements store.Reader.
 func (s *Store) Read(ctx context.Context, key task.Key) (*store.Record, error) {
-	return s.run(ctx, readScript, s.shardOf(key), callerDigest(key.Caller), string(key.ID), 0).record(ctx, key.Caller)
+	return s.fetch(ctx, readScript, key, smallBytes, false).record(ctx)
 }
 
 // Load implements store.Reader.
 func (s *Store) Load(ctx context.Context, key task.Key) (*store.Record, error) {
-	return s.run(ctx, loadScript, s.shardOf(key), callerDigest(key.Caller), string(key.ID)).record(ctx, key.Caller)
+	return s.fetch(ctx, readScript, key, smallBytes, true).record(ctx)
 }
 
 // Blobs implements store.Reader.
 func (s *Store) Blobs(ctx context.Context, key task.Key, names []string) ([][]byte, error) {
-	arguments := []any{callerDigest(key.Caller), string(key.ID)}
-	for _, name := range names {
-		arguments = append(arguments, digest(name))
+	digests := make([]any, len(names))
+	for i, name := range names {
+		digests[i] = digest(name)
 	}
-	reply, err := s.run(ctx, blobsScript, s.shardOf(key), arguments...).row(ctx)
+	reply, err := s.fetch(ctx, blobsScript, key, smallBytes, digests...).row(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -45,12 +101,12 @@ func (s *Store) Blobs(ctx context.Context, key task.Key, names []string) ([][]by
 
 // Follow implements store.Reader.
 func (s *Store) Follow(ctx context.Context, key task.Key, afterSeq int64) (*store.Record, error) {
-	return s.run(ctx, readScript, s.shardOf(key), callerDigest(key.Caller), string(key.ID), afterSeq, s.replica).record(ctx, key.Caller)
+	return s.fetch(ctx, followScript, key, smallBytes, afterSeq, s.replica).record(ctx)
 }
 
 // Earlier implements store.Reader.
 func (s *Store) Earlier(ctx context.Context, key task.Key, before int) ([]*store.Record, error) {
-	reply, err := s.run(ctx, earlierScript, s.shardOf(key), callerDigest(key.Caller), string(key.ID), before, earlierTasks, earlierBytes).row(ctx)
+	reply, err := s.fetch(ctx, earlierScript, key, smallBytes, before, earlierTasks, earlierBytes).row(ctx)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}

@@ -44,6 +44,8 @@ type Options struct {
 	Logger *slog.Logger
 	// LeaseTTL replaces store.LeaseTTL. All replicas must agree on it.
 	LeaseTTL time.Duration
+	// Shared reports whether there are several tenants, as in share.Limit.
+	Shared func() bool
 }
 
 // Store is one replica's handle on the shared store.Store.
@@ -54,9 +56,9 @@ type Store struct {
 	replica string
 	meta    *shard
 	shards  []*shard
-	// lanes has a *lane for each server address.
-	lanes  sync.Map
-	onWake atomic.Pointer[func(task.Key)]
+	// servers has a *server for each master's address.
+	servers sync.Map
+	onWake  atomic.Pointer[func(task.Key)]
 
 	subscription *goredis.PubSub
 	stop         context.CancelFunc
@@ -71,6 +73,9 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
 	options.LeaseTTL = cmp.Or(options.LeaseTTL, store.LeaseTTL)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
+	if options.Shared == nil {
+		options.Shared = func() bool { return false }
+	}
 	if strings.ContainsAny(options.Prefix, "{}") {
 		return nil, errors.New("the Redis prefix may not hold { or }, which would change its keys' slots")
 	}
@@ -122,16 +127,17 @@ func (s *Store) start(ctx context.Context) error {
 // Backend is "redis", for Valkey too.
 func (s *Store) Backend() string { return "redis" }
 
-// Ping implements store.Store. On a cluster it asks every master that has a shard.
+// Ping implements store.Store. On a cluster it asks every master that has a shard. A full Redis passes, since
+// callers must still reach a replica to read and cancel.
 func (s *Store) Ping(ctx context.Context) error {
-	asked := map[*lane]pending{}
+	asked := map[*server]pending{}
 	for _, shard := range s.shards {
-		l, err := s.laneOf(ctx, shard)
+		master, err := s.serverOf(ctx, shard)
 		if err != nil {
 			return err
 		}
-		if _, ok := asked[l]; !ok {
-			asked[l] = l.submit(pingScript, shard, nil)
+		if _, ok := asked[master]; !ok {
+			asked[master] = master.submit(ctx, probing, pingScript, shard)
 		}
 	}
 	for _, reply := range asked {
@@ -151,39 +157,19 @@ func (s *Store) Close() error {
 }
 
 // run queues a script on a shard.
-func (s *Store) run(ctx context.Context, script *script, shard *shard, arguments ...any) pending {
-	if shard == nil {
-		return pending{err: store.ErrNotFound}
-	}
-	l, err := s.laneOf(ctx, shard)
+func (s *Store) run(ctx context.Context, route route, script *script, shard *shard, arguments ...any) pending {
+	master, err := s.serverOf(ctx, shard)
 	if err != nil {
 		return pending{err: err}
 	}
-	return l.submit(script, shard, arguments)
+	return master.submit(ctx, route, script, shard, arguments...)
 }
 
 // runEverywhere queues a script on every shard.
-func (s *Store) runEverywhere(ctx context.Context, script *script, arguments ...any) []pending {
+func (s *Store) runEverywhere(ctx context.Context, route route, script *script, arguments ...any) []pending {
 	replies := make([]pending, len(s.shards))
 	for i, shard := range s.shards {
-		replies[i] = s.run(ctx, script, shard, arguments...)
+		replies[i] = s.run(ctx, route, script, shard, arguments...)
 	}
 	return replies
-}
-
-// laneOf gives each master of a cluster its own lane, so that a frozen one holds up no other.
-func (s *Store) laneOf(ctx context.Context, shard *shard) (*lane, error) {
-	var address string
-	if cluster, ok := s.client.(*goredis.ClusterClient); ok {
-		master, err := cluster.MasterForKey(ctx, shard.prefix)
-		if err != nil {
-			return nil, unavailable(err)
-		}
-		address = master.Options().Addr
-	}
-	l, ok := s.lanes.Load(address)
-	if !ok {
-		l, _ = s.lanes.LoadOrStore(address, &lane{client: s.client, timeout: s.options.Timeout, logger: s.options.Logger})
-	}
-	return l.(*lane), nil
 }

@@ -42,10 +42,16 @@ func open(t testing.TB, options redis.Options) storetest.Replica {
 // openLogged also returns a way to read the log so far.
 func openLogged(t *testing.T, url string) (storetest.Replica, func() string) {
 	t.Helper()
+	logger, log := logToFile(t)
+	return open(t, redis.Options{URL: url, Logger: logger}), log
+}
+
+func logToFile(t *testing.T) (*slog.Logger, func() string) {
+	t.Helper()
 	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	storetest.Is(t, err, nil)
 	t.Cleanup(func() { _ = file.Close() })
-	return open(t, redis.Options{URL: url, Logger: slog.New(slog.NewTextHandler(file, nil))}), func() string {
+	return slog.New(slog.NewTextHandler(file, nil)), func() string {
 		text, err := os.ReadFile(file.Name())
 		storetest.Is(t, err, nil)
 		return string(text)

@@ -2,7 +2,6 @@ package redis
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -12,8 +11,6 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-var errTooLarge = errors.New("the log is over the limit")
-
 var refusals = map[string]error{
 	"too-many-hooks": store.ErrTooManyHooks,
 	"not-found":      store.ErrNotFound,
@@ -21,7 +18,7 @@ var refusals = map[string]error{
 	"queue-full":     store.ErrQueueFull,
 	"fenced":         store.ErrFenced,
 	"behind":         store.ErrBehind,
-	"too-large":      errTooLarge,
+	"full":           store.ErrFull,
 	"held":           store.ErrHeld,
 }
 
@@ -56,15 +53,17 @@ func (r row) row(i int) row {
 	return values
 }
 
-func (p pending) record(ctx context.Context, caller task.Caller) (*store.Record, error) {
-	reply, err := p.row(ctx)
-	if err != nil {
-		return nil, err
+// sized reads a reply that lua/record.lua describes. found is nil if the data was over the limit.
+func (p pending) sized(ctx context.Context) (found row, size int, err error) {
+	reply, err := p.wait(ctx)
+	if values, ok := reply.([]any); ok {
+		reply, found = values[0], values[1:]
 	}
-	return reply.record(caller)
+	bytes, _ := reply.(int64)
+	return found, int(bytes), err
 }
 
-// record reads what the function of that name in lua/shared.lua returns.
+// record reads what the function of that name in lua/record.lua returns.
 func (r row) record(caller task.Caller) (*store.Record, error) {
 	const firstChunk = 4
 	record := &store.Record{

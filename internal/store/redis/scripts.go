@@ -9,31 +9,45 @@ import (
 //go:embed lua/*.lua
 var sources embed.FS
 
+// A script's first line tells Redis what to do with it at maxmemory.
+const (
+	readOnly = "#!lua flags=no-writes\n"
+	// evenIfFull is for what ends work or keeps it alive, without which a full Redis would stay full.
+	evenIfFull = "#!lua flags=allow-oom\n"
+	// With no flags a script still runs, and so can tell a retry from a new message. has_room then fails.
+	unlessFull = ""
+)
+
 // Each script's file names its arguments and describes its reply.
 var (
-	admitScript    = newScript("change", "admit")
-	writeScript    = newScript("change", "write")
-	readScript     = newScript("read")
-	loadScript     = newScript("load")
-	blobsScript    = newScript("blobs")
-	peekScript     = newScript("peek")
-	earlierScript  = newScript("earlier")
-	listScript     = newScript("list")
-	renewScript    = newScript("beat", "renew")
-	cancelScript   = newScript("cancel")
-	dueScript      = newScript("beat", "due")
-	claimScript    = newScript("beat", "claim")
-	sweepScript    = newScript("sweep")
-	pingScript     = newScript("ping")
-	formatScript   = newScript("format")
-	announceScript = newScript("announce")
+	admitScript     = newScript(unlessFull, "change", "admit")
+	answerScript    = newScript(evenIfFull, "change", "admit")
+	writeScript     = newScript(unlessFull, "change", "write")
+	lastWriteScript = newScript(evenIfFull, "change", "write")
+	readScript      = newScript(readOnly, "record", "read")
+	followScript    = newScript(evenIfFull, "record", "follow")
+	blobsScript     = newScript(readOnly, "blobs")
+	peekScript      = newScript(readOnly, "record", "peek")
+	earlierScript   = newScript(readOnly, "record", "earlier")
+	listScript      = newScript(readOnly, "list")
+	renewScript     = newScript(evenIfFull, "beat", "renew")
+	cancelScript    = newScript(evenIfFull, "cancel")
+	dueScript       = newScript(evenIfFull, "beat", "due")
+	claimScript     = newScript(evenIfFull, "beat", "record", "claim")
+	sweepScript     = newScript(evenIfFull, "sweep")
+	pingScript      = newScript(evenIfFull, "ping")
+	formatScript    = newScript(evenIfFull, "format")
+	announceScript  = newScript(evenIfFull, "announce")
+	quotaScript     = newScript(evenIfFull, "quota")
+	hooksScript     = newScript(unlessFull, "webhooks")
+	hookWorkScript  = newScript(evenIfFull, "webhooks")
 )
 
 // script holds its two spellings as command arguments, boxed once.
 type script struct{ source, hash any }
 
-func newScript(files ...string) *script {
-	var source []byte
+func newScript(flags string, files ...string) *script {
+	source := []byte(flags)
 	for _, name := range append([]string{"shared"}, files...) {
 		text, err := sources.ReadFile("lua/" + name + ".lua")
 		if err != nil {

@@ -11,49 +11,47 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-var webhooksScript = newScript("webhooks")
-
 // A hook's id is the caller's text, and is part of a set's member and a JSON key.
 var hookIDs = base64.RawURLEncoding
 
-func (s *Store) onHooks(ctx context.Context, action string, key task.Key, arguments ...any) (row, error) {
-	return s.run(ctx, webhooksScript, s.shardOf(key), append([]any{action, callerDigest(key.Caller), string(key.ID)}, arguments...)...).row(ctx)
+func (s *Store) onHooks(ctx context.Context, route route, script *script, action string, key task.Key, arguments ...any) (row, error) {
+	return s.run(ctx, route, script, s.shardOf(key), append([]any{action, callerDigest(key.Caller), string(key.ID)}, arguments...)...).row(ctx)
 }
 
-func (s *Store) writeHook(ctx context.Context, action string, hook *store.Hook, dueIn time.Duration, option any) error {
+func (s *Store) writeHook(ctx context.Context, script *script, action string, hook *store.Hook, dueIn time.Duration, option any) error {
 	millis := dueIn.Milliseconds()
 	if dueIn == store.Never {
 		millis = -1
 	}
-	_, err := s.onHooks(ctx, action, hook.Key, hookIDs.EncodeToString([]byte(hook.ID)), hook.Token, hook.State, millis, option)
+	_, err := s.onHooks(ctx, writing(hook.Tenant, len(hook.State)), script, action, hook.Key, hookIDs.EncodeToString([]byte(hook.ID)), hook.Token, hook.State, millis, option)
 	return err
 }
 
 // PutHook implements store.Webhooks.
 func (s *Store) PutHook(ctx context.Context, hook *store.Hook, lease time.Duration) error {
-	return s.writeHook(ctx, "put", hook, lease, store.MaxHooks)
+	return s.writeHook(ctx, hooksScript, "put", hook, lease, store.MaxHooks)
 }
 
 // SaveHook implements store.Webhooks.
 func (s *Store) SaveHook(ctx context.Context, hook *store.Hook, dueIn time.Duration, release bool) error {
-	return s.writeHook(ctx, "save", hook, dueIn, release)
+	return s.writeHook(ctx, hookWorkScript, "save", hook, dueIn, release)
 }
 
 // DeleteHook implements store.Webhooks.
 func (s *Store) DeleteHook(ctx context.Context, key task.Key, id string) error {
-	_, err := s.onHooks(ctx, "delete", key, hookIDs.EncodeToString([]byte(id)))
+	_, err := s.onHooks(ctx, writing(key.Tenant, 0), hookWorkScript, "delete", key, hookIDs.EncodeToString([]byte(id)))
 	return err
 }
 
 // WakeHooks implements store.Webhooks.
 func (s *Store) WakeHooks(ctx context.Context, key task.Key) error {
-	_, err := s.onHooks(ctx, "wake", key)
+	_, err := s.onHooks(ctx, writing(key.Tenant, 0), hookWorkScript, "wake", key)
 	return err
 }
 
 // Hooks implements store.Webhooks.
 func (s *Store) Hooks(ctx context.Context, key task.Key) ([]*store.Hook, error) {
-	reply, err := s.onHooks(ctx, "list", key)
+	reply, err := s.onHooks(ctx, reading(key.Tenant, smallBytes), hooksScript, "list", key)
 	hooks := reply.hooks(0)
 	slices.SortFunc(hooks, func(a, b *store.Hook) int { return cmp.Compare(a.ID, b.ID) })
 	return hooks, err
@@ -63,7 +61,7 @@ func (s *Store) Hooks(ctx context.Context, key task.Key) ([]*store.Hook, error) 
 // beside the error.
 func (s *Store) ClaimHooks(ctx context.Context, token uint64, limit int, lease time.Duration) (claimed []*store.Hook, failure error) {
 	share := (limit + len(s.shards) - 1) / len(s.shards)
-	for _, p := range s.runEverywhere(ctx, webhooksScript, "claim", token, share, lease.Milliseconds()) {
+	for _, p := range s.runEverywhere(ctx, writing(upkeep.tenant, smallBytes), hookWorkScript, "claim", token, share, lease.Milliseconds()) {
 		reply, err := p.row(ctx)
 		claimed, failure = append(claimed, reply.hooks(token)...), cmp.Or(failure, err)
 	}

@@ -4,13 +4,14 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/aura-gateway/aura/internal/store"
 )
+
+// smallFollowUp is the most that a follow-up may carry and still pass when there is no room, as a denial must.
+const smallFollowUp = 4 << 10
 
 var dispositions = [...]any{store.Keep: "keep", store.Release: "release", store.Park: "park", store.Finish: "finish"}
 
@@ -20,13 +21,17 @@ func (s *Store) Admit(ctx context.Context, a *store.Admission) (store.Admitted, 
 	if a.Ordered {
 		maxQueued = max(a.MaxQueued, 0)
 	}
-	reply, err := s.run(ctx, admitScript, s.shardOf(a.Key),
+	script, chunk := admitScript, a.Chunk
+	if a.LookupOnly {
+		chunk = nil
+	} else if a.AfterSeq > 0 && len(chunk) <= smallFollowUp {
+		script = answerScript
+	}
+	reply, err := s.run(ctx, writing(a.Tenant, len(chunk)), script, s.shardOf(a.Key),
 		callerDigest(a.Caller), string(a.ID), a.Token, digest(a.MessageID), base64.RawURLEncoding.EncodeToString(a.Fingerprint[:]),
-		string(a.Supersedes), a.LookupOnly, a.AfterSeq, a.Agent, maxQueued, store.Millis(a.At), a.Chunk,
+		string(a.Supersedes), a.LookupOnly, a.AfterSeq, a.Agent, maxQueued, store.Millis(a.At), chunk,
 		callerName(a.Caller), s.replica, s.options.LeaseTTL.Milliseconds()).row(ctx)
 	switch {
-	case goredis.IsOOMError(err):
-		return store.Admitted{}, fmt.Errorf("%w: Redis has reached its maxmemory", store.ErrFull)
 	case err != nil:
 		return store.Admitted{}, err
 	case reply.text(0) != "":
@@ -46,10 +51,15 @@ func (s *Store) Write(ctx context.Context, w *store.Write) (bool, error) {
 		callerDigest(w.Caller), string(w.ID), w.Token, w.Seq, w.Whole, w.Chunk, w.Steps, string(w.State), store.Millis(w.At),
 		store.Millis(w.StartedAt), dispositions[w.Then], wait, s.options.TaskTTL.Milliseconds(), w.MaxBlobBytes,
 	}
+	script, bytes := lastWriteScript, len(w.Chunk)+len(w.Steps)
+	if w.Then == store.Keep {
+		script = writeScript
+	}
 	for _, blob := range w.Blobs {
 		arguments = append(arguments, digest(blob.Name), blob.Data)
+		bytes += len(blob.Data)
 	}
-	watched, err := s.run(ctx, writeScript, s.shardOf(w.Key), arguments...).wait(ctx)
+	watched, err := s.run(ctx, writing(w.Tenant, bytes), script, s.shardOf(w.Key), arguments...).wait(ctx)
 	if errors.Is(err, store.ErrNotFound) {
 		return false, store.ErrFenced
 	}

@@ -27,12 +27,13 @@ elseif task and (not task.parked or task.cancel or task.seq ~= after_seq) then
   return 'not-parked'
 elseif max_queued >= 0 and #conversation.queue > max_queued * ID_LENGTH then
   return 'queue-full'
+elseif not has_room() then
+  return 'full'
 end
 
 local queued = max_queued >= 0 and conversation.queue ~= '' or nil
 local ordinal = task and task.ordinal or conversation.tasks
 local message = encode({task = id, fingerprint = fingerprint, token = token, ordinal = ordinal, queued = queued})
--- A Redis that is out of memory refuses only a script's first write, so that one must add data.
 call('HSET', key, message_field, message, 'o:' .. ordinal, id)
 
 if not task then

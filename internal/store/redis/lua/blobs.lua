@@ -1,11 +1,18 @@
--- Replies with a refusal, or with the data of each blob whose digest follows the named arguments.
-local caller, id = unpack(ARGV, 1, 2)
+-- Replies with a refusal, or as record.lua says with each blob whose digest follows the named arguments.
+local caller, id, limit = unpack(ARGV, 1, 3)
 
-local key, found = conversation_key(caller, id), {}
+local key, size = conversation_key(caller, id), 0
 if call('HEXISTS', key, 't:' .. id) == 0 then
   return 'not-found'
 end
-for i = 3, #ARGV do
-  found[i - 2] = call('HGET', key, 'b:' .. ARGV[i])
+for i = 4, #ARGV do
+  size = size + (call('HGET', key, 'z:' .. ARGV[i]) or 0)
 end
-return found
+if size > tonumber(limit) then
+  return size
+end
+local reply = {size}
+for i = 4, #ARGV do
+  reply[i - 2] = call('HGET', key, 'b:' .. ARGV[i])
+end
+return reply

@@ -1,5 +1,5 @@
--- Moves a task to a new lease. Replies with a refusal or its record.
-local caller, id, token, force, replica, lease_ttl = unpack(ARGV)
+-- Moves a task to a new lease. Replies with a refusal or with the task and its steps.
+local caller, id, limit, token, force, replica, lease_ttl = unpack(ARGV)
 lease_ttl = tonumber(lease_ttl)
 
 local key = conversation_key(caller, id)
@@ -24,4 +24,4 @@ call('ZADD', due, now + lease_ttl, id .. caller)
 if not repeated then
   wake(previous, id, conversation)
 end
-return record_with_steps(key, id, header)
+return whole_task(key, id, header, limit, true)

@@ -1,21 +1,32 @@
--- Replies with the records of a conversation below an ordinal, highest first, within two limits.
-local caller, id, before, max_tasks, max_bytes = unpack(ARGV)
+-- Replies with the records of a conversation below an ordinal, highest first. It stops at so many tasks,
+-- or once it has so many bytes.
+local caller, id, limit, before, max_tasks, enough_bytes = unpack(ARGV)
 
 local key = conversation_key(caller, id)
+local function describe(ordinal)
+  local earlier_id = call('HGET', key, 'o:' .. ordinal)
+  local header = call('HGET', key, 't:' .. earlier_id)
+  local task = decode(header)
+  return {id = earlier_id, header = header, task = task, size = stored_size(task, true)}
+end
+
 local _, conversation = load(key, id)
 local top = math.min(before, conversation and conversation.tasks or 0) - 1
-local records, room = {}, tonumber(max_bytes)
+local chosen, size = {}, 0
 for ordinal = top, math.max(top - max_tasks + 1, 0), -1 do
-  local earlier_id = call('HGET', key, 'o:' .. ordinal)
-  local readable, found = pcall(record_with_steps, key, earlier_id, call('HGET', key, 't:' .. earlier_id))
-  if readable then -- a task with a bad header is left out
-    records[#records + 1] = found
-    for i = 4, #found do
-      room = room - #found[i]
-    end
+  local readable, earlier = pcall(describe, ordinal)
+  if readable and earlier.task.base and earlier.task.seq then -- a task with a bad header is left out
+    chosen[#chosen + 1], size = earlier, size + earlier.size
   end
-  if room <= 0 then
+  if size >= tonumber(enough_bytes) then
     break
   end
 end
-return records
+if size > tonumber(limit) then
+  return size
+end
+local reply = {size}
+for i, earlier in ipairs(chosen) do
+  reply[i + 1] = record(key, earlier.id, earlier.header, earlier.task, earlier.task.base, true)
+end
+return reply

@@ -45,30 +45,11 @@ local function load(key, id)
   return found[1] and decode(found[1]), found[2] and decode(found[2])
 end
 
--- The reply for one task: id, header, whether the log is whole, a place for its steps, and the chunks
--- after a seq. The limit is optional.
-local function record(key, id, header, after, max_bytes)
-  local task = decode(header)
-  if max_bytes and (task.bytes or 0) > max_bytes then
-    return 'too-large'
-  end
-  local whole = after < task.base or after > task.seq
-  local reply = {id, header, whole and 1 or 0, ''}
-  for seq = whole and task.base or after + 1, task.seq do
-    reply[#reply + 1] = call('HGET', key, chunk_field(id, seq)) or nil
-  end
-  return reply
-end
-
--- The reply for one task with its whole log and its steps.
-local function record_with_steps(key, id, header)
-  local task, reply, steps = decode(header), {id, header, 1, ''}, {}
-  for seq = task.base, task.seq do
-    local found = call('HMGET', key, chunk_field(id, seq), steps_field(id, seq))
-    reply[#reply + 1], steps[#steps + 1] = found[1] or nil, found[2] or nil
-  end
-  reply[4] = table.concat(steps)
-  return reply
+-- Whether a script may add data, which it asks before changing anything. At maxmemory Redis refuses only a
+-- script's first write, and only one that could grow, so this is such a write that changes nothing.
+local function has_room()
+  local reply = redis.pcall('SET', shard, '', 'XX')
+  return not (type(reply) == 'table' and reply.err and string.find(reply.err, 'OOM', 1, true))
 end
 
 -- A wake only saves a poll, so a refused one must not stop a script halfway.

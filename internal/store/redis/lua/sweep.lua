@@ -2,7 +2,7 @@
 -- is looked at again later. Replies with how many it looked at.
 local limit, recheck = ARGV[1], tonumber(ARGV[2])
 
-local now, expiry, kept = clock(), shard .. 'expiry', {}
+local now, expiry = clock(), shard .. 'expiry'
 local found = call('ZRANGE', expiry, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)
 for _, member in ipairs(found) do
   local place = string.sub(member, 1, TIME_DIGITS + ID_LENGTH)
@@ -10,15 +10,12 @@ for _, member in ipairs(found) do
   local caller, state = string.match(member, '([^:]*):(.*)', #place + 1)
   local key = conversation_key(caller, id)
   if call('HEXISTS', key, 't:' .. id) == 1 then
-    kept[member] = call('PTTL', key)
+    local left = call('PTTL', key)
+    call('ZADD', expiry, now + 1 + (left >= 0 and math.min(left, recheck) or recheck), member)
   else
     call('ZREM', caller_index(caller, state), place)
     call('ZREM', conversation_index(key, state), place)
     call('ZREM', expiry, member)
   end
-end
--- Removals come first, because a Redis that is out of memory still allows those.
-for member, left in pairs(kept) do
-  call('ZADD', expiry, now + 1 + (left >= 0 and math.min(left, recheck) or recheck), member)
 end
 return #found

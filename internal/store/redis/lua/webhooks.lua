@@ -60,6 +60,8 @@ elseif action == 'wake' then
   return {}
 elseif action == 'put' and not hooks[hook_id] and #reply >= tonumber(option) then
   return 'too-many-hooks'
+elseif action == 'put' and not has_room() then
+  return 'full'
 elseif action == 'save' and (not hooks[hook_id] or hooks[hook_id].token ~= token) then
   return 'fenced'
 end

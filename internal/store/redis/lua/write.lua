@@ -20,6 +20,8 @@ elseif not task.holder then
   return 'fenced'
 elseif whole == '0' and seq ~= task.seq + 1 then
   return 'behind'
+elseif disposition == 'keep' and not has_room() then
+  return 'full'
 end
 
 local function leave_queue()
@@ -44,13 +46,13 @@ local function add_blobs()
   for i = FIRST_BLOB, #ARGV, 2 do
     local field, data = 'b:' .. ARGV[i], ARGV[i + 1]
     if call('HEXISTS', key, field) == 0 then
-      call('HSET', key, field, data, 'n:' .. blobs.next, #data .. ' ' .. field)
+      call('HSET', key, field, data, 'z:' .. ARGV[i], #data, 'n:' .. blobs.next, #data .. ' ' .. field)
       blobs.next, blobs.bytes = blobs.next + 1, blobs.bytes + #data
     end
   end
   while blobs.bytes > tonumber(max_blob_bytes) and blobs.next - blobs.first > 1 do
     local size, field = string.match(call('HGET', key, 'n:' .. blobs.first) or '0 b:', '(%d+) (.*)')
-    call('HDEL', key, 'n:' .. blobs.first, field)
+    call('HDEL', key, 'n:' .. blobs.first, field, 'z' .. string.sub(field, 2))
     blobs.first, blobs.bytes = blobs.first + 1, blobs.bytes - size
   end
   conversation.blobs = blobs
