@@ -292,7 +292,7 @@ paths:
   /health:
     get:
       tags: [operations]
-      summary: Liveness, which is 200 whatever the store does
+      summary: Liveness, which is 200 whatever the store does and whether or not a reload failed
       security: []
       responses:
         "200": {description: The server's state, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
@@ -312,7 +312,7 @@ paths:
   /metrics:
     get:
       tags: [operations]
-      summary: Prometheus metrics, unless `--metrics-addr` moves them
+      summary: Prometheus metrics, unless `--metrics-addr` moves them. With a tenants file, only the caller's own
       responses:
         "200": {description: The metrics, content: {text/plain: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -623,12 +623,18 @@ components:
     Health:
       type: object
       additionalProperties: false
-      required: [status, timestamp, aura_version, a2a_server, session_store]
+      required: [status, timestamp, aura_version, a2a_server, session_store, reload]
       properties:
         status: {type: string, enum: [healthy, degraded]}
         timestamp: {type: string, format: date-time}
         aura_version: {type: string}
         a2a_server: {type: object, properties: {version: {type: string}}}
+        reload:
+          type: object
+          required: [ok]
+          properties:
+            ok: {type: boolean}
+            failed: {type: array, items: {type: string, enum: [agents, tenants, certificate]}}
         session_store:
           type: object
           required: [backend, ping]

@@ -84,3 +84,17 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The memory store of {{ $labels.instance }} is full, and drops finished conversations."
+
+      - alert: AuraReloadFailed
+        expr: max by (job, instance, files) (aura_reload_failed) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} could not reload its {{ $labels.files }}, and would not start again. Its log says why."
+
+      - alert: AuraLoginsFailing
+        expr: sum by (job) (rate(aura_refusals_total{reason="UNAUTHENTICATED"}[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: More than one login a second fails, from a guesser or a client with an old key.

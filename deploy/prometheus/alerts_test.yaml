@@ -11,6 +11,8 @@ tests:
       - {series: 'aura_turns_total{job="aura", agent="a", state="failed", ending="expired"}', values: 0+100x30}
       - {series: 'aura_handovers_total{job="aura", event="released"}', values: 0+5x30}
       - {series: 'aura_store_errors_total{job="aura", operation="due"}', values: 0+0x30}
+      - {series: 'aura_reload_failed{job="aura", files="agents"}', values: 0+0x30}
+      - {series: 'aura_refusals_total{job="aura", reason="UNAUTHENTICATED"}', values: 0+10x30}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
 
@@ -28,9 +30,24 @@ tests:
       - {series: 'aura_store_operation_duration_seconds_bucket{job="aura", operation="write", le="+Inf"}', values: 0+10x30}
       - {series: 'aura_handovers_total{job="aura", event="lost"}', values: 0+1x30}
       - {series: 'aura_refusals_total{job="aura", reason="RATE_LIMITED", tenant="t"}', values: 0+60x30}
+      - {series: 'aura_reload_failed{job="aura", files="agents"}', values: 1+0x30}
+      - {series: 'aura_refusals_total{job="aura", reason="UNAUTHENTICATED"}', values: 0+120x30}
       - {series: 'aura_memory_store_evictions_total{job="aura"}', values: 0+1x30}
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 30m
         exp_samples:
-          - {labels: "{}", value: 11}
+          - {labels: "{}", value: 13}
+
+  - name: a failed reload alerts until it is mended
+    interval: 1m
+    input_series:
+      - {series: 'aura_reload_failed{job="aura", instance="i", files="tenants"}', values: 0 1 1 1 1 0}
+    alert_rule_test:
+      - {alertname: AuraReloadFailed, eval_time: 2m, exp_alerts: []}
+      - alertname: AuraReloadFailed
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {job: aura, instance: i, files: tenants, severity: critical}
+            exp_annotations: {summary: "i could not reload its tenants, and would not start again. Its log says why."}
+      - {alertname: AuraReloadFailed, eval_time: 5m, exp_alerts: []}

@@ -124,7 +124,7 @@ func TestNoCallerGrowsALabelSet(t *testing.T) {
 	wantAbsent(t, "the metrics", strings.ToLower(scrape(t, g.operator(t))), "invented")
 }
 
-func TestWithTenantsTheMainPortNamesNoTenantOrAgent(t *testing.T) {
+func TestWithTenantsTheMainPortNamesNoAgent(t *testing.T) {
 	t.Parallel()
 	g := start(t, testkit.Options{Args: []string{"--tenants", "tenants.toml"}, Files: map[string]string{
 		"config.toml": demoAgent("payroll", ""), "tenants.toml": fmt.Sprintf("[tenants.acme]\napi_keys = [%q]\n", acmeKey),
@@ -132,8 +132,8 @@ func TestWithTenantsTheMainPortNamesNoTenantOrAgent(t *testing.T) {
 	fetch(t, g.client, "/metrics", http.StatusUnauthorized)
 	acme := g.client.With("X-API-Key", acmeKey)
 	acme.Send(t, a2atest.Text("hello"))
-	awaitSamples(t, acme, `aura_turns_total{agent="",ending="settled",state="completed",tenant=""} 1`, `aura_refusals_total{reason="UNAUTHENTICATED",tenant=""} 1`)
-	wantAbsent(t, "the metrics", scrape(t, acme), "acme", "payroll", "demo")
+	awaitSamples(t, acme, `aura_turns_total{agent="",ending="settled",state="completed",tenant="acme"} 1`)
+	wantAbsent(t, "the metrics", scrape(t, acme), "payroll", "demo")
 }
 
 func TestTheMainPortStopsNamingAnAgentOnceItIsHidden(t *testing.T) {

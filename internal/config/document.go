@@ -47,6 +47,7 @@ func readDocument(path string, env Env) (*document, error) {
 	return parseDocument(path, content, env)
 }
 
+// parseDocument returns a document whenever the text is TOML. An error beside one names the variables that are missing.
 func parseDocument(file string, content []byte, env Env) (*document, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
@@ -61,10 +62,7 @@ func parseDocument(file string, content []byte, env Env) (*document, error) {
 	doc := newDocument(file, values)
 	sum := sha256.Sum256(text)
 	doc.digest = hex.EncodeToString(sum[:6])
-	if err := doc.expandTemplates(env); err != nil {
-		return nil, err
-	}
-	return doc, nil
+	return doc, doc.expandTemplates(env)
 }
 
 func newDocument(file string, values map[string]any) *document {

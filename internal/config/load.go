@@ -9,40 +9,68 @@ import (
 	"strings"
 )
 
-// LoadAgents reads agent files, and folders of them, in the order given. The error lists every
-// problem found, one to a line. Warnings name the keys that load and have no effect.
-func LoadAgents(paths []string, env Env) (agents []*Agent, warnings []string, err error) {
-	var problems []error
-	for _, path := range paths {
-		files, err := agentFiles(path)
-		problems = append(problems, err)
-		for _, file := range files {
-			agent, fileWarnings, err := loadAgent(file, env)
-			agents, warnings, problems = append(agents, agent), append(warnings, fileWarnings...), append(problems, err)
-		}
-	}
-	if err = errors.Join(problems...); err == nil {
-		err = checkAgentIDs(agents)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	return agents, warnings, nil
+// AgentFiles says where agents are read from, and what they must fit in with.
+type AgentFiles struct {
+	// Paths are files, and folders of them, in order.
+	Paths []string
+	Env   Env
+	// Reserved are the ids of agents that have no file.
+	Reserved []string
+	// DefaultAgent is an id that stays in service once it is, or empty.
+	DefaultAgent string
+	// InService is what the last Load returned, or nil at start-up.
+	InService []*Agent
+	// Check, if it is set, may refuse an agent that its file alone gives no reason to.
+	Check func(*Agent) error
 }
 
-func loadAgent(file string, env Env) (*Agent, []string, error) {
-	doc, err := readDocument(file, env)
+// Load reads the files. The error lists every problem found, one to a line, and warnings name the keys that
+// load and have no effect. A problem holds back only its own file, whose agent stays as it is in service.
+func (f AgentFiles) Load() (agents []*Agent, warnings []string, err error) {
+	inService := make(map[string]*Agent, len(f.InService))
+	for _, a := range f.InService {
+		inService[a.File] = a
+	}
+	choice := &agentChoice{reserved: f.Reserved}
+	for _, path := range f.Paths {
+		files, err := agentFiles(path)
+		if err != nil {
+			choice.problems = append(choice.problems, err)
+			choice.keepFrom(path, f.InService)
+		}
+		for _, file := range files {
+			agent, fileWarnings, err := f.loadAgent(file)
+			warnings = append(warnings, fileWarnings...)
+			choice.add(inService[file], agent, err)
+		}
+	}
+	// At start-up a file that did not load would also be reported by each agent that refers to it.
+	if f.InService != nil || choice.problems == nil {
+		choice.settle(f.InService, f.DefaultAgent)
+	}
+	return choice.agents(), warnings, errors.Join(choice.problems...)
+}
+
+func (f AgentFiles) loadAgent(file string) (*Agent, []string, error) {
+	doc, err := readDocument(file, f.Env)
 	if err != nil {
 		return nil, nil, err
 	}
 	agent, err := readAgent(doc)
+	if err == nil && f.Check != nil {
+		err = f.Check(agent)
+	}
 	return agent, doc.warnings, err
 }
 
 // agentFiles lists a folder's TOML files by name. It leaves out names that start with a dot:
 // Kubernetes keeps a ConfigMap's versions under such names, and editors their lock files.
 func agentFiles(path string) ([]string, error) {
-	if !isFolder(path) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
 		return []string{path}, nil
 	}
 	entries, err := os.ReadDir(path)
@@ -64,25 +92,4 @@ func agentFiles(path string) ([]string, error) {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-// checkAgentIDs checks that ids are unique, and that those which agents refer to exist.
-func checkAgentIDs(agents []*Agent) error {
-	var problems []error
-	files := make(map[string]string, len(agents))
-	for _, a := range agents {
-		if other, taken := files[a.ID]; taken {
-			problems = append(problems, fmt.Errorf("%s: the agent id %q is already used by %s; set another alias", a.File, a.ID, other))
-		}
-		files[a.ID] = a.File
-	}
-	for _, a := range agents {
-		for _, entry := range a.ExternalAgents {
-			if entry.Agent != "" && files[entry.Agent] == "" {
-				problems = append(problems, fmt.Errorf("%s: %s: no loaded agent has the id %q; an id is the alias, or else the name",
-					a.File, keyPath("external_agents", entry.Name, "agent"), entry.Agent))
-			}
-		}
-	}
-	return errors.Join(problems...)
 }

@@ -35,6 +35,10 @@ func fileWith(t *testing.T, content string) string {
 	return path
 }
 
+func LoadAgents(paths []string, env Env) ([]*Agent, []string, error) {
+	return AgentFiles{Paths: paths, Env: env}.Load()
+}
+
 func mustLoadAgent(t *testing.T, content string) (*Agent, []string) {
 	t.Helper()
 	agents, warnings, err := LoadAgents([]string{fileWith(t, content)}, sampleEnv)

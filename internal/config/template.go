@@ -32,6 +32,7 @@ func expand(text string, env Env) (expanded string, missing []string, malformed 
 		}
 		if !hasDefault {
 			missing = append(missing, name)
+			return match // without it, what is left could pass for another key or pattern
 		}
 		return fallback
 	})

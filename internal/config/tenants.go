@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
@@ -18,9 +19,9 @@ const (
 	KeyHashPrefix = "sha256:"
 )
 
-// Tenants is the tenants file, checked.
+// Tenants is the tenants file.
 type Tenants struct {
-	// List is sorted by name and never empty.
+	// List is sorted by name. It is empty only in a faulty file.
 	List []Tenant
 	// OIDC is nil when the file has no [oidc] table.
 	OIDC *OIDC
@@ -52,13 +53,15 @@ var routeSegments = []string{
 	"livez", "message", "metrics", "ready", "readyz", "rpc", "tasks", "usage", "v1",
 }
 
-// LoadTenants reads the tenants file. The error lists every problem found, one to a line.
+// LoadTenants reads the tenants file. The error lists every problem found, one to a line. If the file is
+// TOML, what could be read of it is returned even with an error, and may then be used only to take access away.
 func LoadTenants(path string, env Env) (*Tenants, error) {
 	doc, err := readDocument(path, env)
-	if err != nil {
+	if doc == nil {
 		return nil, err
 	}
-	return readTenants(doc)
+	tenants, problems := readTenants(doc)
+	return tenants, cmp.Or(err, problems) // a missing variable is the cause of other problems
 }
 
 func readTenants(doc *document) (*Tenants, error) {
@@ -71,6 +74,9 @@ func readTenants(doc *document) (*Tenants, error) {
 	for _, name := range all.keys() {
 		checkTenantName(all, name)
 		t := all.table(name)
+		if !t.present() {
+			continue
+		}
 		tenant := readTenant(name, t)
 		for _, hash := range tenant.KeyHashes {
 			if owner, taken := owners[hash]; taken && owner != name {
@@ -80,10 +86,7 @@ func readTenants(doc *document) (*Tenants, error) {
 		}
 		tenants.List = append(tenants.List, tenant)
 	}
-	if err := doc.finish(); err != nil {
-		return nil, err
-	}
-	return tenants, nil
+	return tenants, doc.finish()
 }
 
 func checkTenantName(all *table, name string) {
@@ -100,7 +103,7 @@ func readTenant(name string, t *table) Tenant {
 	tenant := Tenant{
 		Name:               name,
 		KeyHashes:          readKeys(t),
-		Agents:             t.texts("agents"),
+		Agents:             readableTexts(t, "agents"),
 		DefaultAgent:       t.text("default_agent"),
 		RequestsPerMinute:  t.count("requests_per_minute", 0, 1),
 		MaxConcurrentTasks: t.count("max_concurrent_tasks", 0, 1),
@@ -112,11 +115,30 @@ func readTenant(name string, t *table) Tenant {
 	return tenant
 }
 
+// readableTexts is texts, except that a value of the wrong type gives the strings that are in it. It never
+// reads as absent, which for agents would be the widest grant.
+func readableTexts(t *table, key string) []string {
+	if list := t.texts(key); list != nil || !t.has(key) {
+		return list
+	}
+	items, isList := t.values[key].([]any)
+	if !isList {
+		items = []any{t.values[key]}
+	}
+	list := []string{}
+	for _, item := range items {
+		if text, ok := item.(string); ok {
+			list = append(list, text)
+		}
+	}
+	return list
+}
+
 // foreignPlaceholder is a variable as a shell or another template language spells it.
 var foreignPlaceholder = regexp.MustCompile(`^(\$?\{.*\}|\$[A-Z0-9_]+|%[A-Z0-9_]+%)$`)
 
 func readKeys(t *table) (hashes [][sha256.Size]byte) {
-	for i, key := range t.texts("api_keys") {
+	for i, key := range readableTexts(t, "api_keys") {
 		key = strings.TrimSpace(key)
 		// In any letter case, or a published hash would itself become a working key.
 		if digits, hashed := strings.CutPrefix(strings.ToLower(key), KeyHashPrefix); hashed {

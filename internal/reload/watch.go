@@ -48,17 +48,24 @@ func describe(paths []string) string {
 		describeFile(&state, path)
 		entries, _ := os.ReadDir(path) // a plain file has none
 		for _, entry := range entries {
-			if strings.EqualFold(filepath.Ext(entry.Name()), ".toml") {
-				describeFile(&state, filepath.Join(path, entry.Name()))
+			if name := entry.Name(); !strings.HasPrefix(name, ".") && strings.EqualFold(filepath.Ext(name), ".toml") {
+				describeFile(&state, filepath.Join(path, name))
 			}
 		}
 	}
 	return state.String()
 }
 
+// describeFile covers what makes a file unreadable too, such as its mode or a dangling link, so that
+// mending that is a change.
 func describeFile(state *strings.Builder, path string) {
-	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		fmt.Fprintln(state, err)
+	case info.IsDir():
+		fmt.Fprintln(state, path, info.Mode())
+	default:
 		target, _ := filepath.EvalSymlinks(path) // it is only compared, so a failure needs no handling
-		fmt.Fprintln(state, path, target, info.Size(), info.ModTime().UnixNano())
+		fmt.Fprintln(state, path, target, info.Mode(), info.Size(), info.ModTime().UnixNano())
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -41,16 +42,30 @@ func local(request *http.Request) bool {
 	return config.Loopback((&url.URL{Host: request.Host}).Hostname())
 }
 
-// identify fills in a call from a request's headers.
-func (s *Server) identify(ctx context.Context, header http.Header, call *gateway.Call) (err error) {
-	directory := s.Directory.Load()
-	switch call.Identity, err = directory.Identify(ctx, header); {
+var errTooManyLogins = &wire.Throttled{
+	Message: "the credential is not valid, and too many logins from this address have failed", RetryAfter: tenancy.FailureInterval,
+}
+
+// refuseLogin returns what the caller is told of an error of Identify.
+func (s *Server) refuseLogin(err error, remoteAddr string) error {
+	switch {
 	case errors.Is(err, tenancy.ErrForbidden):
 		return wire.Errorf(a2a.ErrUnauthorized, "%s", err.Error())
 	case errors.Is(err, tenancy.ErrUnavailable):
 		return wire.Errorf(wire.ErrUnavailable, "%s", err.Error())
-	case err != nil:
-		return wire.Errorf(a2a.ErrUnauthenticated, "%s", err.Error())
+	case s.failedLogins.TooMany(err, remoteAddr, time.Now()):
+		s.anonymousLog.guessers.Do(func() { s.Logger.Warn("too many failed logins", "address", remoteAddr) })
+		return errTooManyLogins
+	}
+	return wire.Errorf(a2a.ErrUnauthenticated, "%s", err.Error())
+}
+
+// identify fills in a call from a request's headers.
+func (s *Server) identify(ctx context.Context, request *http.Request, call *gateway.Call) (err error) {
+	directory, header := s.Directory.Load(), request.Header
+	call.Identity, err = directory.Identify(ctx, header)
+	if err != nil {
+		return s.refuseLogin(err, request.RemoteAddr)
 	}
 	call.SetHeader(header, directory)
 	call.Agent, call.LastEventID = header.Get("X-Aura-Model"), header.Get("Last-Event-Id")

@@ -78,7 +78,7 @@ func (x *exchange) handle(route *Route) (err error) {
 }
 
 func (x *exchange) identify() error {
-	if err := x.server.identify(x.ctx, x.Request.Header, &x.call); err != nil {
+	if err := x.server.identify(x.ctx, x.Request, &x.call); err != nil {
 		return err
 	}
 	if id, inPath := x.Params.Get("agent"); inPath {
@@ -109,6 +109,12 @@ func (s *Server) report(ctx context.Context, b binding, method string, call *gat
 			level, message, details = slog.LevelError, "request failed", []any{"error", err}
 		default:
 			message, details = "refused", []any{"agent", fmt.Sprintf("%.256s", call.Agent), "why", shown}
+			if errors.Is(err, errTooManyLogins) {
+				outcome = "UNAUTHENTICATED" // RATE_LIMITED would tell the operator that a tenant is short of capacity
+			}
+			if call.Tenant == nil && !s.Settings.Verbose {
+				details = s.anonymousLog.ration(details)
+			}
 		}
 	}
 	if details != nil || s.Settings.Verbose {

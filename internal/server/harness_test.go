@@ -61,7 +61,7 @@ func everything(t testing.TB, webhookHosts ...string) *Server {
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, "up 1\n")
 	})
-	return New(g, Options{Cards: &card.Builder{Origin: "http://localhost", GRPC: true, Push: true}, Version: "test", Metrics: metrics})
+	return New(g, Options{Cards: &card.Builder{Origin: "http://localhost", GRPC: true, Push: true}, Version: "test", Metrics: func(string) http.Handler { return metrics }})
 }
 
 func newRequest(method, target, body, credential string) *http.Request {

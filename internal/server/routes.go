@@ -55,7 +55,7 @@ func (s *Server) mountAll() {
 		s.routes = append(s.routes, Route{http.MethodGet, "/v1/usage", false, bindingPlain, "usage", (*exchange).usage})
 	}
 	if s.options.Metrics != nil {
-		s.routes = append(s.routes, Route{http.MethodGet, "/metrics", false, bindingPlain, "metrics", handler(s.options.Metrics)})
+		s.routes = append(s.routes, Route{http.MethodGet, "/metrics", false, bindingPlain, "metrics", (*exchange).metrics})
 	}
 	if s.Settings.EnableA2A {
 		s.routes = append(s.routes, s.a2aRoutes()...)
@@ -133,9 +133,7 @@ func (x *exchange) openAPI() error {
 	return nil
 }
 
-func handler(h http.Handler) func(*exchange) error {
-	return func(x *exchange) error {
-		h.ServeHTTP(x.Writer, x.Request)
-		return nil
-	}
+func (x *exchange) metrics() error {
+	x.server.options.Metrics(x.call.Caller.Tenant).ServeHTTP(x.Writer, x.Request)
+	return nil
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"testing"
@@ -13,15 +14,17 @@ func TestEveryRouteIsPublicByNameOrRefusesStrangers(t *testing.T) {
 	s := everything(t)
 	ginParameter := regexp.MustCompile(`/:(\w+)`)
 	listed := map[string]bool{}
-	for _, route := range s.Routes() {
+	for i, route := range s.Routes() {
 		withoutVerb := regexp.MustCompile(`}:\w+$`).ReplaceAllString(route.Path, "}")
 		listed[route.Method+" "+withoutVerb] = true
 		name := route.Method + " " + route.Path
 		if route.Public != public.MatchString(name) {
 			t.Errorf("%s: public is %v", name, route.Public)
 		}
-		for _, credential := range []string{"", "a-wrong-key-0123456789"} {
-			reply := record(s, newRequest(route.Method, filled(route.Path, "x"), "{}", credential))
+		for _, credential := range []string{"", wrongKey} {
+			request := newRequest(route.Method, filled(route.Path, "x"), "{}", credential)
+			request.RemoteAddr = fmt.Sprintf("192.0.2.%d:1", i%256) // one address would meet the limit on failed logins
+			reply := record(s, request)
 			if refused := reply.Code == http.StatusUnauthorized && reply.Header().Get("WWW-Authenticate") != ""; refused == route.Public {
 				t.Errorf("%s with credential %q gave %d", name, credential, reply.Code)
 			}

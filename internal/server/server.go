@@ -14,6 +14,7 @@ import (
 	"github.com/aura-gateway/aura/internal/card"
 	"github.com/aura-gateway/aura/internal/gateway"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/tenancy"
 )
 
 // Monitor hears of requests. The strings that it gets, callers apart, come from small fixed sets.
@@ -32,8 +33,10 @@ type Options struct {
 	Version string
 	// Monitor may be nil.
 	Monitor Monitor
-	// Metrics is served at /metrics, unless it is nil.
-	Metrics http.Handler
+	// Metrics returns what a tenant is served at /metrics. If it is nil there is no such route.
+	Metrics func(tenant string) http.Handler
+	// FailedReloads, if it is set, names the kinds of file that have a fault. /health shows them to anyone.
+	FailedReloads func() []string
 }
 
 // Server is an http.Handler for every binding.
@@ -45,12 +48,16 @@ type Server struct {
 	crossOrigin *http.CrossOriginProtection
 	replyRoom   *replyRoom
 	unready     atomic.Bool
+
+	failedLogins *tenancy.FailedLogins
+	anonymousLog *anonymousLog
 }
 
 // New builds the routes that the gateway's settings ask for.
 func New(g *gateway.Gateway, options Options) *Server {
 	gin.SetMode(gin.ReleaseMode)
 	s := &Server{Gateway: g, options: options, engine: gin.New(), crossOrigin: http.NewCrossOriginProtection()}
+	s.failedLogins, s.anonymousLog = tenancy.NewFailedLogins(), newAnonymousLog()
 	// Some clients take any redirect for a failure.
 	s.engine.RedirectTrailingSlash = false
 	s.engine.ForwardedByClientIP = false

@@ -25,7 +25,7 @@ func (t *Telemetry) RequestStarted(ctx context.Context, header http.Header) cont
 
 // RequestEnded records a request.
 func (t *Telemetry) RequestEnded(ctx context.Context, binding, method, outcome string, caller task.Caller, elapsed time.Duration) {
-	tenant := t.privateLabel(caller.Tenant)
+	tenant := t.tenantLabel(caller.Tenant)
 	t.metrics.requests.get(requestKey{binding, method, outcome, tenant}).record(elapsed.Seconds())
 	if slices.Contains(refusals, outcome) {
 		t.metrics.refusals.get(refusalKey{outcome, tenant}).Inc()

@@ -19,7 +19,7 @@ type Options struct {
 	Version string
 	// Private says that only the operator reads the metrics, so they may name anything configured.
 	Private bool
-	// Tenanted says that callers differ in which agents they may know of.
+	// Tenanted says that callers differ in which agents they may know of, and may not see each other's traffic.
 	Tenanted bool
 	Logger   *slog.Logger
 }
@@ -66,7 +66,15 @@ func (t *Telemetry) agentLabel(id string) string {
 	return ""
 }
 
-// privateLabel is for the names of tenants, tool servers and peers.
+// tenantLabel names a tenant on the main port too, where each is shown only its own series.
+func (t *Telemetry) tenantLabel(name string) string {
+	if t.options.Tenanted {
+		return name
+	}
+	return t.privateLabel(name)
+}
+
+// privateLabel is for the names of tool servers and peers.
 func (t *Telemetry) privateLabel(name string) string {
 	if t.options.Private {
 		return name

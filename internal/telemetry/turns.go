@@ -31,7 +31,7 @@ func (t *Telemetry) TurnStarted(ctx context.Context, report *turn.Report) contex
 func (t *Telemetry) TurnEnded(ctx context.Context, report *turn.Report) {
 	m := t.metrics
 	m.running.Dec()
-	series := m.turns.get(turnKey{t.agentLabel(report.Agent), t.privateLabel(report.Request.Tenant), report.State, report.Ending})
+	series := m.turns.get(turnKey{t.agentLabel(report.Agent), t.tenantLabel(report.Request.Tenant), report.State, report.Ending})
 	series.record(time.Since(report.Began).Seconds())
 	series.input.Add(float64(max(report.Usage.Input, 0))) // a provider's count is not to be trusted, and a counter cannot fall
 	series.output.Add(float64(max(report.Usage.Output, 0)))

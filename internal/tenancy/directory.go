@@ -1,5 +1,5 @@
-// Package tenancy decides who a request is from and which agents that caller may use. It counts
-// nothing: quotas are only described here.
+// Package tenancy decides who a request is from and which agents that caller may use. Quotas are
+// only described here, and counted elsewhere.
 package tenancy
 
 import (
@@ -56,8 +56,8 @@ type Schemes struct {
 	OIDCDiscoveryURL string
 }
 
-// defaultTenant is the caller of an open server, and the holder of the single token.
-var defaultTenant = &Tenant{Name: task.DefaultTenant, everyAgent: true}
+// defaultTenant is the caller of an open server, and the holder of the single token. No grant limits it.
+var defaultTenant = &Tenant{Name: task.DefaultTenant}
 
 // New builds a directory. It does not use the network: the issuer is first asked when a token arrives.
 func New(options Options) (*Directory, error) {

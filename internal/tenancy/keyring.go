@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -35,6 +36,9 @@ type keyRing struct {
 	client  *http.Client
 	latest  atomic.Pointer[keyFetch]
 	fetches singleflight.Group
+	// checks has a place for each signature being checked. Anyone can send a forged token, so checks get
+	// half the processors, and callers with a key or a remembered token always have the rest.
+	checks chan struct{}
 }
 
 // keyFetch is the outcome of asking the issuer. A failed one keeps the keys from before it, so
@@ -54,7 +58,7 @@ func newKeyRing(issuer string, client *http.Client) *keyRing {
 	if client.Transport == nil {
 		bounded.Transport = boundedReplies{http.DefaultTransport}
 	}
-	ring := &keyRing{issuer: issuer, client: &bounded}
+	ring := &keyRing{issuer: issuer, client: &bounded, checks: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
 	ring.latest.Store(&keyFetch{})
 	return ring
 }
@@ -68,7 +72,7 @@ func (r *keyRing) verify(ctx context.Context, raw string) ([]byte, error) {
 	case stale:
 		held = r.refresh(ctx)
 	}
-	payload, err := held.keys.VerifySignature(ctx, raw)
+	payload, err := r.check(ctx, held, raw)
 	if err == nil {
 		return payload, nil
 	}
@@ -79,7 +83,18 @@ func (r *keyRing) verify(ctx context.Context, raw string) ([]byte, error) {
 	if fresh == held {
 		return nil, err
 	}
-	return fresh.keys.VerifySignature(ctx, raw)
+	return r.check(ctx, fresh, raw)
+}
+
+// check waits its turn, and never refuses for lack of one: until it is checked, a valid token looks like a forged one.
+func (r *keyRing) check(ctx context.Context, fetch *keyFetch, raw string) ([]byte, error) {
+	select {
+	case r.checks <- struct{}{}:
+		defer func() { <-r.checks }()
+		return fetch.keys.VerifySignature(ctx, raw)
+	case <-ctx.Done():
+		return nil, errIssuerDown // the token was not judged, so this is no failed login
+	}
 }
 
 func (r *keyRing) refresh(ctx context.Context) *keyFetch {

@@ -19,9 +19,22 @@ type Tenant struct {
 	MaxConcurrentTasks int
 	TokensPerDay       int64
 
-	agents     config.Globs
-	everyAgent bool
+	// grants must all allow an agent. The last good tenants file gave the first, and faulty edits since any others.
+	grants []grant
 }
+
+// grant is a tenant's agents list. With no list it allows every model agent and no remote one, since
+// a peer may not keep its callers apart.
+type grant config.Globs
+
+func (g grant) allows(info *agent.Info) bool {
+	if g == nil {
+		return !info.Remote
+	}
+	return config.Globs(g).Match(info.ID)
+}
+
+func (g grant) equal(other grant) bool { return (g == nil) == (other == nil) && slices.Equal(g, other) }
 
 func newTenant(entry config.Tenant) *Tenant {
 	return &Tenant{
@@ -30,17 +43,13 @@ func newTenant(entry config.Tenant) *Tenant {
 		RequestsPerMinute:  entry.RequestsPerMinute,
 		MaxConcurrentTasks: entry.MaxConcurrentTasks,
 		TokensPerDay:       entry.TokensPerDay,
-		agents:             entry.Agents,
+		grants:             []grant{grant(entry.Agents)},
 	}
 }
 
-// Allows reports whether the tenant may use the agent. With no list of agents it may use every
-// model agent and no remote one, since a peer may not keep its callers apart.
+// Allows reports whether the tenant may use the agent.
 func (t *Tenant) Allows(info *agent.Info) bool {
-	if t.agents == nil {
-		return t.everyAgent || !info.Remote
-	}
-	return t.agents.Match(info.ID)
+	return !slices.ContainsFunc(t.grants, func(g grant) bool { return !g.allows(info) })
 }
 
 func (t *Tenant) identity(user string) Identity {
@@ -52,7 +61,7 @@ func (t *Tenant) identity(user string) Identity {
 func (d *Directory) CheckGrants(agents []*agent.Info) (warnings []string, err error) {
 	var problems []error
 	for _, tenant := range d.listed {
-		for _, pattern := range tenant.agents {
+		for _, pattern := range tenant.grants[0] {
 			if !slices.ContainsFunc(agents, func(info *agent.Info) bool { return config.Globs{pattern}.Match(info.ID) }) {
 				warnings = append(warnings, fmt.Sprintf("tenant %q: agents: %q matches no agent", tenant.Name, pattern))
 			}

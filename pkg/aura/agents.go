@@ -22,45 +22,62 @@ import (
 	"github.com/aura-gateway/aura/internal/tools/peers"
 )
 
+// loadAgents puts in service every agent that it can, even if it returns an error.
 func (s *Server) loadAgents() error {
-	configs, err := s.readAgentConfigs()
+	coded, err := s.codedAgents()
 	if err != nil {
 		return err
 	}
-	var agents []agent.Agent
-	built := map[string]*builtAgent{}
-	for _, cfg := range configs {
+	candidates := map[*config.Agent]*builtAgent{}
+	for _, entry := range s.built {
+		candidates[entry.config] = entry
+	}
+	configs, err := s.readAgentConfigs(func(cfg *config.Agent) error {
 		// An agent whose file is the same keeps its connections and its tool sessions.
-		entry, known := s.built[cfg.ID]
-		if !known || !reflect.DeepEqual(entry.config, cfg) {
-			entry = &builtAgent{config: cfg}
-			if err = s.build(entry); err != nil {
-				return fmt.Errorf("agent %q: %w", cfg.ID, err)
-			}
+		if entry, known := s.built[cfg.ID]; known && reflect.DeepEqual(entry.config, cfg) {
+			candidates[cfg] = entry
+			return nil
 		}
-		built[cfg.ID], agents = entry, append(agents, entry.agent)
+		candidates[cfg] = &builtAgent{config: cfg}
+		if err := s.build(candidates[cfg]); err != nil {
+			return fmt.Errorf("agent %q: %w", cfg.ID, err)
+		}
+		return nil
+	})
+	var agents []agent.Agent
+	s.built = map[string]*builtAgent{}
+	for _, cfg := range configs {
+		s.built[cfg.ID], agents = candidates[cfg], append(agents, candidates[cfg].agent)
 	}
-	has := func(id string) bool {
-		return slices.ContainsFunc(agents, func(a agent.Agent) bool { return a.Info().ID == id })
+	agents = append(agents, coded...)
+	s.telemetry.SetAgents(agents)
+	s.agents.Replace(agents)
+	for _, entry := range candidates {
+		if s.built[entry.config.ID] != entry {
+			entry.close()
+		}
 	}
+	if id := s.settings.DefaultAgent; err == nil && id != "" && s.agents.Get(id) == nil {
+		return fmt.Errorf("DEFAULT_AGENT '%s' does not match any loaded agent name or alias", id)
+	}
+	return err
+}
+
+func (s *Server) codedAgents() (agents []agent.Agent, err error) {
+	ids := map[string]bool{}
 	for _, coded := range s.inCode {
 		if coded.ID == "" || coded.Executor == nil {
-			return errors.New("an aura.Agent needs an ID and an Executor")
-		} else if has(coded.ID) {
-			return fmt.Errorf("two agents have the id %q", coded.ID)
+			return nil, errors.New("an aura.Agent needs an ID and an Executor")
+		} else if ids[coded.ID] {
+			return nil, fmt.Errorf("two agents have the id %q", coded.ID)
 		}
+		ids[coded.ID] = true
 		agents = append(agents, executor.New(&agent.Info{
 			ID: coded.ID, Name: coded.ID, Description: coded.Description, Created: time.Now(), ReadsHeaders: true,
 			Skills: coded.Skills, InputModes: coded.InputModes, OutputModes: coded.OutputModes,
 		}, coded.Executor))
 	}
-	if id := s.settings.DefaultAgent; id != "" && !has(id) {
-		return fmt.Errorf("DEFAULT_AGENT '%s' does not match any loaded agent name or alias", id)
-	}
-	s.telemetry.SetAgents(agents)
-	s.agents.Replace(agents)
-	s.retireAgents(built)
-	return nil
+	return agents, nil
 }
 
 type builtAgent struct {
@@ -70,31 +87,55 @@ type builtAgent struct {
 	clients []any
 }
 
-// retireAgents closes the agents that are not among those kept.
-func (s *Server) retireAgents(kept map[string]*builtAgent) {
-	for id, entry := range s.built {
-		for _, client := range entry.clients {
-			if closer, ok := client.(io.Closer); ok && kept[id] != entry {
-				_ = closer.Close() // the connections are of no further use either way
-			}
+func (b *builtAgent) close() {
+	for _, client := range b.clients {
+		if closer, ok := client.(io.Closer); ok {
+			_ = closer.Close() // the connections are of no further use either way
 		}
 	}
-	s.built = kept
 }
 
-func (s *Server) readAgentConfigs() ([]*config.Agent, error) {
-	switch {
-	case s.settings.Provider != "":
-		cfg, err := config.QuickAgent(s.settings.Provider, s.settings.Model, os.LookupEnv)
-		return []*config.Agent{cfg}, err
-	case len(s.settings.ConfigPaths) == 0:
-		return nil, nil
+func (s *Server) closeAgents() {
+	for _, entry := range s.built {
+		entry.close()
 	}
-	configs, warnings, err := config.LoadAgents(s.settings.ConfigPaths, os.LookupEnv)
+	s.built = nil
+}
+
+// readAgentConfigs returns agents that are in service already, or that build has accepted.
+func (s *Server) readAgentConfigs(build func(*config.Agent) error) ([]*config.Agent, error) {
+	files := config.AgentFiles{Paths: s.settings.ConfigPaths, Env: os.LookupEnv, DefaultAgent: s.settings.DefaultAgent, Check: build}
+	for _, coded := range s.inCode {
+		files.Reserved = append(files.Reserved, coded.ID)
+	}
+	for _, a := range s.agents.All() {
+		if entry, inFile := s.built[a.Info().ID]; inFile {
+			files.InService = append(files.InService, entry.config)
+		}
+	}
+	if s.settings.Provider != "" {
+		return s.readQuickAgent(files)
+	}
+	configs, warnings, err := files.Load()
 	for _, warning := range warnings {
 		s.logger.Warn(warning)
 	}
 	return configs, err
+}
+
+// readQuickAgent returns the agent of --provider, which takes the place of the files.
+func (s *Server) readQuickAgent(files config.AgentFiles) ([]*config.Agent, error) {
+	cfg, err := config.QuickAgent(s.settings.Provider, s.settings.Model, files.Env)
+	if err != nil {
+		return files.InService, err
+	}
+	if slices.Contains(files.Reserved, cfg.ID) {
+		return files.InService, fmt.Errorf("two agents have the id %q", cfg.ID)
+	}
+	if err := files.Check(cfg); err != nil {
+		return files.InService, err
+	}
+	return []*config.Agent{cfg}, nil
 }
 
 func (s *Server) build(entry *builtAgent) (err error) {

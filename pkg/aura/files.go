@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
@@ -13,30 +14,48 @@ import (
 	"github.com/aura-gateway/aura/internal/tenancy"
 )
 
-// watchedFiles are files that load together. Each set reloads by itself, so that a bad agent file
-// cannot keep a revoked key working.
+// watchedFiles are the files of one kind. Each kind reloads by itself, so that a bad agent file or
+// certificate cannot keep a revoked key working.
 type watchedFiles struct {
 	name    string
 	watcher *reload.Watcher
-	load    func() error
+	// load puts in force what it safely can, even if it returns an error.
+	load func() error
+	// faulty says that the last load failed, and mismatched that these files name an agent that is not in service.
+	faulty, mismatched atomic.Bool
 }
+
+func (f *watchedFiles) failed() bool { return f.faulty.Load() || f.mismatched.Load() }
+
+const tenantsFiles = "tenants"
 
 func (s *Server) loadFiles() error {
 	s.files = []*watchedFiles{
-		{"agents", reload.NewWatcher(s.settings.ConfigPaths...), s.loadAgents},
-		{"tenants", reload.NewWatcher(s.settings.TenantsPath), s.loadTenants},
+		{name: "agents", watcher: reload.NewWatcher(s.settings.ConfigPaths...), load: s.loadAgents},
+		{name: tenantsFiles, watcher: reload.NewWatcher(s.settings.TenantsPath), load: s.loadTenants},
 	}
 	if s.settings.TLSCert != "" {
-		s.files = append(s.files, &watchedFiles{"certificate", reload.NewWatcher(s.settings.TLSCert, s.settings.TLSKey), s.loadCertificate})
+		s.files = append(s.files, &watchedFiles{name: "certificate", watcher: reload.NewWatcher(s.settings.TLSCert, s.settings.TLSKey), load: s.loadCertificate})
 	}
 	var errs []error
 	for _, files := range s.files {
+		s.telemetry.WatchReloads(files.name, files.failed)
 		errs = append(errs, files.load())
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	return s.checkGrants()
+}
+
+// failedReloads names the kinds of file that a restart would refuse.
+func (s *Server) failedReloads() (names []string) {
+	for _, files := range s.files {
+		if files.failed() {
+			names = append(names, files.name)
+		}
+	}
+	return names
 }
 
 func (s *Server) checkGrants() error {
@@ -52,8 +71,8 @@ func (s *Server) checkGrants() error {
 }
 
 // Reload reads the agent files, the tenants file and the certificate again, as the server does by
-// itself when they change. Running turns keep what they started with. A set that has a bad file stays
-// as it was, and the error is logged and returned.
+// itself when they change. Running turns keep what they started with. A faulty agent file or certificate
+// keeps its last good version, and a faulty tenants file only takes access away. Faults are logged and returned.
 func (s *Server) Reload() error {
 	var errs []error
 	for _, files := range s.files {
@@ -65,13 +84,19 @@ func (s *Server) Reload() error {
 func (s *Server) reload(files *watchedFiles) error {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	if err := files.load(); err != nil {
-		s.logger.Error("reload failed; keeping the previous configuration", "files", files.name, "error", err)
-		return err
-	}
+	err := files.load()
+	files.faulty.Store(err != nil)
 	// The agents and the tenants may change one after the other, so a mismatch refuses neither.
-	if err := s.checkGrants(); err != nil {
-		s.logger.Warn("the tenants file does not match the agents", "error", err)
+	mismatch := s.checkGrants()
+	if mismatch != nil {
+		s.logger.Warn("the tenants file does not match the agents", "error", mismatch)
+	}
+	for _, kind := range s.files {
+		kind.mismatched.Store(mismatch != nil && kind.name == tenantsFiles)
+	}
+	if err != nil {
+		s.logger.Error("reload failed; what is faulty is not applied", "files", files.name, "error", err)
+		return err
 	}
 	s.logger.Info("reloaded", "files", files.name)
 	return nil
@@ -84,15 +109,20 @@ func (s *Server) watchFiles(ctx context.Context) {
 }
 
 func (s *Server) loadTenants() (err error) {
-	options := tenancy.Options{Token: s.settings.Token, UserHeader: s.settings.UserHeader, Client: s.client, Previous: s.directory.Load()}
+	previous := s.directory.Load()
+	options := tenancy.Options{Token: s.settings.Token, UserHeader: s.settings.UserHeader, Client: s.client, Previous: previous}
 	if path := s.settings.TenantsPath; path != "" {
-		if options.Tenants, err = config.LoadTenants(path, os.LookupEnv); err != nil {
-			return err
-		}
+		options.Tenants, err = config.LoadTenants(path, os.LookupEnv)
 	}
-	directory, err := tenancy.New(options)
+	var directory *tenancy.Directory
 	if err == nil {
+		directory, err = tenancy.New(options)
+	}
+	switch {
+	case err == nil:
 		s.directory.Store(directory)
+	case previous != nil && options.Tenants != nil:
+		s.directory.Store(previous.Narrowed(options.Tenants))
 	}
 	return err
 }

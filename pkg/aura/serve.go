@@ -58,6 +58,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		Version: Version(),
 		Monitor: s.telemetry,
 		Metrics: s.mainPortMetrics(),
+
+		FailedReloads: s.failedReloads,
 	})
 	front := s.newHTTPServer(handler)
 	failed := make(chan error, 1)
@@ -89,7 +91,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 func (s *Server) closeClients() {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	s.retireAgents(nil)
+	s.closeAgents()
 	s.tools.Close()
 	s.client.CloseIdleConnections()
 }

@@ -41,9 +41,9 @@ func (s *Server) startTelemetry(ctx context.Context) (stop func(), err error) {
 }
 
 // mainPortMetrics is nil if the metrics have a listener of their own.
-func (s *Server) mainPortMetrics() http.Handler {
+func (s *Server) mainPortMetrics() func(tenant string) http.Handler {
 	if s.settings.MetricsAddr != "" {
 		return nil
 	}
-	return s.telemetry.Metrics()
+	return s.telemetry.CallerMetrics()
 }
