@@ -13,9 +13,12 @@ import (
 )
 
 // complete stores one finished task, as a send that waits does.
-func complete(t testing.TB, s *memory.Store, key task.Key, log []byte) {
+func complete(t testing.TB, s *memory.Store, key task.Key, log []byte) { send(t, s, key, log, false) }
+
+func send(t testing.TB, s *memory.Store, key task.Key, log []byte, newContext bool) {
 	lease, now := store.Lease{Key: key, Token: 1}, time.Now()
-	if _, err := s.Admit(t.Context(), &store.Admission{Lease: lease, MessageID: string(key.ID), Agent: "demo", Ordered: true, At: now}); err != nil {
+	admission := store.Admission{Lease: lease, MessageID: string(key.ID), NewContext: newContext, Agent: "demo", Ordered: true, At: now}
+	if _, err := s.Admit(t.Context(), &admission); err != nil {
 		t.Fatal(err)
 	}
 	write := store.Write{Lease: lease, Seq: 2, Whole: true, Chunk: log, State: a2a.TaskStateCompleted, At: now, Then: store.Finish}
@@ -30,17 +33,23 @@ func newKey(caller task.Caller, contextID string) task.Key {
 
 func BenchmarkSendWhileEvicting(b *testing.B) {
 	for _, tenants := range []int{1, 10_000} {
-		b.Run(strconv.Itoa(tenants)+"-tenants", func(b *testing.B) {
-			keys := make([]task.Key, 400_000)
-			for i := range keys {
-				keys[i] = newKey(task.Caller{Tenant: strconv.Itoa(i % tenants)}, strconv.Itoa(i))
-			}
-			s, log := memory.New(memory.Options{MaxBytes: 64 << 20}), make([]byte, 200)
-			b.ReportAllocs()
-			for i := 0; b.Loop(); i++ {
-				complete(b, s, keys[i%len(keys)], log)
-			}
-		})
+		keys := make([]task.Key, 600_000)
+		for i := range keys {
+			keys[i] = newKey(task.Caller{Tenant: strconv.Itoa(i % tenants)}, strconv.Itoa(i))
+		}
+		for name, newContext := range map[string]bool{"new-context": true, "with-receipts": false} {
+			b.Run(strconv.Itoa(tenants)+"-tenants-"+name, func(b *testing.B) {
+				var s *memory.Store
+				log := make([]byte, 200)
+				b.ReportAllocs()
+				for i := 0; b.Loop(); i++ {
+					if i%len(keys) == 0 { // the store would take the keys for retries
+						s = memory.New(memory.Options{MaxBytes: 64 << 20})
+					}
+					send(b, s, keys[i%len(keys)], log, newContext)
+				}
+			})
+		}
 	}
 }
 

@@ -1,153 +1,143 @@
 package memory
 
-import (
-	"container/heap"
-
-	"github.com/aura-gateway/aura/internal/task"
-)
+import "github.com/aura-gateway/aura/internal/task"
 
 // What bookkeeping costs on the heap, with the slack of maps and trees. A test holds these
 // against the runtime's own figures.
 const (
-	callerBytes       = 450
+	callerBytes       = 480
 	conversationBytes = 400
 	laterTurnsBytes   = 640
 	laterTaskBytes    = 300
 	laterMessageBytes = 100
 	tailSlotBytes     = 40
 	blobSetBytes      = 450
+	hookBytes         = 300
+	receiptBytes      = 56
+	batchBytes        = 250
 )
 
 func callerCost(name task.Caller) int64 { return callerBytes + int64(len(name.Tenant)+len(name.User)) }
 
-type tenant struct {
+// usage is what a tenant holds, or all of them together.
+type usage struct {
 	bytes int64
-	// oldest and newest are the ends of its list of finished conversations.
+	// pinned is the part of bytes that may not be dropped: busy conversations and recent receipts.
+	pinned int64
+	// overdrawn is the part of pinned that had no room and could not be refused. It counts against its
+	// tenant alone, so that no other is refused or evicted to pay for it.
+	overdrawn int64
+}
+
+func (u *usage) add(change usage) {
+	u.bytes += change.bytes
+	u.pinned += change.pinned
+	u.overdrawn += change.overdrawn
+}
+
+type tenant struct {
+	usage
+	name string
+	// oldest and newest are the ends of its list of idle conversations.
 	oldest, newest *conversation
-	heapIndex      int
-}
-
-// tenantHeap has on top the tenant holding most, of those with something to drop.
-type tenantHeap []*tenant
-
-func (h tenantHeap) Len() int { return len(h) }
-
-func (h tenantHeap) Less(i, j int) bool { return h[i].bytes > h[j].bytes }
-
-func (h tenantHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].heapIndex, h[j].heapIndex = i, j
-}
-
-func (h *tenantHeap) Push(added any) {
-	t := added.(*tenant)
-	t.heapIndex = len(*h)
-	*h = append(*h, t)
-}
-
-func (h *tenantHeap) Pop() any {
-	last := len(*h) - 1
-	t := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
-	return t
+	// batches has its receipts, oldest first, and the first aged of them may be dropped.
+	batches []*batch
+	aged    int
+	// receiptBytes is the part of bytes that batches take.
+	receiptBytes int64
+	// heapIndex is its place in Store.largest, if inHeap.
+	heapIndex int
+	inHeap    bool
 }
 
 func (s *Store) tenantLocked(name string) *tenant {
 	if s.tenants[name] == nil {
-		s.tenants[name] = &tenant{}
+		s.tenants[name] = &tenant{name: name}
 	}
 	return s.tenants[name]
 }
 
-func (s *Store) chargeTenantLocked(t *tenant, bytes int64) {
-	s.bytes += bytes
-	t.bytes += bytes
-	if t.oldest != nil {
-		heap.Fix(&s.largest, t.heapIndex)
+// accountLocked changes what a tenant holds. Whatever it unpins pays off its overdraft first.
+func (s *Store) accountLocked(t *tenant, change usage) {
+	if change.pinned < 0 {
+		change.overdrawn = max(change.pinned, -t.overdrawn)
+	}
+	t.add(change)
+	s.total.add(change)
+	s.largest.update(t)
+	if t.bytes == 0 {
+		delete(s.tenants, t.name)
 	}
 }
 
-// chargeLocked adds to the size of a conversation that is not idle.
-func (s *Store) chargeLocked(c *conversation, bytes int64) {
+// chargeLocked adds to the size of a busy conversation. Bytes that did not fit are an overdraft.
+func (s *Store) chargeLocked(c *conversation, bytes int64, fit bool) {
 	c.bytes += bytes
-	s.busyBytes += bytes
-	s.chargeTenantLocked(c.caller.tenant, bytes)
-}
-
-// markIdleLocked makes a conversation droppable if nothing in it is unfinished.
-func (s *Store) markIdleLocked(c *conversation) {
-	if c == nil || c.unfinished > 0 {
-		return
+	change := usage{bytes: bytes, pinned: bytes}
+	if !fit {
+		change.overdrawn = bytes
 	}
-	t := c.caller.tenant
-	c.idle, c.older = true, t.newest
-	s.busyBytes -= c.bytes
-	if t.newest == nil {
-		t.oldest = c
-		heap.Push(&s.largest, t)
-	} else {
-		t.newest.newer = c
-	}
-	t.newest = c
-}
-
-// markBusyLocked undoes markIdleLocked.
-func (s *Store) markBusyLocked(c *conversation) {
-	if c == nil || !c.idle {
-		return
-	}
-	t := c.caller.tenant
-	if c.older == nil {
-		t.oldest = c.newer
-	} else {
-		c.older.newer = c.newer
-	}
-	if c.newer == nil {
-		t.newest = c.older
-	} else {
-		c.newer.older = c.older
-	}
-	c.idle, c.older, c.newer = false, nil, nil
-	s.busyBytes += c.bytes
-	if t.oldest == nil {
-		heap.Remove(&s.largest, t.heapIndex)
+	s.accountLocked(c.caller.tenant, change)
+	if !fit {
+		s.makeRoomLocked(c.caller.tenant, 0)
 	}
 }
 
-// makeRoomLocked drops finished conversations until a tenant's next bytes fit, and reports
-// whether they do. A tenant that holds over half of the store drops only its own, so that its
-// unfinished tasks cannot push out everyone else's.
-func (s *Store) makeRoomLocked(tenantName string, bytes int64) bool {
-	for s.bytes+bytes > s.maxBytes {
-		if len(s.largest) == 0 {
-			return false
-		}
-		victim := s.largest[0]
-		if asking := s.tenants[tenantName]; asking != nil && asking != victim && asking.bytes > s.maxBytes/2 {
-			return false
-		}
-		s.dropLocked(victim.oldest)
+// pinLocked gives a conversation one more reason to stay: an unfinished task, or a webhook with work left.
+func (s *Store) pinLocked(c *conversation) {
+	c.pins++
+	if c.pins == 1 {
+		c.caller.tenant.unlink(c)
+		s.accountLocked(c.caller.tenant, usage{pinned: c.bytesToPin()})
+		c.caller.busy++
 	}
-	return true
 }
 
-func (s *Store) dropLocked(c *conversation) {
-	owner := c.caller
-	s.markBusyLocked(c)
-	for ordinal := range c.count() {
-		owner.index.remove(c.task(ordinal))
-		s.dropHooksLocked(c.task(ordinal))
+// unpinLocked undoes pinLocked. With no reason left, the conversation is idle and may be dropped.
+func (s *Store) unpinLocked(c *conversation) {
+	c.pins--
+	if c.pins == 0 {
+		c.caller.busy--
+		c.caller.tenant.link(c)
+		s.accountLocked(c.caller.tenant, usage{pinned: -c.bytesToPin()})
 	}
-	delete(owner.conversations, c.first.id.conversation())
-	s.busyBytes -= c.bytes
-	freed := c.bytes
-	if len(owner.conversations) == 0 {
-		delete(s.callers, owner.name)
-		freed += callerCost(owner.name)
-	}
-	s.chargeTenantLocked(owner.tenant, -freed)
-	if owner.tenant.bytes == 0 {
-		delete(s.tenants, owner.name.Tenant)
-	}
-	s.evicted++
 }
+
+// bytesToPin is what an idle conversation would pin, which includes its caller unless another one does.
+func (c *conversation) bytesToPin() int64 {
+	if c.caller.busy == 0 {
+		return c.bytes + callerCost(c.caller.name)
+	}
+	return c.bytes
+}
+
+// What a tenant must have room for besides the bytes that it asks for, in percent of what it has pinned. New
+// turns are thus refused well before the writes of running ones, and a tenant that holds little needs little.
+const (
+	newTurnHeadroom = 10
+	writeHeadroom   = 0
+)
+
+// reserveLocked reports whether a tenant may pin more bytes in a conversation, and if so makes room for them.
+// The conversation is nil if it is new, and is not dropped.
+func (s *Store) reserveLocked(tenantName string, c *conversation, bytes, headroom int64) bool {
+	s.ageReceiptsLocked()
+	t := s.tenants[tenantName]
+	if t == nil {
+		t = &tenant{}
+	}
+	bytes += t.pinned * headroom / 100
+	toPin := bytes
+	if c != nil && c.pins == 0 {
+		toPin += c.bytesToPin()
+		t.unlink(c)
+		s.largest.update(t)
+		defer func() {
+			t.link(c)
+			s.largest.update(t)
+		}()
+	}
+	return s.limit.Allows(s.total.pinned-s.othersOverdraft(t), t.pinned, toPin) && s.makeRoomLocked(t, bytes)
+}
+
+func (s *Store) othersOverdraft(t *tenant) int64 { return s.total.overdrawn - t.overdrawn }

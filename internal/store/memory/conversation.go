@@ -16,11 +16,13 @@ type caller struct {
 	tenant        *tenant
 	conversations map[task.Conversation]*conversation
 	index         index
+	// busy counts its pinned conversations.
+	busy int
 }
 
 type conversation struct {
 	caller *caller
-	// older and newer link the tenant's finished conversations.
+	// older and newer link the tenant's idle conversations.
 	older, newer *conversation
 	// queue holds the ordered turns, the running one first.
 	queue []*entry
@@ -33,8 +35,8 @@ type conversation struct {
 	firstMessageID messageID
 	firstMessage   message
 	bytes          int64
-	unfinished     int32
-	idle           bool
+	// pins counts its unfinished tasks and its webhooks with work left. With none it is idle.
+	pins int32
 }
 
 type laterTurns struct {
@@ -45,13 +47,18 @@ type laterTurns struct {
 	index    index
 }
 
-// messageID is a keyed 128-bit hash of a message id, so that a long one costs no more.
+// messageID is a keyed 128-bit hash of a message id with its caller and conversation, so that a long one costs no more.
 type messageID [2]uint64
 
 var messageSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
-func hashMessageID(text string) messageID {
-	return messageID{maphash.String(messageSeeds[0], text), maphash.String(messageSeeds[1], text)}
+func hashMessageID(name task.Caller, in task.Conversation, text string) messageID {
+	whole := struct {
+		task.Caller
+		in   task.Conversation
+		text string
+	}{name, in, text}
+	return messageID{maphash.Comparable(messageSeeds[0], whole), maphash.Comparable(messageSeeds[1], whole)}
 }
 
 // message is what an admission leaves behind for its retries.
@@ -60,6 +67,7 @@ type message struct {
 	token       uint64
 	ordinal     int32
 	queued      bool
+	newContext  bool
 }
 
 func (s *Store) conversationLocked(name task.Caller, id task.Conversation) *conversation {
@@ -84,7 +92,7 @@ func (s *Store) callerLocked(name task.Caller) *caller {
 		name = task.Caller{Tenant: strings.Clone(name.Tenant), User: strings.Clone(name.User)}
 		owner = &caller{name: name, tenant: s.tenantLocked(name.Tenant), conversations: map[task.Conversation]*conversation{}}
 		s.callers[name] = owner
-		s.chargeTenantLocked(owner.tenant, callerCost(name))
+		s.accountLocked(owner.tenant, usage{bytes: callerCost(name)})
 	}
 	return owner
 }

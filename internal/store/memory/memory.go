@@ -3,6 +3,10 @@
 // One mutex guards everything: an operation holds it for about a microsecond, and it makes
 // each one atomic with no further thought. A conversation with a single task, the common case,
 // is one allocation besides its log.
+//
+// A conversation is pinned while it has an unfinished task or a webhook with work left. Tenants share what
+// can be pinned by the rule of package share. The other conversations are idle and are dropped for room,
+// and each of their messages leaves a receipt, so that its retry repeats no work.
 package memory
 
 import (
@@ -13,6 +17,7 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -33,7 +38,7 @@ type Options struct {
 // Store is a store.Store for one process.
 type Store struct {
 	quotas
-	maxBytes int64
+	limit    share.Limit
 	leaseTTL time.Duration
 	opened   time.Time
 
@@ -42,15 +47,15 @@ type Store struct {
 	tenants map[string]*tenant
 	largest tenantHeap
 	// unfinished is ordered by when each task needs a new holder.
-	unfinished *btree.BTreeG[*entry]
-	// liveHooks are those of hooks that are not retired.
-	hooks     map[*entry][]*hook
-	liveHooks map[*hook]struct{}
-	listeners []func(task.Key)
-	bytes     int64
-	// busyBytes is the part of bytes that belongs to conversations that may not be dropped.
-	busyBytes int64
-	evicted   int64
+	unfinished   *btree.BTreeG[*entry]
+	hooks        map[*entry][]*hook
+	hookSchedule hookSchedule
+	receipts     receiptTable
+	// recentBatches are those of all tenants that are still pinned, oldest first.
+	recentBatches []*batch
+	listeners     []func(task.Key)
+	total         usage
+	evicted       int64
 }
 
 var _ store.Store = (*Store)(nil)
@@ -58,15 +63,15 @@ var _ store.Store = (*Store)(nil)
 // New returns an empty store.
 func New(options Options) *Store {
 	return &Store{
-		quotas:     quotas{meters: map[string]*meter{}, slots: map[slotKey]slot{}},
-		maxBytes:   cmp.Or(options.MaxBytes, DefaultMaxBytes),
-		leaseTTL:   cmp.Or(options.LeaseTTL, store.LeaseTTL),
-		opened:     time.Now(),
-		callers:    map[task.Caller]*caller{},
-		tenants:    map[string]*tenant{},
-		hooks:      map[*entry][]*hook{},
-		liveHooks:  map[*hook]struct{}{},
-		unfinished: btree.NewBTreeGOptions(dueEarlier, btree.Options{NoLocks: true}),
+		quotas:       quotas{meters: map[string]*meter{}, slots: map[slotKey]slot{}},
+		limit:        share.Limit{Capacity: cmp.Or(options.MaxBytes, DefaultMaxBytes), Shared: options.Shared},
+		leaseTTL:     cmp.Or(options.LeaseTTL, store.LeaseTTL),
+		opened:       time.Now(),
+		callers:      map[task.Caller]*caller{},
+		tenants:      map[string]*tenant{},
+		hooks:        map[*entry][]*hook{},
+		hookSchedule: hookSchedule{byTenant: map[string]*btree.BTreeG[*hook]{}},
+		unfinished:   btree.NewBTreeGOptions(dueEarlier, btree.Options{NoLocks: true}),
 	}
 }
 
@@ -83,7 +88,7 @@ func (s *Store) Close() error { return nil }
 func (s *Store) Bytes() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.bytes
+	return s.total.bytes
 }
 
 // Evicted counts the conversations dropped to make room.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aura-gateway/aura/internal/store"
@@ -20,7 +21,7 @@ func TestContract(t *testing.T) {
 	})
 }
 
-// A budget holds ten of these with their bookkeeping, and not eleven.
+// A budget holds ten of these with their bookkeeping and a new task's headroom, and not eleven.
 const (
 	largeBytes = 128 << 10
 	budget     = 10*largeBytes + largeBytes/2
@@ -63,8 +64,10 @@ func TestDropsTheLongestIdleOfTheTenantHoldingMost(t *testing.T) {
 	storetest.Equal(t, s.Bytes() <= budget, true)
 	storetest.Equal(t, r.Page(store.Query{Caller: turns[1].Caller, Limit: 1}), &store.Page{})
 
-	// The dropped message is new again, and making room spares the conversation being continued.
-	storetest.Equal(t, r.Start(largeMessage(turns[1].Caller, "chat")).Ordinal, 0)
+	// The dropped conversation starts again, and making room spares the one being continued.
+	again := largeMessage(turns[1].Caller, "chat")
+	again.MessageID = "again"
+	storetest.Equal(t, r.Start(again).Ordinal, 0)
 	next := largeMessage(turns[3].Caller, "chat")
 	next.MessageID = "next"
 	storetest.Equal(t, r.Start(next).Ordinal, 1)
@@ -76,13 +79,13 @@ func TestRefusesWhenNothingMayBeDropped(t *testing.T) {
 	r := storetest.NewReplica(t, s)
 	other := r.Start(largeMessage(small, "chat")).Finish(large)
 	var running *storetest.Turn
-	for i := range 9 {
+	for i := range 8 {
 		running = r.Start(largeMessage(acme, strconv.Itoa(i)))
 	}
 	held := s.Bytes()
 	storetest.Is(t, storetest.ErrorOf(s.Admit(t.Context(), largeMessage(acme, "one more"))), store.ErrFull)
 	hopeless := largeMessage(small, "hopeless")
-	hopeless.Chunk = make([]byte, 2*largeBytes)
+	hopeless.Chunk = make([]byte, 3*largeBytes)
 	storetest.Is(t, storetest.ErrorOf(s.Admit(t.Context(), hopeless)), store.ErrFull)
 	storetest.Equal(t, s.Bytes(), held)
 
@@ -93,30 +96,39 @@ func TestRefusesWhenNothingMayBeDropped(t *testing.T) {
 }
 
 func TestDroppingLeavesNothingBehind(t *testing.T) {
-	fresh, used := memory.New(memory.Options{}), memory.New(memory.Options{MaxBytes: budget})
-	r := storetest.NewReplica(t, used)
-	for i := range 200 {
-		turn := r.Start(storetest.Message(task.Caller{Tenant: strconv.Itoa(i % 2), User: strconv.Itoa(i % 4)}, strconv.Itoa(i%8), strconv.Itoa(i)))
-		turn.Append("text")
-		turn.Finish("done")
-	}
-	filler := storetest.Message(acme, "chat", "m")
-	filler.Chunk = make([]byte, budget-1500)
-	r.Start(filler)
-	storetest.NewReplica(t, fresh).Start(filler)
-	storetest.Equal(t, used.Evicted(), 8)
-	storetest.Equal(t, used.Bytes(), fresh.Bytes())
+	synctest.Test(t, func(t *testing.T) {
+		fresh, used := memory.New(memory.Options{}), memory.New(memory.Options{MaxBytes: budget})
+		r := storetest.NewReplica(t, used)
+		for i := range 200 {
+			turn := r.Start(storetest.Message(task.Caller{Tenant: "acme", User: strconv.Itoa(i % 4)}, strconv.Itoa(i%8), strconv.Itoa(i)))
+			hook := &store.Hook{Lease: turn.Lease, ID: "h", State: "waiting"}
+			storetest.Is(t, used.PutHook(t.Context(), hook, 0), nil)
+			turn.Append("text")
+			turn.Finish("done")
+			hook.State = "done"
+			storetest.Is(t, used.SaveHook(t.Context(), hook, store.Never, true), nil)
+		}
+		filler := storetest.Message(acme, "chat", "m")
+		filler.Chunk = make([]byte, budget-1500)
+		storetest.Is(t, storetest.ErrorOf(used.Admit(t.Context(), filler)), store.ErrFull)
+		time.Sleep(memory.ReceiptGuarantee + time.Minute)
+		r.Start(filler)
+		storetest.NewReplica(t, fresh).Start(filler)
+		storetest.Equal(t, used.Evicted(), 8)
+		storetest.Equal(t, used.Bytes(), fresh.Bytes())
+	})
+}
+
+func heapBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
 }
 
 // It is not parallel, since it measures the whole heap.
 func TestBytesFollowTheHeap(t *testing.T) {
 	const tasks = 20_000
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
 	for name, shape := range map[string]struct{ callers, conversations int }{
 		"one task each":   {1, tasks},
 		"two tasks each":  {1, tasks / 2},
@@ -125,12 +137,12 @@ func TestBytesFollowTheHeap(t *testing.T) {
 		"one tenant each": {tasks, tasks},
 		"twenty a tenant": {tasks / 20, tasks},
 	} {
-		before := heap()
+		before := heapBytes()
 		s := memory.New(memory.Options{})
 		for i := range tasks {
 			complete(t, s, newKey(task.Caller{Tenant: strconv.Itoa(i % shape.callers)}, strconv.Itoa(i%shape.conversations)), make([]byte, 64))
 		}
-		used := heap() - before
+		used := heapBytes() - before
 		if counted := s.Bytes(); counted < used*9/10 || counted > used*3/2 {
 			t.Errorf("%s: counted %d bytes a task, and the heap grew by %d", name, counted/tasks, used/tasks)
 		}

@@ -3,114 +3,153 @@ package memory
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
+
+	"github.com/tidwall/btree"
 
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-const hookBytes = 300
-
 type hook struct {
 	store.Hook
-	due      time.Duration
+	due time.Duration
+	// place orders hooks that are due together. It is 0 for one that is not scheduled, being retired.
+	place    uint64
 	released bool
 }
 
-func (h *hook) bytes() int64 { return hookBytes + int64(len(h.ID)+len(h.State)) }
+func hookCost(h *store.Hook) int64 { return hookBytes + int64(len(h.ID)+len(h.State)) }
 
-// withHooks runs a change on a task's hooks, and charges its conversation for the difference.
-func (s *Store) withHooks(key task.Key, change func(hooks []*hook) ([]*hook, error)) error {
+// hookSchedule has each tenant's hooks with work left, by when they are due.
+type hookSchedule struct {
+	byTenant map[string]*btree.BTreeG[*hook]
+	places   uint64
+}
+
+func hookDueEarlier(a, b *hook) bool { return a.due < b.due || a.due == b.due && a.place < b.place }
+
+func (q *hookSchedule) set(h *hook, due time.Duration) {
+	hooks := q.byTenant[h.Tenant]
+	if hooks == nil {
+		hooks = btree.NewBTreeGOptions(hookDueEarlier, btree.Options{NoLocks: true})
+		q.byTenant[h.Tenant] = hooks
+	}
+	hooks.Delete(h)
+	q.places++
+	h.due, h.place = due, q.places
+	hooks.Set(h)
+}
+
+func (q *hookSchedule) remove(h *hook) {
+	hooks := q.byTenant[h.Tenant]
+	hooks.Delete(h)
+	h.place = 0
+	if hooks.Len() == 0 {
+		delete(q.byTenant, h.Tenant)
+	}
+}
+
+// scheduleHookLocked sets when a hook is due, which may be store.Never. One with work left pins its
+// conversation, so that no eviction loses a delivery.
+func (s *Store) scheduleHookLocked(c *conversation, h *hook, dueIn time.Duration) {
+	switch scheduled := h.place != 0; {
+	case dueIn != store.Never:
+		s.hookSchedule.set(h, s.now()+dueIn)
+		if !scheduled {
+			s.pinLocked(c)
+		}
+	case scheduled:
+		s.hookSchedule.remove(h)
+		s.unpinLocked(c)
+	}
+}
+
+// withHooks runs an operation on a task's hooks, under the lock.
+func (s *Store) withHooks(key task.Key, operation func(e *entry, hooks []*hook) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.entryLocked(key)
 	if e == nil {
 		return store.ErrNotFound
 	}
-	size := func(hooks []*hook) (bytes int64) {
-		for _, h := range hooks {
-			bytes += h.bytes()
-		}
-		return bytes
-	}
-	before := size(s.hooks[e])
-	hooks, err := change(s.hooks[e])
-	if err != nil {
-		return err
-	}
-	if s.hooks[e] = hooks; len(hooks) == 0 {
-		delete(s.hooks, e)
-	}
-	if grown := size(hooks) - before; grown != 0 {
-		s.markBusyLocked(e.conversation)
-		s.chargeLocked(e.conversation, grown)
-		s.makeRoomLocked(key.Tenant, 0)
-		s.markIdleLocked(e.conversation)
-	}
-	return nil
-}
-
-func (s *Store) dropHooksLocked(e *entry) {
-	for _, h := range s.hooks[e] {
-		delete(s.liveHooks, h)
-	}
-	delete(s.hooks, e)
+	return operation(e, s.hooks[e])
 }
 
 func findHook(hooks []*hook, id string) (int, bool) {
 	return slices.BinarySearchFunc(hooks, id, func(h *hook, id string) int { return cmp.Compare(h.ID, id) })
 }
 
-// PutHook implements store.Webhooks.
+// changeHookLocked charges a conversation for a change in a hook's size, and schedules the hook.
+func (s *Store) changeHookLocked(c *conversation, h *hook, grown int64, dueIn time.Duration) {
+	s.pinLocked(c)
+	s.chargeLocked(c, grown, true)
+	s.scheduleHookLocked(c, h, dueIn)
+	s.unpinLocked(c)
+}
+
+// PutHook implements store.Webhooks. It returns store.ErrFull as a write that keeps its lease does.
 func (s *Store) PutHook(_ context.Context, added *store.Hook, lease time.Duration) error {
-	return s.withHooks(added.Key, func(hooks []*hook) ([]*hook, error) {
+	return s.withHooks(added.Key, func(e *entry, hooks []*hook) error {
 		at, found := findHook(hooks, added.ID)
-		if !found && len(hooks) >= store.MaxHooks {
-			return nil, store.ErrTooManyHooks
-		} else if !found {
-			hooks = slices.Insert(hooks, at, &hook{})
+		grown := hookCost(added)
+		if found {
+			grown -= hookCost(&hooks[at].Hook)
+		} else if len(hooks) >= store.MaxHooks {
+			return store.ErrTooManyHooks
 		}
-		*hooks[at] = hook{Hook: *added, due: s.now() + lease}
-		s.liveHooks[hooks[at]] = struct{}{}
-		return hooks, nil
+		if c := e.conversation; (grown > 0 || c.pins == 0) && !s.reserveLocked(added.Tenant, c, grown, writeHeadroom) {
+			return store.ErrFull
+		}
+		if !found {
+			hooks = slices.Insert(hooks, at, &hook{})
+			s.hooks[e] = hooks
+		}
+		hooks[at].Hook, hooks[at].released = *added, false
+		s.changeHookLocked(e.conversation, hooks[at], grown, lease)
+		return nil
 	})
 }
 
 // Hooks implements store.Webhooks.
 func (s *Store) Hooks(_ context.Context, key task.Key) (all []*store.Hook, err error) {
-	err = s.withHooks(key, func(hooks []*hook) ([]*hook, error) {
+	err = s.withHooks(key, func(_ *entry, hooks []*hook) error {
 		for _, h := range hooks {
 			all = append(all, new(h.Hook))
 		}
-		return hooks, nil
+		return nil
 	})
 	return all, err
 }
 
 // DeleteHook implements store.Webhooks.
 func (s *Store) DeleteHook(_ context.Context, key task.Key, id string) error {
-	return s.withHooks(key, func(hooks []*hook) ([]*hook, error) {
+	return s.withHooks(key, func(e *entry, hooks []*hook) error {
 		if at, found := findHook(hooks, id); found {
-			delete(s.liveHooks, hooks[at])
-			hooks = slices.Delete(hooks, at, at+1)
+			s.changeHookLocked(e.conversation, hooks[at], -hookCost(&hooks[at].Hook), store.Never)
+			s.hooks[e] = slices.Delete(hooks, at, at+1)
 		}
-		return hooks, nil
+		if len(s.hooks[e]) == 0 {
+			delete(s.hooks, e)
+		}
+		return nil
 	})
 }
 
-// SaveHook implements store.Webhooks.
+// SaveHook implements store.Webhooks. It is never refused for lack of room, as only a cursor can grow.
 func (s *Store) SaveHook(_ context.Context, saved *store.Hook, dueIn time.Duration, release bool) error {
-	err := s.withHooks(saved.Key, func(hooks []*hook) ([]*hook, error) {
+	err := s.withHooks(saved.Key, func(e *entry, hooks []*hook) error {
 		at, found := findHook(hooks, saved.ID)
 		if !found || hooks[at].Token != saved.Token {
-			return nil, store.ErrFenced
+			return store.ErrFenced
 		}
 		h := hooks[at]
-		if h.State, h.due, h.released = saved.State, s.now()+dueIn, release; dueIn == store.Never {
-			delete(s.liveHooks, h)
-		}
-		return hooks, nil
+		grown := hookCost(saved) - hookCost(&h.Hook)
+		h.State, h.released = saved.State, release
+		s.changeHookLocked(e.conversation, h, grown, dueIn)
+		return nil
 	})
 	if err != nil {
 		return store.ErrFenced
@@ -120,28 +159,28 @@ func (s *Store) SaveHook(_ context.Context, saved *store.Hook, dueIn time.Durati
 
 // WakeHooks implements store.Webhooks.
 func (s *Store) WakeHooks(_ context.Context, key task.Key) error {
-	return s.withHooks(key, func(hooks []*hook) ([]*hook, error) {
+	return s.withHooks(key, func(_ *entry, hooks []*hook) error {
 		for _, h := range hooks {
-			if h.released {
-				h.due = s.now()
+			if h.released && h.place != 0 {
+				s.hookSchedule.set(h, min(h.due, s.now()))
 			}
 		}
-		return hooks, nil
+		return nil
 	})
 }
 
-// ClaimHooks implements store.Webhooks. It runs once a beat, and looks only at hooks with work left.
+// ClaimHooks implements store.Webhooks. Tenants take turns, each giving its longest overdue hook.
 func (s *Store) ClaimHooks(_ context.Context, token uint64, limit int, lease time.Duration) (claimed []*store.Hook, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := s.now()
-	for h := range s.liveHooks {
-		if len(claimed) == limit {
-			break
-		}
-		if h.due <= now {
-			h.Token, h.due, h.released = token, now+lease, false
-			claimed = append(claimed, new(h.Hook))
+	now, lastPlace := s.now(), s.hookSchedule.places
+	// A map's order is random, so no tenant is always last.
+	turns := slices.Collect(maps.Values(s.hookSchedule.byTenant))
+	for ; len(turns) > 0 && len(claimed) < limit; turns = turns[1:] {
+		if h, _ := turns[0].Min(); h.due <= now && h.place <= lastPlace {
+			h.Token, h.released = token, false
+			s.hookSchedule.set(h, now+lease)
+			claimed, turns = append(claimed, new(h.Hook)), append(turns, turns[0])
 		}
 	}
 	return claimed, nil

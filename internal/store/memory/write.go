@@ -8,13 +8,16 @@ import (
 	"github.com/aura-gateway/aura/internal/store"
 )
 
+// smallFollowUp is the largest chunk of a follow-up that is never refused, so that a decision always gets through.
+const smallFollowUp = 4 << 10
+
 // Admit implements store.Writer.
 func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, error) {
 	id, ok := parseID(a.ID)
 	if !ok {
 		return store.Admitted{}, store.ErrNotFound
 	}
-	hashed, chunk := hashMessageID(a.MessageID), fitted(a.Chunk)
+	hashed, chunk := hashMessageID(a.Caller, id.conversation(), a.MessageID), fitted(a.Chunk)
 	var news wakes
 	s.mu.Lock()
 	defer s.unlockAndWake(&news)
@@ -27,6 +30,8 @@ func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, er
 		if seenID := c.task(int(seen.ordinal)).id.text(); seenID != a.Supersedes {
 			return store.Admitted{Seen: seenID, Changed: seen.fingerprint != a.Fingerprint}, nil
 		}
+	} else if retry := s.receipts.retry(a, id, hashed); retry.Evicted {
+		return retry, nil
 	}
 	if a.LookupOnly {
 		return store.Admitted{}, nil
@@ -40,9 +45,8 @@ func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, er
 	if c == nil {
 		needed += callerCost(a.Caller) // making room may drop the caller's last conversation
 	}
-	s.markBusyLocked(c)
-	if s.busyBytes+needed > s.maxBytes || !s.makeRoomLocked(a.Tenant, needed) {
-		s.markIdleLocked(c)
+	fit := s.reserveLocked(a.Tenant, c, needed, newTurnHeadroom)
+	if !fit && (a.AfterSeq == 0 || len(chunk) > smallFollowUp) {
 		return store.Admitted{}, store.ErrFull
 	}
 
@@ -59,15 +63,15 @@ func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, er
 	}
 	if a.AfterSeq == 0 {
 		e.id, e.conversation = id, c
-		c.unfinished++
+		s.pinLocked(c)
 		cost += e.replaceLog(chunk, nil, 1)
 	} else {
 		s.unfinished.Delete(e)
 		cost += e.appendChunk(chunk, nil)
 	}
-	s.chargeLocked(c, cost)
+	s.chargeLocked(c, cost, fit)
 	queued := s.startTurnLocked(e, a)
-	c.remember(hashed, message{fingerprint: a.Fingerprint, token: a.Token, ordinal: e.ordinal, queued: queued})
+	c.remember(hashed, message{fingerprint: a.Fingerprint, token: a.Token, ordinal: e.ordinal, queued: queued, newContext: a.NewContext})
 	if e.watched {
 		news.own = a.Key
 	}
@@ -117,8 +121,7 @@ func (s *Store) startTurnLocked(e *entry, a *store.Admission) (queued bool) {
 	return queued
 }
 
-// Write implements store.Writer. It is never refused for lack of room, as a turn that was
-// admitted must be able to end.
+// Write implements store.Writer.
 func (s *Store) Write(_ context.Context, w *store.Write) (bool, error) {
 	chunk := fitted(w.Chunk)
 	var news wakes
@@ -133,20 +136,16 @@ func (s *Store) Write(_ context.Context, w *store.Write) (bool, error) {
 		return e.watched, nil
 	case !e.held:
 		return false, store.ErrFenced
-	case w.Whole:
-		s.chargeLocked(e.conversation, e.replaceLog(chunk, w.Steps, w.Seq))
-	case w.Seq == e.seq()+1:
-		s.chargeLocked(e.conversation, e.appendChunk(chunk, w.Steps))
-	default:
+	case !w.Whole && w.Seq != e.seq()+1:
 		return false, store.ErrBehind
 	}
-	if c := e.conversation; len(w.Blobs) > 0 {
-		if c.blobs == nil {
-			c.blobs = &store.BlobSet{}
-			s.chargeLocked(c, blobSetBytes)
-		}
-		s.chargeLocked(c, int64(c.blobs.Add(w.Blobs, w.MaxBlobBytes)))
+	// Room is made first so that a task is not dropped by the write that finishes it.
+	needed := writeCost(e, w, chunk)
+	fit := needed <= 0 || s.reserveLocked(w.Tenant, e.conversation, needed, writeHeadroom)
+	if !fit && w.Then == store.Keep {
+		return false, store.ErrFull
 	}
+	s.chargeLocked(e.conversation, e.apply(w, chunk), fit)
 	e.conversation.setStatus(e, w.State, store.Millis(w.At))
 	if !w.StartedAt.IsZero() {
 		e.startedAt = store.Millis(w.StartedAt)
@@ -158,10 +157,36 @@ func (s *Store) Write(_ context.Context, w *store.Write) (bool, error) {
 	if next := s.disposeLocked(e, w); next != nil {
 		news.next = next.key()
 	}
-	// Room is made first so that a task is not dropped by the write that finishes it.
-	s.makeRoomLocked(w.Tenant, 0)
-	s.markIdleLocked(e.conversation)
 	return watched, nil
+}
+
+// writeCost is about how much a write would add, if it displaced no blob.
+func writeCost(e *entry, w *store.Write, chunk []byte) int64 {
+	cost := int64(tailSlotBytes + cap(chunk) + len(w.Steps))
+	if w.Whole {
+		cost -= tailSlotBytes + e.logBytes()
+	}
+	for _, blob := range w.Blobs {
+		cost += int64(cap(blob.Data))
+	}
+	return cost
+}
+
+// apply stores a write's content, and returns by how many bytes the conversation grew.
+func (e *entry) apply(w *store.Write, chunk []byte) (grown int64) {
+	if w.Whole {
+		grown = e.replaceLog(chunk, w.Steps, w.Seq)
+	} else {
+		grown = e.appendChunk(chunk, w.Steps)
+	}
+	if c := e.conversation; len(w.Blobs) > 0 {
+		if c.blobs == nil {
+			c.blobs = &store.BlobSet{}
+			grown += blobSetBytes
+		}
+		grown += int64(c.blobs.Add(w.Blobs, w.MaxBlobBytes))
+	}
+	return grown
 }
 
 // disposeLocked settles the lease after a write, and returns the turn that may now run, if any.
@@ -184,7 +209,7 @@ func (s *Store) disposeLocked(e *entry, w *store.Write) *entry {
 	default:
 		s.unfinished.Delete(e)
 		e.finished, e.watched = true, false
-		e.conversation.unfinished--
+		s.unpinLocked(e.conversation)
 	}
 	return e.conversation.leaveQueue(e)
 }
