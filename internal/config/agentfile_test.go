@@ -141,7 +141,7 @@ turn_depth_bonus = 0
 `)
 	want := []any{
 		int64(9000), true, 2, Scratchpad{Enabled: true, SafetyMargin: 0.95, MaxExtractionTokens: 500},
-		[]Threshold{{"get_logs", 70}, {"get_?", 9}, {"get_*", 10}, {"*", 5120}}, 0,
+		[]Threshold{{"get_logs", 70}, {"get_?", 9}, {"get_*", 10}, {"*", 5120}}, 1,
 	}
 	if diff := cmp.Diff(want, []any{
 		got.MaxTaskTokens, got.NudgeLastTurn, got.NudgeTurnsRemaining, got.Scratchpad, got.MCPServers[0].Scratchpad, len(warnings),

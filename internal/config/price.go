@@ -35,7 +35,8 @@ func (t *table) dollars(key string, fallback float64) float64 {
 	return *amount
 }
 
-// readDollarBudget refuses a budget that would not count some of an agent's calls.
+// readDollarBudget refuses a budget that would not count some of an agent's calls. A model with no provider
+// has an error of its own, and its price was not read.
 func readDollarBudget(t *table, a *Agent) float64 {
 	const key = "max_task_usd"
 	budget := t.dollars(key, -1)
@@ -44,7 +45,7 @@ func readDollarBudget(t *table, a *Agent) float64 {
 		return 0
 	case budget == 0:
 		t.fail(key, "must be above 0; leave it out for no budget")
-	case slices.ContainsFunc(a.Models(), func(llm *LLM) bool { return llm != nil && llm.Price == nil }):
+	case slices.ContainsFunc(a.Models(), func(llm *LLM) bool { return llm != nil && llm.Provider != "" && llm.Price == nil }):
 		t.fail(key, "needs a price in [agent.llm] and in each [[agent.fallback]]")
 	}
 	return budget

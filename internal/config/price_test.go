@@ -41,6 +41,10 @@ func TestADollarBudgetNeedsEveryPrice(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "agent.max_task_usd: needs a price") {
 		t.Errorf("got %v", err)
 	}
+	_, err = loadValues(asWritten(t, strings.Replace(pricedFile, "ollama", "olama", 1)))
+	if err == nil || strings.Contains(err.Error(), "needs a price") {
+		t.Errorf("for a mistyped provider, got %v", err)
+	}
 }
 
 func TestTheRevisionFollowsTheTextAndNotItsEncodingOrVariables(t *testing.T) {

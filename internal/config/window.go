@@ -40,6 +40,9 @@ type Threshold struct {
 
 func readScratchpad(t *table) Scratchpad {
 	margin := cmp.Or(t.number("context_safety_margin"), new(defaultSafetyMargin))
+	if *margin > maxSafetyMargin {
+		t.warn("context_safety_margin", "is a share of the window, such as 0.2; it is taken as 0.95, which leaves requests almost no room")
+	}
 	return Scratchpad{
 		Enabled:             t.flag("enabled", true),
 		SafetyMargin:        min(*margin, maxSafetyMargin),
