@@ -52,7 +52,6 @@ func (t *Transcript) Plan(w Window) *Plan {
 		return nil
 	}
 	p := &planner{Transcript: t, free: t.free(w), sizes: make([]int, len(t.items)), old: len(t.items)}
-	p.compaction.Ceilings = t.compacted.Ceilings // a later turn may read back no further than this step
 	if t.lastRound() != nil {
 		p.old--
 	}
@@ -184,7 +183,7 @@ func (t *Transcript) DropHistory() *task.Compaction {
 	if t.next.Round > 1 || len(t.items) == 1 && cmp.Or(t.compacted.Summary, leftOutNote) == leftOutNote {
 		return nil
 	}
-	return &task.Compaction{From: task.Place{Task: t.ordinal}, Summary: leftOutNote, Ceilings: t.compacted.Ceilings}
+	return &task.Compaction{From: task.Place{Task: t.ordinal}, Summary: leftOutNote}
 }
 
 // RefusedBefore reports whether the provider refused the task before this one in the same way. That task is left

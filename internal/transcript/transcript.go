@@ -125,9 +125,10 @@ func (t *Transcript) compact(c *task.Compaction) {
 	if state.Reasoning.Before(c.Reasoning) {
 		state.Reasoning = c.Reasoning
 	}
-	if len(c.Ceilings) > 0 {
+	if state.Ceilings == nil {
 		state.Ceilings = maps.Clone(c.Ceilings)
 	}
+	maps.Copy(state.Ceilings, c.Ceilings)
 	for i := range t.items {
 		it := &t.items[i]
 		if it.round != nil && c.CutBytes > 0 && it.place == c.Cut {

@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"maps"
 	"math"
 	"strconv"
 
@@ -116,7 +115,9 @@ func (t *Transcript) free(w Window) int {
 // Crowded reports whether the system prompt and the tools take so much of the room that compactions come often.
 func (t *Transcript) Crowded(w Window) bool { return t.fixedBytes()-t.promptBytes > t.Room(w)*2/3 }
 
-// Lower is the compaction that keeps a model's requests well under one that it refused as too large.
+// Lower is the compaction that keeps a model's requests well under one that it refused as too large. Later turns
+// keep to it until a summary stands for this task. It must not last, since a server whose slots share their memory
+// refuses small requests while it is busy.
 func (t *Transcript) Lower(w Window, refusedBytes int, overflow *content.Failure) *task.Compaction {
 	c, ratio := t.countFor(w)
 	ceiling := t.ceiling(w)
@@ -140,8 +141,5 @@ func (t *Transcript) Lower(w Window, refusedBytes int, overflow *content.Failure
 		}
 	}
 	ceiling.Bytes = min(ceiling.Bytes, bytes)
-	ceilings := map[string]task.Ceiling{}
-	maps.Copy(ceilings, t.compacted.Ceilings)
-	ceilings[w.key()] = ceiling
-	return &task.Compaction{Ceilings: ceilings}
+	return &task.Compaction{Ceilings: map[string]task.Ceiling{w.key(): ceiling}}
 }
