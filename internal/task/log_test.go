@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -259,7 +260,9 @@ func FuzzStoredLogs(f *testing.F) {
 		rewritten.Steps = log.EncodeSteps(task.Mark{})
 		again := task.Decode(rewritten)
 		same(t, again.End(), log.End())
-		same(t, textsOf(again), textsOf(log))
+		if utf8.Valid(chunk) { // the writer replaces an artifact's stray bytes
+			same(t, textsOf(again), textsOf(log))
+		}
 		same(t, len(again.Steps()), len(log.Steps()))
 		if log.Damage() == nil {
 			same(t, again.Damage(), nil)
