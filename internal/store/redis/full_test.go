@@ -15,7 +15,7 @@ import (
 )
 
 func followUp(turn *storetest.Turn, text string) *store.Admission {
-	admission := storetest.Message(turn.Caller, "", "answer")
+	admission := storetest.Message(turn.Caller, "", "answer to "+string(turn.ID))
 	admission.Lease, admission.AfterSeq, admission.Chunk = storetest.NewLease(turn.Key), turn.Seq, []byte(text)
 	return admission
 }

@@ -94,6 +94,9 @@ func (s *Store) maintain(ctx context.Context) {
 		for more := true; more; {
 			more = s.sweepOnce(ctx)
 		}
+		if s.options.Shared() {
+			s.measureAll(ctx)
+		}
 	}
 }
 

@@ -59,6 +59,8 @@ type Store struct {
 	// servers has a *server for each master's address.
 	servers sync.Map
 	onWake  atomic.Pointer[func(task.Key)]
+	// warnedAt is when a lack of room was last logged, in Unix nanoseconds.
+	warnedAt atomic.Int64
 
 	subscription *goredis.PubSub
 	stop         context.CancelFunc
@@ -116,6 +118,7 @@ func (s *Store) start(ctx context.Context) error {
 		return fmt.Errorf("cannot subscribe to Redis channels %s: %w", wakeChannel(s.options.Prefix, "*"), err)
 	}
 	s.warnOfEviction(ctx)
+	s.measureAll(ctx)
 
 	life, stop := context.WithCancel(context.Background())
 	s.stop = stop
@@ -130,15 +133,13 @@ func (s *Store) Backend() string { return "redis" }
 // Ping implements store.Store. On a cluster it asks every master that has a shard. A full Redis passes, since
 // callers must still reach a replica to read and cancel.
 func (s *Store) Ping(ctx context.Context) error {
-	asked := map[*server]pending{}
-	for _, shard := range s.shards {
-		master, err := s.serverOf(ctx, shard)
-		if err != nil {
-			return err
-		}
-		if _, ok := asked[master]; !ok {
-			asked[master] = master.submit(ctx, probing, pingScript, shard)
-		}
+	byMaster, err := s.shardsByMaster(ctx)
+	if err != nil {
+		return err
+	}
+	var asked []pending
+	for master, shards := range byMaster {
+		asked = append(asked, master.submit(ctx, probing, pingScript, shards[0]))
 	}
 	for _, reply := range asked {
 		if _, err := reply.wait(ctx); err != nil {

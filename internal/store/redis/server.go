@@ -66,6 +66,7 @@ type server struct {
 	// silent says that leases or small writes timed out, and nothing has been answered since. Only one
 	// pipeline a lane then waits to find out more.
 	silent atomic.Bool
+	gauge  gauge
 
 	mu sync.Mutex
 	// failedAt is the latest failure of an outage that is not yet over.
@@ -87,13 +88,25 @@ func (s *Store) serverOf(ctx context.Context, shard *shard) (*server, error) {
 	}
 	known, ok := s.servers.Load(address)
 	if !ok {
-		added := &server{client: s.client, options: &s.options}
+		added := &server{client: s.client, options: &s.options, gauge: gauge{held: map[string]*tally{}}}
 		for k := range kinds {
 			added.lanes[k].server, added.lanes[k].kind = added, k
 		}
 		known, _ = s.servers.LoadOrStore(address, added)
 	}
 	return known.(*server), nil
+}
+
+func (s *Store) shardsByMaster(ctx context.Context) (map[*server][]*shard, error) {
+	byMaster := map[*server][]*shard{}
+	for _, shard := range s.shards {
+		master, err := s.serverOf(ctx, shard)
+		if err != nil {
+			return nil, err
+		}
+		byMaster[master] = append(byMaster[master], shard)
+	}
+	return byMaster, nil
 }
 
 // report takes the outcome of a pipeline, and keeps an outage to two log lines. A Redis that refuses only

@@ -18,23 +18,28 @@ func (s *Store) onHooks(ctx context.Context, route route, script *script, action
 	return s.run(ctx, route, script, s.shardOf(key), append([]any{action, callerDigest(key.Caller), string(key.ID)}, arguments...)...).row(ctx)
 }
 
-func (s *Store) writeHook(ctx context.Context, script *script, action string, hook *store.Hook, dueIn time.Duration, option any) error {
+func (s *Store) writeHook(ctx context.Context, need need, script *script, action string, hook *store.Hook, dueIn time.Duration, option any) error {
 	millis := dueIn.Milliseconds()
 	if dueIn == store.Never {
 		millis = -1
 	}
-	_, err := s.onHooks(ctx, writing(hook.Tenant, len(hook.State)), script, action, hook.Key, hookIDs.EncodeToString([]byte(hook.ID)), hook.Token, hook.State, millis, option)
+	_, err := s.grow(ctx, need, writing(hook.Tenant, len(hook.State)), script, s.shardOf(hook.Key), func(room bool) []any {
+		return []any{
+			action, callerDigest(hook.Caller), string(hook.Key.ID), hookIDs.EncodeToString([]byte(hook.ID)), hook.Token,
+			ifRoom(room, hook.State), millis, option, room,
+		}
+	})
 	return err
 }
 
 // PutHook implements store.Webhooks.
 func (s *Store) PutHook(ctx context.Context, hook *store.Hook, lease time.Duration) error {
-	return s.writeHook(ctx, hooksScript, "put", hook, lease, store.MaxHooks)
+	return s.writeHook(ctx, toGoOn, hooksScript, "put", hook, lease, store.MaxHooks)
 }
 
 // SaveHook implements store.Webhooks.
 func (s *Store) SaveHook(ctx context.Context, hook *store.Hook, dueIn time.Duration, release bool) error {
-	return s.writeHook(ctx, hookWorkScript, "save", hook, dueIn, release)
+	return s.writeHook(ctx, unrefusable, hookWorkScript, "save", hook, dueIn, release)
 }
 
 // DeleteHook implements store.Webhooks.

@@ -21,17 +21,21 @@ func (s *Store) Admit(ctx context.Context, a *store.Admission) (store.Admitted, 
 	if a.Ordered {
 		maxQueued = max(a.MaxQueued, 0)
 	}
-	script, chunk := admitScript, a.Chunk
+	need, script, chunk := toStart, admitScript, a.Chunk
 	if a.LookupOnly {
-		chunk = nil
+		need, chunk = unrefusable, nil
 	} else if a.AfterSeq > 0 && len(chunk) <= smallFollowUp {
-		script = answerScript
+		need, script = unrefusable, answerScript
 	}
-	reply, err := s.run(ctx, writing(a.Tenant, len(chunk)), script, s.shardOf(a.Key),
-		callerDigest(a.Caller), string(a.ID), a.Token, digest(a.MessageID), base64.RawURLEncoding.EncodeToString(a.Fingerprint[:]),
-		string(a.Supersedes), a.LookupOnly, a.AfterSeq, a.Agent, maxQueued, store.Millis(a.At), chunk,
-		callerName(a.Caller), s.replica, s.options.LeaseTTL.Milliseconds()).row(ctx)
-	switch {
+	answer, err := s.grow(ctx, need, writing(a.Tenant, len(chunk)), script, s.shardOf(a.Key), func(room bool) []any {
+		return []any{
+			callerDigest(a.Caller), string(a.ID), a.Token, digest(a.MessageID), base64.RawURLEncoding.EncodeToString(a.Fingerprint[:]),
+			string(a.Supersedes), a.LookupOnly, a.AfterSeq, a.Agent, maxQueued, store.Millis(a.At), ifRoom(room, chunk),
+			callerName(a.Caller), s.replica, s.options.LeaseTTL.Milliseconds(), room,
+		}
+	})
+	values, _ := answer.([]any)
+	switch reply := row(values); {
 	case err != nil:
 		return store.Admitted{}, err
 	case reply.text(0) != "":
@@ -47,19 +51,23 @@ func (s *Store) Write(ctx context.Context, w *store.Write) (bool, error) {
 	if w.Then == store.Finish {
 		wait = s.recheckMillis()
 	}
-	arguments := []any{
-		callerDigest(w.Caller), string(w.ID), w.Token, w.Seq, w.Whole, w.Chunk, w.Steps, string(w.State), store.Millis(w.At),
-		store.Millis(w.StartedAt), dispositions[w.Then], wait, s.options.TaskTTL.Milliseconds(), w.MaxBlobBytes,
-	}
-	script, bytes := lastWriteScript, len(w.Chunk)+len(w.Steps)
+	need, script, bytes := unrefusable, lastWriteScript, len(w.Chunk)+len(w.Steps)
 	if w.Then == store.Keep {
-		script = writeScript
+		need, script = toGoOn, writeScript
 	}
 	for _, blob := range w.Blobs {
-		arguments = append(arguments, digest(blob.Name), blob.Data)
 		bytes += len(blob.Data)
 	}
-	watched, err := s.run(ctx, writing(w.Tenant, bytes), script, s.shardOf(w.Key), arguments...).wait(ctx)
+	watched, err := s.grow(ctx, need, writing(w.Tenant, bytes), script, s.shardOf(w.Key), func(room bool) []any {
+		arguments := []any{
+			callerDigest(w.Caller), string(w.ID), w.Token, w.Seq, w.Whole, ifRoom(room, w.Chunk), ifRoom(room, w.Steps), string(w.State),
+			store.Millis(w.At), store.Millis(w.StartedAt), dispositions[w.Then], wait, s.options.TaskTTL.Milliseconds(), w.MaxBlobBytes, room,
+		}
+		for _, blob := range w.Blobs {
+			arguments = append(arguments, digest(blob.Name), ifRoom(room, blob.Data))
+		}
+		return arguments
+	})
 	if errors.Is(err, store.ErrNotFound) {
 		return false, store.ErrFenced
 	}

@@ -2,7 +2,7 @@
 -- (or ''), whether that one's content differs (or the new turn is queued), and the ordinal.
 local caller, id, token, message_digest, fingerprint, supersedes, lookup_only, after_seq, agent,
   max_queued, -- negative for a turn that needs no place in the queue
-  at, chunk, caller_name, replica, lease_ttl = unpack(ARGV)
+  at, chunk, caller_name, replica, lease_ttl, within_share = unpack(ARGV)
 after_seq, max_queued, at = tonumber(after_seq), tonumber(max_queued), tonumber(at)
 
 local key, message_field = conversation_key(caller, id), 'm:' .. message_digest
@@ -27,7 +27,7 @@ elseif task and (not task.parked or task.cancel or task.seq ~= after_seq) then
   return 'not-parked'
 elseif max_queued >= 0 and #conversation.queue > max_queued * ID_LENGTH then
   return 'queue-full'
-elseif not has_room() then
+elseif not has_room(within_share) then
   return 'full'
 end
 
@@ -47,6 +47,8 @@ if not task then
   end
   task = {ordinal = ordinal, base = 1}
   conversation.tasks, conversation.open = ordinal + 1, conversation.open + 1
+else
+  task.extra = (task.extra or 0) + FIELD_BYTES + #message
 end
 if max_queued >= 0 then
   conversation.queue = conversation.queue .. id

@@ -26,6 +26,7 @@ local function save(key, conversation, id, task, chunk, steps, watchers)
   task.bytes = (task.seq > task.base and task.bytes or 0) + #chunk
   local steps_size = (task.seq > task.base and task.steps or 0) + #steps
   task.steps = steps_size > 0 and steps_size or nil
+  recount(conversation, task)
   local fields = {'c', encode(conversation), 't:' .. id, encode(task)}
   if chunk ~= '' then
     fields[#fields + 1], fields[#fields + 2] = chunk_field(id, task.seq), chunk

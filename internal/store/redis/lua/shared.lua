@@ -46,8 +46,11 @@ local function load(key, id)
 end
 
 -- Whether a script may add data, which it asks before changing anything. At maxmemory Redis refuses only a
--- script's first write, and only one that could grow, so this is such a write that changes nothing.
-local function has_room()
+-- script's first write, and only one that could grow, so this makes such a write that changes nothing.
+local function has_room(within_share)
+  if within_share == '0' then
+    return false
+  end
   local reply = redis.pcall('SET', shard, '', 'XX')
   return not (type(reply) == 'table' and reply.err and string.find(reply.err, 'OOM', 1, true))
 end

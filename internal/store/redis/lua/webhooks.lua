@@ -19,6 +19,26 @@ local function save_hooks(caller, id, hooks)
   end
 end
 
+-- Counts the most that a task's hooks ever took.
+local function count_hooks(caller, id, hooks)
+  local key, bytes = conversation_key(caller, id), #encode(hooks)
+  for _ in pairs(hooks) do
+    bytes = bytes + FIELD_BYTES
+  end
+  local task, conversation = load(key, id)
+  if bytes <= (task.hooks or 0) then
+    return
+  end
+  local entry = expiry_entry(caller, conversation, id, task)
+  task.hooks = bytes
+  recount(conversation, task)
+  call('HSET', key, 't:' .. id, encode(task))
+  if task.finished then
+    call('ZADD', expiry, call('ZSCORE', expiry, entry) or clock(), expiry_entry(caller, conversation, id, task))
+    call('ZREM', expiry, entry)
+  end
+end
+
 if ARGV[1] == 'claim' then
   local token, limit, lease = unpack(ARGV, 2)
   local now, claimed = clock(), {}
@@ -41,7 +61,8 @@ end
 
 local action, caller, id, hook_id, token, state,
   due_in, -- negative retires the hook
-  option = unpack(ARGV) -- for put, the most hooks that a task may have; for save, whether to release
+  option, -- for put, the most hooks that a task may have; for save, whether to release
+  within_share = unpack(ARGV)
 local hooks, name = load_hooks(caller, id)
 if not hooks then
   return action == 'save' and 'fenced' or 'not-found'
@@ -60,7 +81,7 @@ elseif action == 'wake' then
   return {}
 elseif action == 'put' and not hooks[hook_id] and #reply >= tonumber(option) then
   return 'too-many-hooks'
-elseif action == 'put' and not has_room() then
+elseif action == 'put' and not has_room(within_share) then
   return 'full'
 elseif action == 'save' and (not hooks[hook_id] or hooks[hook_id].token ~= token) then
   return 'fenced'
@@ -72,6 +93,9 @@ else
   local hook = hooks[hook_id] or {}
   hook.token, hook.state, hook.released = token, state, action == 'save' and option == '1' or nil
   hooks[hook_id] = hook
+end
+if action == 'put' then
+  count_hooks(caller, id, hooks)
 end
 save_hooks(caller, id, hooks)
 if action == 'delete' or tonumber(due_in) < 0 then

@@ -4,8 +4,8 @@ local caller, id, token, seq, whole, chunk, steps, state, at,
   disposition, -- keep, release, park or finish
   wait, -- for a parked task, until it is due; for a finished one, until the sweep looks at it
   task_ttl, -- 0 keeps tasks forever
-  max_blob_bytes = unpack(ARGV, 1, 14)
-local FIRST_BLOB = 15 -- each blob is a digest of its name, and its data
+  max_blob_bytes, within_share = unpack(ARGV, 1, 15)
+local FIRST_BLOB = 16 -- each blob is a digest of its name, and its data
 seq = tonumber(seq)
 
 local key = conversation_key(caller, id)
@@ -20,7 +20,7 @@ elseif not task.holder then
   return 'fenced'
 elseif whole == '0' and seq ~= task.seq + 1 then
   return 'behind'
-elseif disposition == 'keep' and not has_room() then
+elseif disposition == 'keep' and not has_room(within_share) then
   return 'full'
 end
 
@@ -55,6 +55,11 @@ local function add_blobs()
     call('HDEL', key, 'n:' .. blobs.first, field, 'z' .. string.sub(field, 2))
     blobs.first, blobs.bytes = blobs.first + 1, blobs.bytes - size
   end
+  -- A task is counted what it adds to the most that the blobs ever took, so that no task's count is negative.
+  local grown = blobs.bytes + 3 * FIELD_BYTES * (blobs.next - blobs.first) - (blobs.peak or 0)
+  if grown > 0 then
+    blobs.peak, task.extra = (blobs.peak or 0) + grown, (task.extra or 0) + grown
+  end
   conversation.blobs = blobs
 end
 
@@ -84,10 +89,12 @@ elseif disposition == 'finish' then
   task.holder, task.watchers, task.finished = nil, nil, true
   conversation.open = conversation.open - 1
   call('ZREM', due, id .. caller)
-  call('ZADD', shard .. 'expiry', clock() + wait, position(id, task) .. caller .. ':' .. state)
   leave_queue()
 end
 save(key, conversation, id, task, chunk, steps, watchers)
+if task.finished then
+  call('ZADD', expiry, clock() + wait, expiry_entry(caller, conversation, id, task))
+end
 if conversation.open == 0 and task_ttl ~= '0' then
   call('PEXPIRE', key, task_ttl)
 end
