@@ -108,7 +108,7 @@ func (b *bridge) call(r *jsonrpc.Request) (json.RawMessage, error) {
 }
 
 func (b *bridge) fetch(ctx context.Context, r *jsonrpc.Request) (kept json.RawMessage, err error) {
-	err = b.conn.call(ctx, b.header, r.Method, r.Params, func(result []byte) error {
+	err = b.conn.call(ctx, b.conn.newRequest(b.header, r.Method, r.Params), func(result []byte) error {
 		if limit := b.conn.pool.options.MaxReplyBytes; len(result) > limit {
 			return fmt.Errorf("its reply is over the limit of %d bytes", limit)
 		}

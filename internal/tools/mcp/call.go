@@ -18,6 +18,8 @@ type toolCall struct {
 	source *source
 	name   string
 	header http.Header
+	// turn is nil once the turn has ended.
+	turn *runningTurn
 
 	reply toolReply
 	// reached says that the server may have acted on the call, in the session that token names.
@@ -28,20 +30,22 @@ type toolCall struct {
 func (s *source) caller(name string) func(context.Context, tools.Invocation) tools.Result {
 	return func(ctx context.Context, invocation tools.Invocation) tools.Result {
 		c := &toolCall{Invocation: invocation, source: s, name: name, header: s.cfg.Headers.For(invocation.Request.Header)}
+		c.turn = s.pool.turnOf(s.key(c.Request.Caller, c.header), c.Request)
 		return c.run(ctx)
 	}
 }
 
 func (c *toolCall) run(ctx context.Context) tools.Result {
 	var err error
-	s, hasState := c.source, c.Session != "" && c.Session != tools.NoSession
-	if hasState {
-		err = c.runInState(ctx)
-	} else {
+	s := c.source
+	if !c.hasState() {
 		err = s.withSession(ctx, c.Request.Caller, c.header, func(session *session) (again bool, err error) {
-			err = c.runIn(ctx, session)
+			err = c.runFirst(ctx, session)
 			return errors.Is(err, errSessionGone), err
 		})
+	}
+	if c.hasState() { // perhaps only now, from a call beside this one
+		err = c.runInState(ctx)
 	}
 
 	result := tools.Result{Text: c.reply.text, IsError: c.reply.isError || err != nil, Session: c.token}
@@ -53,7 +57,8 @@ func (c *toolCall) run(ctx context.Context) tools.Result {
 		return result
 	case c.reached:
 		result.Text = s.callFailure(err, c.header)
-	case hasState && errors.Is(err, errSessionGone):
+	case c.hasState() && errors.Is(err, errSessionGone):
+		s.pool.startAfresh(c.turn)
 		result.Session = tools.NoSession
 		result.Text = fmt.Sprintf("The tool did not run. The session with the tool server %q was lost, and with it whatever "+
 			"your earlier calls selected, opened or set up there. Set that up again if you rely on it, then repeat this call.", s.cfg.Name)
@@ -62,6 +67,20 @@ func (c *toolCall) run(ctx context.Context) tools.Result {
 	}
 	s.logger.WarnContext(ctx, "MCP tool call failed", "tool", c.name, "task", c.Request.ID, "error", s.loggable(err, c.header))
 	return result
+}
+
+func (c *toolCall) hasState() bool { return c.Session != "" && c.Session != tools.NoSession }
+
+// runFirst runs a call of a task that has no state yet. If a call beside it has reached another session,
+// it only makes that one the call's Session.
+func (c *toolCall) runFirst(ctx context.Context, session *session) error {
+	first := c.source.pool.firstCallsOf(c.turn, c.Session)
+	if bound := first.enter(session.token); bound != session.token {
+		c.Session = bound
+		return nil
+	}
+	defer func() { first.leave(c.token != "") }()
+	return c.runIn(ctx, session)
 }
 
 // runInState runs the call in the session that the task's earlier calls used, or not at all.
@@ -85,10 +104,10 @@ func (c *toolCall) runInState(ctx context.Context) error {
 
 func (c *toolCall) runIn(ctx context.Context, session *session) error {
 	if session.token != "" {
-		c.source.pool.addTask(session, c.Request.Key)
+		c.source.pool.addTask(session, c.Request.Key, c.turn)
 	}
 	err := c.send(ctx, session.conn, c.headerFor(session), session.token)
-	if err == nil || ctx.Err() != nil {
+	if err == nil || ctx.Err() != nil || errors.Is(err, errTooLarge) {
 		return err
 	}
 	session.changes.Add(1) // the next listing then shows whether the session still works
@@ -121,7 +140,7 @@ func (c *toolCall) send(ctx context.Context, over *conn, header http.Header, tok
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.source.cfg.Timeout, errTimeout)
 	defer cancel()
-	c.reply, err = over.callTool(ctx, header, c.name, c.Arguments)
+	c.reply, err = over.callTool(ctx, header, c.name, &c.Invocation)
 	c.reached = !errors.Is(err, errNotSent) && !errors.Is(err, errSessionGone)
 	if c.reached {
 		c.token = token

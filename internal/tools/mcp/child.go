@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -36,6 +35,7 @@ func (s *session) startChild() (transport, error) {
 	// Wait would close a StdoutPipe, and lose the last reply of a child that then exits.
 	stdout, childStdout, err := os.Pipe()
 	if err != nil {
+		stdin.Close()
 		return nil, err
 	}
 	defer childStdout.Close()
@@ -56,7 +56,7 @@ func (s *session) startChild() (transport, error) {
 	if err := <-started; err != nil {
 		return nil, err
 	}
-	d := newDuplex(s, s.lineWriter(stdin))
+	d := newDuplex(s, newLineWriter(s, stdin).write)
 	go s.readLines(stdout, d)
 	return d, nil
 }
@@ -75,37 +75,6 @@ func (s *session) readLines(stdout io.Reader, d *duplex) {
 			s.end(errChildEnded)
 			return
 		}
-	}
-}
-
-func (s *session) lineWriter(stdin io.Writer) func(context.Context, *request) error {
-	writing := make(chan struct{}, 1)
-	return func(ctx context.Context, r *request) error {
-		select {
-		case writing <- struct{}{}:
-			defer func() { <-writing }()
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-		// Half a line cannot be taken back, so a write that is given up must finish or end the child.
-		written := make(chan struct{})
-		defer close(written)
-		defer context.AfterFunc(ctx, func() {
-			select {
-			case <-written:
-			case <-time.After(5 * grace):
-				s.end(errChildDeaf)
-			}
-		})()
-		n, err := stdin.Write(append(r.body, '\n'))
-		if err == nil {
-			return nil
-		}
-		s.end(errChildEnded)
-		if n < len(r.body) {
-			return fmt.Errorf("%w: %w", errSessionGone, errChildEnded)
-		}
-		return errBroken
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.opentelemetry.io/otel/propagation"
+
+	"github.com/aura-gateway/aura/internal/tools"
 )
 
 const (
@@ -40,6 +42,8 @@ type request struct {
 	id, method, version string
 	header              http.Header
 	body                []byte
+	// tenant is empty for a request of the session itself.
+	tenant string
 }
 
 // conn makes requests of one server. It is safe for concurrent use once the version is settled.
@@ -51,16 +55,21 @@ type conn struct {
 
 func (c *conn) sessionless() bool { return c.version > lastWithHandshake }
 
+// newRequest gives a request an id of its own.
+func (c *conn) newRequest(header http.Header, method string, params []byte) *request {
+	return c.encode(header, strconv.FormatInt(c.pool.requestIDs.Add(1), 10), method, params)
+}
+
 // call sends a request, and tells the server if ctx ends before the reply.
-func (c *conn) call(ctx context.Context, header http.Header, method string, params []byte, read func(result []byte) error) error {
-	r := c.encode(header, strconv.FormatInt(c.pool.requestIDs.Add(1), 10), method, params)
+func (c *conn) call(ctx context.Context, r *request, read func(result []byte) error) error {
 	err := c.transport.call(ctx, r, read)
-	if err == nil || ctx.Err() == nil {
+	if err == nil || ctx.Err() == nil || errors.Is(err, errNotSent) {
 		return err
 	}
 	_, overHTTP := c.transport.(*streamable)
-	if hangUpSaysIt := overHTTP && c.sessionless(); !hangUpSaysIt && method != methodInitialize && method != methodDiscover {
-		notice := c.encode(header, "", methodCancelled, fmt.Appendf(nil, `{"requestId":%s}`, r.id))
+	if hangUpSaysIt := overHTTP && c.sessionless(); !hangUpSaysIt && r.method != methodInitialize && r.method != methodDiscover {
+		notice := c.encode(r.header, "", methodCancelled, fmt.Appendf(nil, `{"requestId":%s}`, r.id))
+		notice.tenant = r.tenant
 		go func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 			defer cancel()
@@ -99,7 +108,8 @@ func (c *conn) meta(ctx context.Context) sdk.Meta {
 }
 
 // callTool leaves the SDK out, since it would scan each result about ten times.
-func (c *conn) callTool(ctx context.Context, header http.Header, name string, arguments json.RawMessage) (reply toolReply, err error) {
+func (c *conn) callTool(ctx context.Context, header http.Header, name string, invocation *tools.Invocation) (reply toolReply, err error) {
+	arguments := invocation.Arguments
 	if len(bytes.TrimSpace(arguments)) == 0 {
 		arguments = json.RawMessage("{}")
 	}
@@ -107,7 +117,9 @@ func (c *conn) callTool(ctx context.Context, header http.Header, name string, ar
 	if err != nil {
 		return reply, errors.Join(errNotSent, err)
 	}
-	err = c.call(ctx, header, methodCall, params, func(result []byte) (err error) {
+	r := c.newRequest(header, methodCall, params)
+	r.tenant = invocation.Request.Tenant
+	err = c.call(ctx, r, func(result []byte) (err error) {
 		reply, err = readToolReply(result, c.pool.options.MaxReplyBytes)
 		return err
 	})

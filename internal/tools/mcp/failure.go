@@ -57,7 +57,7 @@ func statusOf(err error) int {
 func (s *source) unavailable(err error) string {
 	switch {
 	case errors.Is(err, errPoolFull):
-		return fmt.Sprintf("The tool server %q cannot be used now, because all %d MCP sessions are busy.", s.cfg.Name, s.pool.options.MaxSessions)
+		return fmt.Sprintf("The tool server %q cannot be used now, because all the MCP sessions that this tenant may have are busy.", s.cfg.Name)
 	case errors.Is(err, errTimeout):
 		return fmt.Sprintf("The tool server %q did not answer in time.", s.cfg.Name)
 	}

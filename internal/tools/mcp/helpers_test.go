@@ -232,3 +232,5 @@ func wantCount(t *testing.T, what string, got, want int) {
 }
 
 const brief = 50 * time.Millisecond
+
+const poolBusy = "all the MCP sessions that this tenant may have are busy"

@@ -52,7 +52,7 @@ func (s *session) subscribe() {
 	params, _ := json.Marshal(&sdk.SubscriptionsListenParams{ // it holds only strings and flags
 		Meta: s.conn.meta(context.Background()), Notifications: &sdk.NotificationSubscriptions{ToolsListChanged: true},
 	})
-	_ = s.conn.call(s.life, *s.header.Load(), methodListen, params, func([]byte) error { return nil })
+	_ = s.conn.call(s.life, s.conn.newRequest(*s.header.Load(), methodListen, params), func([]byte) error { return nil })
 	s.changes.Add(1) // the server may be gone, and news of its tools is now missed
 }
 

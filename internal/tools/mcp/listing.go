@@ -44,12 +44,10 @@ func (s *session) current() ([]*tools.Tool, bool) {
 func (s *session) relist(ctx context.Context, header http.Header) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.source.pool.patience, errTimeout)
 	defer cancel()
-	select {
-	case s.relisting <- struct{}{}:
-		defer func() { <-s.relisting }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := enter(ctx, s.relisting); err != nil {
+		return err
 	}
+	defer func() { <-s.relisting }()
 	if _, fresh := s.current(); fresh {
 		return nil
 	}

@@ -7,7 +7,6 @@ package mcp
 
 import (
 	"cmp"
-	"container/list"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +23,6 @@ import (
 
 	"github.com/aura-gateway/aura/internal/outbound"
 	"github.com/aura-gateway/aura/internal/task"
-	"github.com/aura-gateway/aura/internal/tools"
 )
 
 // Options configure a Pool. Every zero field has a default.
@@ -31,6 +30,8 @@ type Options struct {
 	Client *http.Client
 	// MaxSessions bounds the sessions, child processes included, of all servers together.
 	MaxSessions int
+	// Shared is for share.Limit, by which tenants divide MaxSessions.
+	Shared func() bool
 	// IdleTimeout is how long an unused session stays open.
 	IdleTimeout time.Duration
 	// MaxReplyBytes bounds the text of one result, and a server's whole list of tools.
@@ -46,12 +47,10 @@ const (
 	wireFactor = 8
 	// waitingFactor lengthens the idle time of a session whose closing would lose a waiting task's state.
 	waitingFactor = 12
-	// maxTasksNoted bounds a session's record of tasks, in which those that ended elsewhere stay.
-	maxTasksNoted = 1024
 )
 
 var (
-	errPoolFull   = errors.New("every session of the pool is in use")
+	errPoolFull   = errors.New("every session that the tenant may have is in use")
 	errPoolClosed = errors.New("the pool is closed")
 )
 
@@ -71,10 +70,11 @@ type Pool struct {
 
 	mu       sync.Mutex
 	sessions map[sessionKey]*session
+	// held counts the sessions that each tenant has used.
+	held map[string]int
 	// holds counts the running turns of each key. They hold whichever session the key has.
-	holds map[sessionKey]int
-	// idle has the sessions that are neither used nor held, longest unused first.
-	idle   list.List
+	holds  map[sessionKey]int
+	turns  map[turnKey]*runningTurn
 	closed bool
 }
 
@@ -89,9 +89,14 @@ type sessionKey struct {
 type usage struct {
 	users int
 	// tasks have made calls in the session and may make more, here or on another replica.
-	tasks     map[task.Key]struct{}
-	idleEntry *list.Element
+	tasks map[task.Key]struct{}
+	// tenants have used the session. Only that of a shared server has several, and it counts for each.
+	tenants  []string
+	lastUsed time.Time
+	// idleTimer is nil while the session is used or held.
 	idleTimer *time.Timer
+	// leftOpen says that the session has ended here, and was left on the server for its tasks.
+	leftOpen bool
 }
 
 // NewPool returns an empty pool.
@@ -107,7 +112,7 @@ func NewPool(options Options) *Pool {
 		options: options, identity: &sdk.Implementation{Name: "aura-gateway", Version: options.Version},
 		maxFrameBytes: min(options.MaxReplyBytes, math.MaxInt/wireFactor-1) * wireFactor,
 		patience:      10 * time.Second, discoverPatience: 3 * time.Second,
-		sessions: map[sessionKey]*session{}, holds: map[sessionKey]int{},
+		sessions: map[sessionKey]*session{}, held: map[string]int{}, holds: map[sessionKey]int{}, turns: map[turnKey]*runningTurn{},
 	}
 	p.requestIDs.Store(rand.Int64N(1 << 30)) // some servers keep an id in 32 bits
 	return p
@@ -127,7 +132,7 @@ func (p *Pool) Close() {
 }
 
 // acquire returns the key's session, which may still be opening. The caller releases it.
-func (p *Pool) acquire(ctx context.Context, source *source, key sessionKey, header http.Header) (*session, error) {
+func (p *Pool) acquire(ctx context.Context, source *source, tenant string, key sessionKey, header http.Header) (*session, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -138,17 +143,17 @@ func (p *Pool) acquire(ctx context.Context, source *source, key sessionKey, head
 	}
 	s := p.sessions[key]
 	if s == nil {
-		if len(p.sessions) >= p.options.MaxSessions {
-			oldest := p.idle.Front()
-			if oldest == nil {
-				return nil, errPoolFull
-			}
-			p.removeLocked(oldest.Value.(*session))
+		if !p.makeRoomLocked(tenant) {
+			return nil, errPoolFull
 		}
 		s = newSession(source, key, header)
 		p.sessions[key] = s
 		go s.start(ctx)
 		p.running.Go(s.finish)
+	}
+	if !slices.Contains(s.tenants, tenant) {
+		s.tenants = append(s.tenants, tenant)
+		p.held[tenant]++
 	}
 	p.wakeLocked(s)
 	s.users++
@@ -171,6 +176,7 @@ func (p *Pool) release(s *session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s.users--
+	s.lastUsed = time.Now()
 	if p.sessions[s.key] == s {
 		p.restLocked(s)
 	} else if s.users == 0 {
@@ -178,76 +184,24 @@ func (p *Pool) release(s *session) {
 	}
 }
 
-// hold keeps the key's session from idling out or making room, until the turn's context ends. The caller
-// has acquired the session.
-func (p *Pool) hold(turn context.Context, key sessionKey, of task.Key) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.holds[key]++
-	context.AfterFunc(turn, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.holds[key]--
-		if p.holds[key] == 0 {
-			delete(p.holds, key)
-		}
-		if s := p.sessions[key]; s != nil {
-			if errors.Is(context.Cause(turn), tools.ErrTaskOver) {
-				delete(s.tasks, of)
-			}
-			p.restLocked(s)
-		}
-	})
-}
-
-func (p *Pool) isHeld(s *session) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.heldLocked(s)
-}
-
-// heldLocked is false for a session with no state, since a new one serves as well.
-func (p *Pool) heldLocked(s *session) bool {
-	return p.holds[s.key] > 0 && s.opened() && s.token != ""
-}
-
-// addTask notes that a task has state in the session.
-func (p *Pool) addTask(s *session, key task.Key) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s.tasks == nil {
-		s.tasks = map[task.Key]struct{}{}
-	}
-	if len(s.tasks) < maxTasksNoted {
-		s.tasks[key] = struct{}{}
-	}
-}
-
-// servesTasks reports whether some task may come back to the session's state.
-func (p *Pool) servesTasks(s *session) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(s.tasks) > 0
-}
-
 // restLocked starts the idle time of a session that nothing needs now.
 func (p *Pool) restLocked(s *session) {
-	if s.users > 0 || s.idleEntry != nil || p.heldLocked(s) {
+	if s.users > 0 || s.idleTimer != nil || p.heldLocked(s) {
 		return
 	}
 	timeout := p.options.IdleTimeout
 	if len(s.tasks) > 0 && !s.source.resumable() {
 		timeout = min(timeout, math.MaxInt64/waitingFactor) * waitingFactor
 	}
-	entry := p.idle.PushBack(s)
-	s.idleEntry = entry
-	s.idleTimer = time.AfterFunc(timeout, func() {
+	var timer *time.Timer
+	timer = time.AfterFunc(timeout, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if s.idleEntry == entry {
+		if s.idleTimer == timer {
 			p.removeLocked(s)
 		}
 	})
+	s.idleTimer = timer
 }
 
 // retire gives the session no new users, and closes it after its last one.
@@ -262,6 +216,12 @@ func (p *Pool) removeLocked(s *session) {
 		return
 	}
 	delete(p.sessions, s.key)
+	for _, tenant := range s.tenants {
+		p.held[tenant]--
+		if p.held[tenant] == 0 {
+			delete(p.held, tenant)
+		}
+	}
 	p.wakeLocked(s)
 	if s.users == 0 {
 		s.end(errClosed)
@@ -269,9 +229,8 @@ func (p *Pool) removeLocked(s *session) {
 }
 
 func (p *Pool) wakeLocked(s *session) {
-	if s.idleEntry != nil {
-		p.idle.Remove(s.idleEntry)
+	if s.idleTimer != nil {
 		s.idleTimer.Stop()
-		s.idleEntry = nil
+		s.idleTimer = nil
 	}
 }

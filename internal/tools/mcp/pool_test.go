@@ -115,7 +115,7 @@ func TestBusyPoolRefusesAndHarmsNoCall(t *testing.T) {
 	result := make(chan tools.Result)
 	go func() { result <- invoke(t.Context(), slow, from("bob"), mcptest.Arguments{Text: "a"}) }()
 	testkit.Eventually(t, "the tool runs", func() bool { return len(server.Runs("slow_write")) == 1 })
-	if failure := failureOf(t, source); !strings.Contains(failure.Reason, "all 1 MCP sessions are busy") {
+	if failure := failureOf(t, source); !strings.Contains(failure.Reason, poolBusy) {
 		t.Error(failure)
 	}
 	server.Release()

@@ -93,12 +93,18 @@ func (s *session) finish() {
 	if s.client != nil {
 		_ = s.client.Close() // the bridge cannot fail to close
 	}
-	if t, overHTTP := s.conn.transport.(*streamable); overHTTP && t.sessionID != "" && !s.source.pool.servesTasks(s) {
+	if !s.source.pool.leaveOpen(s) {
+		s.deleteOnServer()
+	}
+	s.child.Wait()
+}
+
+func (s *session) deleteOnServer() {
+	if t, overHTTP := s.conn.transport.(*streamable); overHTTP && t.sessionID != "" {
 		ctx, cancel := context.WithTimeout(context.Background(), grace)
 		defer cancel()
 		t.endSession(ctx, &request{version: s.conn.version, header: *s.header.Load()})
 	}
-	s.child.Wait()
 }
 
 func (s *session) open(ctx context.Context) (err error) {

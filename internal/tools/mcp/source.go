@@ -86,7 +86,7 @@ func (s *source) Tools(ctx context.Context, request *task.Request) ([]*tools.Too
 			}
 		}
 		found, _ = session.current()
-		s.pool.hold(ctx, session.key, request.Key)
+		s.pool.hold(ctx, session.key, request)
 		return false, nil
 	})
 	if err != nil {
@@ -112,7 +112,7 @@ func (s *source) withSession(ctx context.Context, caller task.Caller, header htt
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		session, err := s.pool.acquire(ctx, s, key, header)
+		session, err := s.pool.acquire(ctx, s, caller.Tenant, key, header)
 		if err != nil {
 			return false, err
 		}

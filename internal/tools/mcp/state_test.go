@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -64,7 +65,7 @@ func TestTurnKeepsItsSessionWhileOthersComeAndGo(t *testing.T) {
 		ann := inStaging(t, source)
 		for i := range 3 {
 			other := startTurn(t, source, from(fmt.Sprint("user", i)))
-			wantOutage(t, source, "late", "all 2 MCP sessions are busy")
+			wantText(t, other.call("wipe", ""), "wiped production")
 			other.end(tools.ErrTaskOver)
 			awaitSessions(t, pool, 1)
 		}
@@ -206,7 +207,7 @@ func TestSessionThatReplacesOneLostBeforeTheFirstCallIsHeld(t *testing.T) {
 	ann := startTurn(t, source, from("ann"))
 	server.ForgetSessions()
 	wantText(t, ann.call("use", "staging"), "using staging")
-	wantOutage(t, source, "bob", "all 1 MCP sessions are busy")
+	wantOutage(t, source, "bob", poolBusy)
 	wantText(t, ann.call("wipe", ""), "wiped staging")
 }
 
@@ -262,4 +263,36 @@ func TestBusyChildIsNotEndedUnderAnotherTurn(t *testing.T) {
 	wantOutage(t, source, "ann", "did not answer in time")
 	signalChild(t, child, syscall.SIGCONT)
 	wantText(t, ann.call("wipe", ""), "wiped staging")
+}
+
+func TestFirstCallsSideBySideShareASessionOrAreRefused(t *testing.T) {
+	t.Parallel()
+	for _, transport := range []string{config.TransportStreamable, config.TransportSSE} {
+		server := startStateful(t, mcptest.Options{Transport: transport})
+		ann := startTurn(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"))
+		for range 2 { // at the task's start, and again after a loss
+			beside := *ann
+			wantText(t, ann.call("use", "staging"), "using staging")
+			server.ForgetSessions()
+			wantError(t, beside.call("wipe", ""), lostState)
+			ann.session = beside.session
+		}
+		wantCount(t, "runs", len(server.Runs("wipe")), 0)
+		wantText(t, ann.call("use", "staging"), "using staging")
+		wantText(t, ann.call("wipe", ""), "wiped staging")
+	}
+}
+
+func TestFirstCallsSideBySideAllLeaveASessionThatWasLostBeforeThem(t *testing.T) {
+	t.Parallel()
+	server := startStateful(t, mcptest.Options{})
+	ann := startTurn(t, newPool(t, Options{}).Source(server.Config("s")), from("ann"))
+	server.ForgetSessions()
+	var calls sync.WaitGroup
+	for range 8 {
+		beside := *ann
+		calls.Go(func() { wantText(t, beside.call("use", "staging"), "using staging") })
+	}
+	calls.Wait()
+	wantCount(t, "openings", server.Openings(), 2)
 }
