@@ -32,6 +32,8 @@ type state struct {
 	// Cursor is the last milestone that was delivered, and Failures counts the tries since.
 	Cursor   string `json:"cursor,omitempty"`
 	Failures int    `json:"failures,omitempty"`
+	// BodyBytes is the size of the body that was tried last, so that the next try is weighed before it is built.
+	BodyBytes int `json:"body_bytes,omitempty"`
 }
 
 func (s *state) encode() string {
@@ -74,7 +76,8 @@ func (s *Service) Add(ctx context.Context, key task.Key, config *a2a.PushConfig,
 	for _, other := range existing {
 		if before := stateOf(other); other.ID == id && before.URL == config.URL {
 			// Taking an unchanged one from its holder would repeat the delivery in flight.
-			if stored.Cursor, stored.Failures = before.Cursor, before.Failures; *stored == before {
+			stored.Cursor, stored.Failures, stored.BodyBytes = before.Cursor, before.Failures, before.BodyBytes
+			if *stored == before {
 				return describe(other), nil
 			}
 			stored.Failures = 0
@@ -82,11 +85,24 @@ func (s *Service) Add(ctx context.Context, key task.Key, config *a2a.PushConfig,
 	}
 	hook := &store.Hook{Lease: store.Lease{Key: key, Token: newToken()}, ID: id, State: stored.encode()}
 	shown := describe(hook)
-	if err := s.store.PutHook(ctx, hook, lease); err != nil {
+	if err := s.put(ctx, hook, stored.BodyBytes); err != nil {
 		return nil, err
 	}
-	s.background(func() { s.work(hook) })
 	return shown, nil
+}
+
+// put stores a webhook and starts its job. If it gets no worker, it is left due for a claim.
+func (s *Service) put(ctx context.Context, hook *store.Hook, bodyBytes int) error {
+	taken := s.workers.take(hook, bodyBytes)
+	if taken == nil {
+		return s.store.PutHook(ctx, hook, 0)
+	}
+	if err := s.store.PutHook(ctx, hook, lease); err != nil {
+		s.workers.release(taken)
+		return err
+	}
+	s.background(func() { s.work(hook, taken) })
+	return nil
 }
 
 // List returns a task's webhooks, without their tokens and credentials.

@@ -43,7 +43,7 @@ func (j *job) bodies(log *task.Log, milestone task.Milestone) (bodies [][]byte) 
 func (j *job) post(body []byte) error {
 	ctx, cancel := context.WithTimeout(j.ctx, deliveryTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, j.URL, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(withCall(ctx), http.MethodPost, j.URL, bytes.NewReader(body))
 	if err != nil {
 		return withoutURL(err)
 	}

@@ -24,14 +24,16 @@ const (
 type job struct {
 	*Service
 	state
-	hook *store.Hook
+	hook   *store.Hook
+	worker *worker
 	// ctx outlasts Close, so that the last try and the hand-back still happen.
 	ctx   context.Context
 	saved time.Time
 }
 
-func (s *Service) work(hook *store.Hook) {
-	j := &job{Service: s, state: stateOf(hook), hook: hook, ctx: context.Background(), saved: time.Now()}
+func (s *Service) work(hook *store.Hook, taken *worker) {
+	defer s.workers.release(taken)
+	j := &job{Service: s, state: stateOf(hook), hook: hook, worker: taken, ctx: context.Background(), saved: time.Now()}
 	err := j.run()
 	// Whatever else went wrong, the lease lapses and the webhook is claimed again.
 	if err != nil && !errors.Is(err, store.ErrFenced) && !errors.Is(err, store.ErrNotFound) {
@@ -42,7 +44,7 @@ func (s *Service) work(hook *store.Hook) {
 func (j *job) run() error {
 	follower, err := j.runner.Hub.Follow(j.ctx, j.hook.Key)
 	if err != nil {
-		return err
+		return errors.Join(err, j.giveWay())
 	}
 	defer follower.Close()
 	for seen := (task.Cursor{}); ; {
@@ -57,8 +59,11 @@ func (j *job) run() error {
 			}
 			seen = log.End()
 		}
-		if lastTry {
+		if lastTry || j.worker.replaced.Load() {
 			return j.save(0, true)
+		}
+		if j.workers.crowded(j.hook.Tenant) {
+			return j.giveWay()
 		}
 		if time.Since(j.saved) > lease/3 {
 			if err := j.save(lease, false); err != nil {
@@ -67,6 +72,9 @@ func (j *job) run() error {
 		}
 	}
 }
+
+// giveWay frees the worker for others, and has the webhook looked at again soon.
+func (j *job) giveWay() error { return j.save(lookInterval, true) }
 
 // look returns the log once the task settles or the interval is over, and nil if it has nothing new.
 func (j *job) look(follower *follow.Follower, seen task.Cursor) (*task.Log, error) {
@@ -82,6 +90,10 @@ func (j *job) look(follower *follow.Follower, seen task.Cursor) (*task.Log, erro
 func (j *job) catchUp(log *task.Log) (done bool, err error) {
 	for _, milestone := range log.Milestones(task.ParseCursor(j.Cursor)) {
 		for _, body := range j.bodies(log, milestone) {
+			j.BodyBytes = len(body)
+			if !j.workers.grow(j.worker, len(body)) {
+				return true, j.giveWay()
+			}
 			// This finds out about a deletion, and makes the lease outlast the call.
 			if err := j.save(lease, false); err != nil {
 				return true, err
@@ -90,7 +102,7 @@ func (j *job) catchUp(log *task.Log) (done bool, err error) {
 				return true, j.backOff(err)
 			}
 		}
-		j.Cursor, j.Failures = string(milestone.Cursor.Append(nil)), 0
+		j.Cursor, j.Failures, j.BodyBytes = string(milestone.Cursor.Append(nil)), 0, 0
 	}
 	switch state := log.Status().State; {
 	case state.Terminal():

@@ -2,7 +2,8 @@
 //
 // Each webhook is a job in the store with its own lease and its own cursor in the task's log. Its holder
 // follows the task as any subscriber would, so a turn never waits for a webhook, and after a crash
-// another replica carries on from the cursor.
+// another replica carries on from the cursor. A replica has a bounded number of workers for jobs, and
+// the webhooks that get none wait in the store.
 package push
 
 import (
@@ -13,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aura-gateway/aura/internal/outbound"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/turn"
@@ -26,13 +26,20 @@ const (
 	claimBatch = 256
 )
 
+// Store is the part of a store that webhooks need.
+type Store interface {
+	store.Webhooks
+	Read(ctx context.Context, key task.Key) (*store.Record, error)
+}
+
 // Service keeps webhooks and calls them.
 type Service struct {
-	guard  *Guard
-	store  store.Store
-	runner *turn.Runner
-	logger *slog.Logger
-	client *http.Client
+	guard   *Guard
+	store   Store
+	runner  *turn.Runner
+	logger  *slog.Logger
+	client  *http.Client
+	workers *workers
 
 	// closing guards the start of a job against Close, which ends life and waits for the jobs.
 	closing sync.Mutex
@@ -42,11 +49,9 @@ type Service struct {
 }
 
 // New returns a service that has yet to be started.
-func New(guard *Guard, hooks store.Store, logger *slog.Logger) *Service {
-	s := &Service{guard: guard, store: hooks, logger: logger, client: outbound.NewClient()}
-	transport := s.client.Transport.(*http.Transport)
-	transport.Proxy, transport.DialContext = nil, guard.dial // a proxy would hide the real address from the guard
-	transport.MaxIdleConns = 256                             // callers choose the hosts
+func New(guard *Guard, hooks Store, logger *slog.Logger) *Service {
+	limit := workerLimit()
+	s := &Service{guard: guard, store: hooks, logger: logger, client: newClient(guard, 1+limit/4), workers: newWorkers(limit)}
 	s.life, s.endLife = context.WithCancel(context.Background())
 	return s
 }
@@ -81,16 +86,26 @@ func (s *Service) background(work func()) {
 	}
 }
 
+// claimOnce starts due webhooks until a batch has none that can start. Tenants take turns in a batch, so what
+// is left then belongs to those that are at their share.
 func (s *Service) claimOnce(ctx context.Context) {
-	for more := true; more && s.life.Err() == nil && ctx.Err() == nil; {
+	for began, more := time.Now(), true; more && s.life.Err() == nil && ctx.Err() == nil && time.Since(began) < store.BeatInterval; {
 		hooks, err := s.store.ClaimHooks(ctx, newToken(), claimBatch, lease)
 		if err != nil {
 			s.logger.Debug("could not claim every webhook", "error", err)
 		}
+		var waiting []*store.Hook
 		for _, hook := range hooks {
-			s.background(func() { s.work(hook) })
+			if taken := s.workers.take(hook, stateOf(hook).BodyBytes); taken != nil {
+				s.background(func() { s.work(hook, taken) })
+			} else {
+				waiting = append(waiting, hook)
+			}
 		}
-		more = len(hooks) >= claimBatch
+		for _, hook := range waiting {
+			_ = s.store.SaveHook(ctx, hook, 0, true) // or else its lease lapses
+		}
+		more = len(waiting) < len(hooks)
 	}
 }
 

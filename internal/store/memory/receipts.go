@@ -76,7 +76,7 @@ func (t *receiptTable) remove(key uint64, minute int64) {
 }
 
 // retry answers an admission whose message has a receipt, and is zero for any other. Only a failed task can be
-// superseded: no other ever runs again, so a gateway that asks for it has merely found the task gone.
+// superseded: no other may ever run again.
 func (t *receiptTable) retry(a *store.Admission, id taskID, message messageID) store.Admitted {
 	r, found := t.part(message[0]).byKey[message[0]]
 	if !found || r.check != uint16(message[1]) {
