@@ -45,6 +45,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/aura-gateway/aura/internal/admission
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/config
             - github.com/aura-gateway/aura/internal/content
@@ -78,12 +79,24 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/aura-gateway/aura/internal/admission
             - github.com/aura-gateway/aura/internal/agent$
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/follow
             - github.com/aura-gateway/aura/internal/share
             - github.com/aura-gateway/aura/internal/store$
             - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/wire
+        admission:
+          files: ["**/internal/admission/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/share
+            - github.com/aura-gateway/aura/internal/store$
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/tenancy
             - github.com/aura-gateway/aura/internal/wire
         stores-and-readers:
           files: ["**/internal/{follow,store}/**", "!**/internal/store/storetest/**", "!$test"]
@@ -154,6 +167,7 @@ linters:
           deny: *ours
           allow:
             - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/share
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
         config:
@@ -164,7 +178,7 @@ linters:
             - github.com/aura-gateway/aura/internal/content
         # Any other package, a new one included, imports nothing of ours.
         leaves:
-          files: ["**/internal/**", "!**/internal/{agent,card,config,follow,gateway,kagent,peer,provider,push,server,store,task,telemetry,tenancy,testkit,tools,transcript,turn}/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{admission,agent,card,config,follow,gateway,kagent,peer,provider,push,server,store,task,telemetry,tenancy,testkit,tools,transcript,turn}/**", "!$test"]
           list-mode: lax
           deny: *ours
         test-code-stays-in-tests:

@@ -115,13 +115,13 @@ func TestGRPCCarriesDataThatIsNotAnObject(t *testing.T) {
 func TestAPageOfHeavyTasksEndsEarly(t *testing.T) {
 	t.Parallel()
 	f := startDemo(t)
-	for range 3 {
+	for range 7 { // each weighs 6 MB
 		wantStatus(t, f.Client, "POST", "/a2a/v1/message:send", `{"configuration":{"historyLength":0},"message":{"messageId":"m","role":1,
-			"parts":[{"text":"a"}],"metadata":{"x":[{}`+strings.Repeat(",{}", 70_000)+`]}}}`, 200)
+			"parts":[{"text":"a"}],"metadata":{"x":[{}`+strings.Repeat(",{}", 95_000)+`]}}}`, 200)
 	}
 	first := f.List(t, &a2a.ListTasksRequest{HistoryLength: new(0)})
 	rest := f.List(t, &a2a.ListTasksRequest{HistoryLength: new(0), PageToken: first.NextPageToken})
-	wantEqual(t, "sizes", []int{len(first.Tasks), len(rest.Tasks), rest.TotalSize}, []int{2, 1, 3})
+	wantEqual(t, "sizes", []int{len(first.Tasks), len(rest.Tasks), rest.TotalSize}, []int{6, 1, 7})
 }
 
 func TestJSONRPCEnvelope(t *testing.T) {

@@ -21,6 +21,8 @@ const (
 	Unavailable Kind = "unavailable"
 	// Denied means that the provider will not serve this key, account or model, whatever the request.
 	Denied Kind = "denied"
+	// Exhausted means that the gateway has no room or quota for the turn now. It says nothing of a provider.
+	Exhausted Kind = "exhausted"
 	// Empty means that the model kept replying with neither text nor calls.
 	Empty Kind = "empty"
 )

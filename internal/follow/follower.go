@@ -6,7 +6,6 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -17,17 +16,22 @@ type Follower struct {
 	key     task.Key
 	feed    *Feed
 	release func()
+	closed  bool
 	sleeper
 }
 
 // Close lets the task go. Its turn is not affected, unless it is unstored.
 func (f *Follower) Close() {
+	if f.closed {
+		return
+	}
+	f.closed = true
 	if f.wake != nil {
 		f.feed.forget(&f.sleeper)
 	}
+	f.feed.claim.Release()
 	if f.release != nil {
 		f.release()
-		f.release = nil
 	}
 }
 
@@ -111,15 +115,13 @@ func (f *Follower) sleep(ctx context.Context) error {
 
 // move goes to the task's new feed, or stays with the old one if there is none.
 func (f *Follower) move(ctx context.Context) error {
-	feed, release, err := f.hub.attach(ctx, f.key)
-	if err != nil && !errors.Is(err, store.ErrUnavailable) {
-		if release != nil {
-			release()
-		}
+	next, err := f.hub.attach(ctx, f.key, nil)
+	if err != nil && !passing(err) {
+		next.Close()
 		return err
 	}
 	f.Close()
-	f.feed, f.release = feed, release
+	f.feed, f.release, f.closed = next.feed, next.release, false
 	return nil
 }
 

@@ -12,8 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/a2aproject/a2a-go/v2/a2a"
-
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -29,6 +28,7 @@ type Source interface {
 // Hub leads one replica's readers to the feed of each task.
 type Hub struct {
 	store    Source
+	memory   *share.Memory
 	draining atomic.Bool
 	// life ends at Close.
 	life    context.Context
@@ -41,8 +41,8 @@ type Hub struct {
 }
 
 // NewHub returns a hub with no feeds.
-func NewHub(source Source) *Hub {
-	h := &Hub{store: source, live: map[task.Key]*Feed{}, mirrors: map[task.Key]*mirror{}}
+func NewHub(source Source, memory *share.Memory) *Hub {
+	h := &Hub{store: source, memory: memory, live: map[task.Key]*Feed{}, mirrors: map[task.Key]*mirror{}}
 	h.life, h.endLife = context.WithCancel(context.Background())
 	return h
 }
@@ -69,15 +69,20 @@ func (h *Hub) Withdraw(key task.Key, feed *Feed) {
 	}
 }
 
-// Join returns a follower of a feed that the caller has at hand. If onClose is set, closing the follower calls it.
+// Join returns a follower of a feed whose turn has not ended. If onClose is set, closing the follower calls it.
 func (h *Hub) Join(key task.Key, feed *Feed, onClose func()) *Follower {
+	feed.claim.Hold()
 	return &Follower{hub: h, key: key, feed: feed, release: onClose}
 }
 
 // Follow returns a follower of a task, which the caller must close.
 func (h *Hub) Follow(ctx context.Context, key task.Key) (*Follower, error) {
-	feed, release, err := h.attach(ctx, key)
-	follower := h.Join(key, feed, release)
+	return h.FollowFor(ctx, key, nil)
+}
+
+// FollowFor is Follow for a request, whose claim counts the task if it has to be read from the store.
+func (h *Hub) FollowFor(ctx context.Context, key task.Key, claim *share.Claim) (*Follower, error) {
+	follower, err := h.attach(ctx, key, claim)
 	if err != nil {
 		follower.Close()
 		return nil, err
@@ -85,45 +90,53 @@ func (h *Hub) Follow(ctx context.Context, key task.Key) (*Follower, error) {
 	return follower, nil
 }
 
-// Live returns a task that runs here, with text that is not stored yet, or else nil.
-func (h *Hub) Live(key task.Key) *a2a.Task {
+// JoinLive returns a follower of a task that runs here, or else nil.
+func (h *Hub) JoinLive(key task.Key) *Follower {
 	h.mu.Lock()
-	feed := h.live[key]
-	h.mu.Unlock()
-	if feed == nil {
-		return nil
+	defer h.mu.Unlock()
+	if feed := h.live[key]; feed != nil {
+		return h.Join(key, feed, nil)
 	}
-	return View(feed, (*task.Log).Task)
+	return nil
 }
 
-// attach finds the feed of a task, and returns it with the function that lets it go. A mirror is at
-// least as new as the call. If the store is unavailable the feed is returned beside the error, and
-// catches up later.
-func (h *Hub) attach(ctx context.Context, key task.Key) (*Feed, func(), error) {
+// attach returns a follower of the task's feed, which the caller must close whatever the error. A mirror is at
+// least as new as the call. If the store is unavailable it catches up later.
+func (h *Hub) attach(ctx context.Context, key task.Key, claim *share.Claim) (*Follower, error) {
 	h.mu.Lock()
 	if feed := h.live[key]; feed != nil {
-		h.mu.Unlock()
-		return feed, nil, nil
+		defer h.mu.Unlock()
+		return h.Join(key, feed, nil), nil
 	}
 	if h.life.Err() != nil {
 		h.mu.Unlock()
-		return nil, nil, ErrShuttingDown
+		return &Follower{closed: true}, ErrShuttingDown
 	}
 	m := h.mirrors[key]
 	if m == nil {
 		m = &mirror{hub: h, key: key}
-		h.mirrors[key] = m
+		claim.Hold()
+		if claim == nil {
+			claim = h.memory.NewClaim(key.Tenant)
+		}
+		m.claim, h.mirrors[key] = claim, m
 	}
 	m.followers++
+	follower := h.Join(key, &m.Feed, func() { h.detach(m) })
 	h.mu.Unlock()
-	return &m.Feed, func() { h.detach(m) }, m.refresh(context.WithoutCancel(ctx))
+	return follower, m.refresh(context.WithoutCancel(ctx))
 }
 
 func (h *Hub) detach(m *mirror) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	m.followers--
-	if m.followers == 0 && h.mirrors[m.key] == m {
+	if m.followers > 0 {
+		return
+	}
+	m.setWeight(0)
+	m.claim.Release()
+	if h.mirrors[m.key] == m {
 		delete(h.mirrors, m.key)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -18,7 +19,9 @@ type mirror struct {
 	// followers is guarded by the hub's lock.
 	followers int
 
-	poked atomic.Bool
+	// weighed is what the claim has been told.
+	weighed atomic.Int64
+	poked   atomic.Bool
 	// reads counts the reads that have begun. reading is held during each, and guards the rest.
 	reads   atomic.Int64
 	reading sync.Mutex
@@ -51,16 +54,43 @@ func (m *mirror) poke() {
 
 func (m *mirror) readLocked(ctx context.Context) {
 	m.reads.Add(1)
-	record, err := m.hub.store.Follow(ctx, m.key, m.seq)
+	record, err := m.hub.store.Follow(store.WithScale(ctx, m), m.key, m.seq)
 	if err == nil && (record.Whole || record.Seq != m.seq) {
 		m.seq = record.Seq
 		m.apply(record)
 	}
+	held := View(&m.Feed, func(log *task.Log) int {
+		if log == nil {
+			return 0
+		}
+		return log.Weight()
+	})
+	m.setWeight(held)
 	m.readErr = err
-	if err != nil && !errors.Is(err, store.ErrUnavailable) && ctx.Err() == nil {
+	if err != nil && !passing(err) && ctx.Err() == nil {
 		m.close(err)
 	}
 }
+
+// passing reports whether a later read may succeed. Readers that have begun wait for room as they do for the store.
+func passing(err error) bool {
+	return errors.Is(err, store.ErrUnavailable) || errors.Is(err, share.ErrNoRoom)
+}
+
+// Weigh implements store.Scale. The first read is new work, and later ones are its growth.
+func (m *mirror) Weigh(bytes int) error {
+	count := m.claim.Grow
+	if m.seq == 0 {
+		count = m.claim.Weigh
+	}
+	err := count(bytes)
+	if err == nil {
+		m.weighed.Add(int64(bytes))
+	}
+	return err
+}
+
+func (m *mirror) setWeight(bytes int) { m.claim.Force(bytes - int(m.weighed.Swap(int64(bytes)))) }
 
 func (m *mirror) apply(record *store.Record) {
 	var whole *task.Log

@@ -6,6 +6,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tenancy"
@@ -28,9 +29,8 @@ type Call struct {
 	LastEventID string
 	Hops        int
 	Unattended  bool
-	// weight is how much of the request has been weighed.
-	weight int
-	claim  *claim
+	// claim is nil until something is weighed.
+	claim *share.Claim
 }
 
 // SetHeader gives the call the request's headers, and the directory that read its credential from them.

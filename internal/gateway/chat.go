@@ -15,18 +15,17 @@ func (g *Gateway) Chat(ctx context.Context, call *Call, message *a2a.Message, ea
 	if err := g.validateSend(call, request); err != nil {
 		return nil, err
 	}
-	spec := newSpec(call, request)
+	spec := g.newSpec(call, request)
 	spec.Prompt.Unattended = true
 	if err := g.completeNewTask(call, &spec); err != nil {
 		return nil, err
 	}
-	charged, err := g.quotas.reserve(ctx, call.Tenant, &spec)
+	reservation, err := g.admission.Reserve(ctx, call.Tenant, spec.Message(), spec.Memory)
 	if err != nil {
 		return nil, explain(err, "")
 	}
-	follower, report, err := g.Runner.AdmitUnstored(ctx, spec, earlier)
+	follower, report, err := g.Runner.AdmitUnstored(ctx, &spec, reservation, earlier)
 	if err != nil {
-		g.quotas.refund(ctx, charged)
 		return nil, explain(err, "")
 	}
 	return &Stream{events: follower.FromTurnStart(), report: report}, nil

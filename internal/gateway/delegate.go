@@ -23,6 +23,7 @@ func (g *Gateway) delegate(ctx context.Context, from *task.Request, agentID stri
 func (g *Gateway) runFor(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error) {
 	call := &Call{header: from.Header, Agent: agentID, AgentInPath: true, Hops: from.Hops + 1, Unattended: true}
 	call.Caller = from.Caller
+	defer call.Release()
 	if call.Tenant = g.Directory.Load().Tenant(from.Tenant); call.Tenant == nil {
 		return nil, wire.Errorf(a2a.ErrUnauthorized, "the caller's tenant no longer exists")
 	}
@@ -33,7 +34,7 @@ func (g *Gateway) runFor(ctx context.Context, from *task.Request, agentID string
 	defer follower.Close()
 	settled, err := follower.Wait(ctx)
 	if ctx.Err() != nil && err != nil {
-		_, _ = g.Runner.Cancel(context.WithoutCancel(ctx), follower.Key(), from.Header) // its own timeout ends it otherwise
+		_, _ = g.Runner.Cancel(context.WithoutCancel(ctx), follower.Key(), from.Header, nil) // its own timeout ends it otherwise
 	}
 	return settled, explain(err, "")
 }

@@ -7,11 +7,11 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/push"
 	"github.com/aura-gateway/aura/internal/store"
-	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tenancy"
 	"github.com/aura-gateway/aura/internal/turn"
 )
@@ -31,12 +31,10 @@ type Options struct {
 // Gateway serves the A2A operations. It is safe for concurrent use.
 type Gateway struct {
 	Options
-	Runner *turn.Runner
-	// quotas is nil without a tenants file, and push without a guard.
-	quotas *quotas
-	push   *push.Service
-	// pending sums the claims of large requests.
-	pending atomic.Int64
+	Runner    *turn.Runner
+	admission *admission.Controller
+	// push is nil without a guard.
+	push *push.Service
 }
 
 // New starts a gateway, which works until Close.
@@ -44,11 +42,13 @@ func New(options Options) *Gateway {
 	g := &Gateway{Options: options}
 	settings := options.Settings
 	observers := append([]turn.Observer{audit{options.Logger}}, options.Observers...)
-	var charge func(context.Context, *task.Request, int64) bool
-	if settings.TenantsPath != "" {
-		g.quotas = &quotas{store: options.Store, directory: options.Directory, logger: options.Logger, held: map[*turn.Report]store.Ticket{}}
-		observers, charge = append(observers, g.quotas), g.quotas.charge
+	limits := admission.Options{
+		MaxTurns: settings.Limits.RunningTurns, MemoryBytes: settings.Limits.PendingBytes, Directory: options.Directory, Logger: options.Logger,
 	}
+	if settings.TenantsPath != "" {
+		limits.Quotas = options.Store
+	}
+	g.admission = admission.New(limits)
 	if options.PushGuard != nil {
 		g.push = push.New(options.PushGuard, options.Store, options.Logger)
 		observers = append(observers, g.push)
@@ -59,20 +59,16 @@ func New(options Options) *Gateway {
 		Limits: turn.Limits{
 			Timeout:        settings.TurnTimeout,
 			Settle:         settings.SettleTimeout,
-			MaxRunning:     settings.Limits.RunningTurns,
 			MaxQueued:      settings.Limits.QueuedTurns,
 			MaxOutputBytes: settings.Limits.OutputBytes,
 			MaxBlobBytes:   settings.Limits.ScratchpadBytes,
 		},
 		Logger:    options.Logger,
 		Delegate:  g.delegate,
-		Charge:    charge,
+		Admission: g.admission,
 		Observers: observers,
 	})
 	g.Runner.Start()
-	if g.quotas != nil {
-		go g.Runner.EveryBeat(g.quotas.holdOnce)
-	}
 	if g.push != nil {
 		g.push.Start(g.Runner)
 	}
@@ -85,4 +81,10 @@ func (g *Gateway) Close(ctx context.Context) {
 	if g.push != nil {
 		g.push.Close(ctx)
 	}
+}
+
+// Usage returns what the caller's tenant has used, and its quota.
+func (g *Gateway) Usage(ctx context.Context, call *Call) (store.Usage, store.Quota, error) {
+	usage, err := g.Store.Usage(ctx, call.Caller.Tenant)
+	return usage, admission.QuotaOf(call.Tenant), explain(err, "")
 }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -19,8 +18,6 @@ import (
 const (
 	defaultPageSize = 50
 	maxPageSize     = 100
-	// objectBytes is the memory that a decoded object takes, which counts towards store.PageBytes.
-	objectBytes = 300
 )
 
 // List returns a page of the caller's tasks, newest status first.
@@ -29,37 +26,25 @@ func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRe
 	if err != nil {
 		return nil, err
 	}
-	page, err := g.Store.List(ctx, query)
+	page, err := g.Store.List(g.weighing(ctx, call), query)
 	if err != nil {
 		return nil, explain(err, "")
 	}
-	shorten(page)
-	reply := &a2a.ListTasksResponse{
-		Tasks:         make([]*a2a.Task, len(page.Records)),
-		PageSize:      query.Limit,
-		TotalSize:     page.Total,
-		NextPageToken: pageToken(page.Next),
-	}
-	for i, record := range page.Records {
-		if reply.Tasks[i], err = g.view(call, record, request.IncludeArtifacts); err != nil {
-			return nil, err
-		}
-		trimHistory(reply.Tasks[i], request.HistoryLength)
-	}
-	return reply, nil
-}
-
-func shorten(page *store.Page) {
+	reply := &a2a.ListTasksResponse{Tasks: make([]*a2a.Task, 0, len(page.Records)), PageSize: query.Limit, TotalSize: page.Total}
 	size := 0
 	for i, record := range page.Records {
-		for _, chunk := range record.Chunks {
-			size += len(chunk) + objectBytes*bytes.Count(chunk, []byte("{"))
+		found, weight, err := g.view(call, record, request.IncludeArtifacts)
+		if err != nil {
+			return nil, err
 		}
+		reply.Tasks, size = append(reply.Tasks, trimHistory(found, request.HistoryLength)), size+weight
 		if size > store.PageBytes && i+1 < len(page.Records) {
-			page.Records, page.Next = page.Records[:i+1], store.Position{At: record.At, ID: record.ID}
-			return
+			page.Next = store.Position{At: record.At, ID: record.ID}
+			break
 		}
 	}
+	reply.NextPageToken = pageToken(page.Next)
+	return reply, nil
 }
 
 func newQuery(call *Call, request *a2a.ListTasksRequest) (*store.Query, error) {

@@ -1,10 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
@@ -30,13 +33,21 @@ func (g *Gateway) Send(ctx context.Context, call *Call, request *a2a.SendMessage
 		if reply, err = follower.Wait(ctx); err != nil {
 			return nil, explain(err, request.Message.TaskID)
 		}
+		// The attempt that a retry found may turn out to have been refused after all.
+		if retry && request.Message.TaskID == "" && follower.InterruptionOf(request.Message.ID) == task.Unstarted {
+			return g.Send(ctx, call, request, waitByDefault)
+		}
 		reply.Artifacts = task.AnswerOnce(reply.Artifacts)
 	case retry:
 		reply = follower.Task()
 	default:
 		reply = follower.TaskAtTurnStart()
 	}
-	return trimHistory(reply, config.HistoryLength), nil
+	reply = trimHistory(reply, config.HistoryLength)
+	if retry { // otherwise the call holds the claim of its own turn
+		err = g.Weigh(call, task.Weight(reply))
+	}
+	return reply, err
 }
 
 // SendStream is Send that returns the turn's events. The caller must close the stream.
@@ -45,7 +56,7 @@ func (g *Gateway) SendStream(ctx context.Context, call *Call, request *a2a.SendM
 	if err != nil {
 		return nil, err
 	}
-	stream := &Stream{}
+	stream := &Stream{OwnTurn: !retry}
 	if request.Config != nil {
 		stream.historyLength = request.Config.HistoryLength
 	}
@@ -67,10 +78,12 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 			return nil, false, err
 		}
 	}
-	spec := newSpec(call, request)
-	var err error
+	spec := g.newSpec(call, request)
+	var refusal, err error
 	if request.Message.TaskID != "" {
-		err = g.completeFollowUp(ctx, call, &spec)
+		if err = g.completeFollowUp(ctx, call, &spec); err == nil {
+			refusal = g.refuseFollowUp(&spec)
+		}
 	} else {
 		err = g.completeNewTask(call, &spec)
 	}
@@ -83,7 +96,7 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 			return nil, false, explain(err, spec.Parked.ID)
 		}
 	}
-	follower, retry, err := g.admit(ctx, call, &spec)
+	follower, retry, err := g.admit(ctx, call, &spec, refusal)
 	// A retry adds it too, since the first attempt may have been cut off between the two steps.
 	if err == nil && webhook != nil && spec.Parked == nil {
 		if err = g.addToAdmitted(ctx, follower.Key(), webhook, call.Dialect); err != nil {
@@ -93,24 +106,38 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 	return follower, retry, explain(err, request.Message.TaskID)
 }
 
-func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec) (*follow.Follower, bool, error) {
-	charged, err := g.quotas.reserve(ctx, call.Tenant, spec)
-	if err != nil {
-		return nil, false, err
+// admit answers a retry with its task, whatever the refusal or the limits, and otherwise starts the turn.
+func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec, refusal error) (follower *follow.Follower, retry bool, err error) {
+	// Admit recognises a retry too, so it is looked for first only where its reservation could cost another turn its place.
+	lookedFirst := refusal != nil || admission.LimitsTurns(call.Tenant)
+	if lookedFirst {
+		follower, err = g.Runner.FindRetry(ctx, spec)
+		if follower != nil || err != nil || refusal != nil {
+			return follower, follower != nil, onlyIfNew(follower, err, refusal)
+		}
 	}
-	if call.claim != nil {
-		call.claim.hold()
-		spec.Ended = call.claim.release
+	reservation, refusal := g.admission.Reserve(ctx, call.Tenant, spec.Message(), spec.Memory)
+	if refusal == nil {
+		follower, retry, refusal = g.Runner.Admit(ctx, spec, reservation)
+		if !errors.Is(refusal, follow.ErrShuttingDown) {
+			return follower, retry, refusal
+		}
 	}
-	follower, retry, err := g.Runner.Admit(ctx, *spec)
-	if retry || err != nil {
-		call.claim.release()
-		g.quotas.refund(ctx, charged)
+	if !lookedFirst && !errors.Is(refusal, store.ErrUnavailable) {
+		follower, err = g.Runner.FindRetry(ctx, spec)
 	}
-	return follower, retry, err
+	return follower, follower != nil, onlyIfNew(follower, err, refusal)
 }
 
-func newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec {
+// onlyIfNew is the refusal, unless the search for a retry found one or failed.
+func onlyIfNew(found *follow.Follower, err, refusal error) error {
+	if found != nil {
+		return nil
+	}
+	return cmp.Or(err, refusal)
+}
+
+func (g *Gateway) newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec {
 	prompt := &task.Prompt{
 		Message:    request.Message,
 		ContextID:  request.Message.ContextID,
@@ -121,7 +148,7 @@ func newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec {
 	if request.Config != nil {
 		prompt.AcceptedOutputModes = request.Config.AcceptedOutputModes
 	}
-	return turn.Spec{Caller: call.Caller, Prompt: prompt}
+	return turn.Spec{Caller: call.Caller, Prompt: prompt, Memory: g.claimOf(call)}
 }
 
 // completeNewTask fills in the spec of a message that starts a task.
@@ -131,7 +158,7 @@ func (g *Gateway) completeNewTask(call *Call, spec *turn.Spec) (err error) {
 	}
 	spec.Header = call.headerFor(spec.Agent.Info())
 	if spec.Prompt.ContextID == "" {
-		spec.Prompt.ContextID = a2a.NewContextID()
+		spec.Prompt.ContextID, spec.NewContext = a2a.NewContextID(), true
 	}
 	return checkParts(spec.Agent.Info(), spec.Prompt.Message.Parts)
 }
@@ -143,7 +170,7 @@ func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, spec *turn.S
 	if err != nil {
 		return err
 	}
-	if spec.Parked, spec.Log, err = g.Runner.Load(ctx, key); err != nil {
+	if spec.Parked, spec.Log, err = g.Runner.Load(g.weighing(ctx, call), key); err != nil {
 		return explain(err, key.ID)
 	}
 	if call.AgentInPath && call.Agent != spec.Parked.Agent {
@@ -156,17 +183,21 @@ func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, spec *turn.S
 		return err
 	}
 	spec.Header = call.headerFor(spec.Agent.Info())
-	// The message may still be the retry of a follow-up that took the task out of waiting.
-	switch state := spec.Parked.State; {
-	case state.Terminal():
-		spec.Refusal = wire.Errorf(a2a.ErrUnsupportedOperation, "task %s has finished; send a new message with its contextId and no taskId", key.ID)
-	case !task.Parked(state):
-		spec.Refusal = explain(store.ErrNotParked, key.ID)
-	case spec.Log.Size() > g.Settings.Limits.OutputBytes:
-		spec.Refusal = wire.Errorf(wire.ErrTooLarge, "task %s has passed its limit of %d bytes; cancel it and start another", key.ID, g.Settings.Limits.OutputBytes)
-	}
 	if info := spec.Agent.Info(); !info.TextOnly { // a model agent takes an approval as data
 		return checkParts(info, message.Parts)
+	}
+	return nil
+}
+
+// refuseFollowUp says why a task takes no follow-up. The message may still be the retry of one that it took.
+func (g *Gateway) refuseFollowUp(spec *turn.Spec) error {
+	switch id, state := spec.Parked.ID, spec.Parked.State; {
+	case state.Terminal():
+		return wire.Errorf(a2a.ErrUnsupportedOperation, "task %s has finished; send a new message with its contextId and no taskId", id)
+	case !task.Parked(state):
+		return explain(store.ErrNotParked, id)
+	case spec.Log.Size() > g.Settings.Limits.OutputBytes:
+		return wire.Errorf(wire.ErrTooLarge, "task %s has passed its limit of %d bytes; cancel it and start another", id, g.Settings.Limits.OutputBytes)
 	}
 	return nil
 }

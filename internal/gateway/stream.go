@@ -15,6 +15,8 @@ import (
 
 // Stream is a task's events for one reader.
 type Stream struct {
+	// OwnTurn says that the reader started the turn, so the turn's memory covers it.
+	OwnTurn       bool
 	events        *follow.Stream
 	historyLength *int
 	report        *turn.Report
@@ -27,7 +29,7 @@ func (g *Gateway) Subscribe(ctx context.Context, call *Call, tenant string, id a
 	if err != nil {
 		return nil, err
 	}
-	follower, err := g.Runner.Hub.Follow(ctx, key)
+	follower, err := g.Runner.Hub.FollowFor(ctx, key, g.claimOf(call))
 	if err != nil {
 		return nil, explain(err, id)
 	}

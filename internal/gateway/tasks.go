@@ -19,29 +19,28 @@ func (g *Gateway) Get(ctx context.Context, call *Call, request *a2a.GetTaskReque
 	if err != nil {
 		return nil, err
 	}
-	found := g.Runner.Hub.Live(key)
-	if found == nil {
-		record, err := g.Store.Read(ctx, key)
-		if err != nil {
-			return nil, explain(err, key.ID)
-		}
-		if found, err = g.view(call, record, true); err != nil {
-			return nil, err
-		}
+	if live := g.Runner.Hub.JoinLive(key); live != nil { // it has text that is not stored yet
+		defer live.Close()
+		found := live.Task()
+		return trimHistory(found, request.HistoryLength), g.Weigh(call, task.Weight(found))
 	}
-	return trimHistory(found, request.HistoryLength), nil
+	record, err := g.Store.Read(g.weighing(ctx, call), key)
+	if err != nil {
+		return nil, explain(err, key.ID)
+	}
+	found, _, err := g.view(call, record, true)
+	return trimHistory(found, request.HistoryLength), err
 }
 
-// view decodes a stored task, which the call then holds until its reply has been read.
-func (g *Gateway) view(call *Call, record *store.Record, withArtifacts bool) (*a2a.Task, error) {
-	if err := g.Weigh(call, record.Size()); err != nil {
-		return nil, err
-	}
+// view decodes a stored task, which the call then holds until its reply has been read. The store has
+// weighed its bytes.
+func (g *Gateway) view(call *Call, record *store.Record, withArtifacts bool) (_ *a2a.Task, weight int, _ error) {
 	found, damage := task.View(record.Stored(), withArtifacts)
 	if damage != nil {
 		g.Logger.Warn("a stored task is unreadable", "task", record.ID, "error", damage)
 	}
-	return found, g.Weigh(call, max(0, task.Weight(found)-record.Size()))
+	weight = max(task.Weight(found), record.Size())
+	return found, weight, g.Weigh(call, weight-record.Size())
 }
 
 // Cancel cancels a task and returns it. A repeat returns it again.
@@ -50,14 +49,14 @@ func (g *Gateway) Cancel(ctx context.Context, call *Call, tenant string, id a2a.
 	if err != nil {
 		return nil, err
 	}
-	ended, err := g.Runner.Cancel(ctx, key, call.safeHeader())
+	ended, err := g.Runner.Cancel(ctx, key, call.safeHeader(), g.claimOf(call))
 	if err != nil {
 		return nil, explain(err, id)
 	}
 	if ended.Status.State != a2a.TaskStateCanceled {
 		return nil, wire.Errorf(a2a.ErrTaskNotCancelable, "task cannot be canceled: %s has already finished", id)
 	}
-	return ended, nil
+	return ended, g.Weigh(call, task.Weight(ended))
 }
 
 func trimHistory(t *a2a.Task, length *int) *a2a.Task {

@@ -9,12 +9,11 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
 const (
-	// objectWeight is the length of text that takes as much memory as a decoded JSON object.
-	objectWeight = 32
 	// Many clients read no reply until they have sent the whole request, so a refused body is read to
 	// its end, up to this many times the limit.
 	discardedLimits = 4
@@ -36,9 +35,7 @@ func (x *exchange) readJSON(mayBeEmpty bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Braces in strings are counted too, which spares a pass over the document.
-	objects := min(bytes.Count(document, []byte("{")), x.server.Settings.Limits.JSONValues)
-	return document, x.server.Weigh(&x.call, objectWeight*objects)
+	return document, x.server.Weigh(&x.call, task.ValueWeight*wire.CountValues(document))
 }
 
 // readBody reads a body of which framing bytes do not count against the limit.

@@ -32,8 +32,7 @@ import (
 // can outlive the exchange, so it gets only these.
 type grpcCall struct {
 	gateway.Call
-	replies unsentReplies
-	err     atomic.Pointer[error]
+	err atomic.Pointer[error]
 }
 
 type grpcCallKey struct{}
@@ -56,7 +55,6 @@ func (s *Server) grpcRoutes() (routes []Route) {
 		}),
 	)
 	a2apb.RegisterA2AServiceServer(service, grpcService{server: s})
-	s.replyRoom = newReplyRoom(s.Settings.Limits.PendingBytes)
 	methods := (&a2apb.Task{}).ProtoReflect().Descriptor().ParentFile().Services().ByName("A2AService").Methods()
 	serve := func(x *exchange) error {
 		if err := x.checkVersion(); err != nil {
@@ -69,10 +67,8 @@ func (s *Server) grpcRoutes() (routes []Route) {
 			return err
 		}
 		call := &grpcCall{Call: x.call}
-		call.replies.room, call.replies.isSend = s.replyRoom, strings.HasPrefix(x.method, "Send")
-		defer call.replies.close()
 		x.answered = true
-		service.ServeHTTP(pacedWriter{x.Writer, x, &call.replies}, x.Request.WithContext(context.WithValue(x.ctx, grpcCallKey{}, call)))
+		service.ServeHTTP(pacedWriter{x.Writer, x}, x.Request.WithContext(context.WithValue(x.ctx, grpcCallKey{}, call)))
 		if err := call.err.Load(); err != nil {
 			return *err
 		}
@@ -142,13 +138,9 @@ func (x *exchange) refuseGRPC(err error) {
 // pacedWriter gives the gRPC server the write deadlines that other streams have.
 type pacedWriter struct {
 	http.ResponseWriter
-	x       *exchange
-	replies *unsentReplies
+	x *exchange
 }
 
 func (w pacedWriter) Write(data []byte) (int, error) { return len(data), w.x.write(data) }
 
-func (w pacedWriter) Flush() {
-	w.x.flush()
-	w.replies.flushed()
-}
+func (w pacedWriter) Flush() { w.x.flush() }

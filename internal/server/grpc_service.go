@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -52,9 +53,6 @@ func (s grpcService) SendMessage(ctx context.Context, in *a2apb.SendMessageReque
 		return nil, err
 	}
 	sent, err := s.server.Send(ctx, callIn(ctx), request, true)
-	if err == nil {
-		err = awaitRoom(ctx, sent)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -85,11 +83,15 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 	defer stream.Close()
 	s.server.countStream(bindingGRPC, 1)
 	defer s.server.countStream(bindingGRPC, -1)
-	for {
+	for largest := 0; ; {
 		events, last, err := stream.Next(out.Context(), s.server.Settings.KeepAlive)
 		for _, event := range events {
-			if err := awaitRoom(out.Context(), event.Event); err != nil {
-				return err
+			// Unlike JSON, a message cannot be sent in pieces, so each reader holds a copy of its largest.
+			if weight := task.Weight(event.Event); weight > largest && !stream.OwnTurn {
+				if err := s.server.Weigh(callIn(out.Context()), weight-largest); err != nil {
+					return err
+				}
+				largest = weight
 			}
 			frame, err := wire.ToProto(event.Event, pbconv.ToProtoStreamResponse, writeEvent)
 			if err != nil {
@@ -105,10 +107,7 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 	}
 }
 
-func protoTask(ctx context.Context, found *a2a.Task, err error) (*a2apb.Task, error) {
-	if err == nil {
-		err = awaitRoom(ctx, found)
-	}
+func protoTask(found *a2a.Task, err error) (*a2apb.Task, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -116,17 +115,15 @@ func protoTask(ctx context.Context, found *a2a.Task, err error) (*a2apb.Task, er
 }
 
 func (s grpcService) GetTask(ctx context.Context, in *a2apb.GetTaskRequest) (*a2apb.Task, error) {
-	call := callIn(ctx).Apart()
-	defer call.Release()
-	found, err := s.server.Get(ctx, call, &a2a.GetTaskRequest{
+	found, err := s.server.Get(ctx, callIn(ctx), &a2a.GetTaskRequest{
 		Tenant: in.GetTenant(), ID: a2a.TaskID(in.GetId()), HistoryLength: optionalInt(in.HistoryLength),
 	})
-	return protoTask(ctx, found, err)
+	return protoTask(found, err)
 }
 
 func (s grpcService) CancelTask(ctx context.Context, in *a2apb.CancelTaskRequest) (*a2apb.Task, error) {
 	canceled, err := s.server.Cancel(ctx, callIn(ctx), in.GetTenant(), a2a.TaskID(in.GetId()))
-	return protoTask(ctx, canceled, err)
+	return protoTask(canceled, err)
 }
 
 func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) (*a2apb.ListTasksResponse, error) {
@@ -139,12 +136,7 @@ func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) 
 	}
 	// A pageSize of 0 is taken as none, unlike in JSON, because the Go SDK's client always sets it.
 	request.HistoryLength = optionalInt(in.HistoryLength)
-	call := callIn(ctx).Apart()
-	defer call.Release()
-	page, err := s.server.List(ctx, call, request)
-	if err == nil {
-		err = awaitRoom(ctx, page.Tasks...)
-	}
+	page, err := s.server.List(ctx, callIn(ctx), request)
 	if err != nil {
 		return nil, err
 	}

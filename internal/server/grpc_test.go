@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
 )
@@ -137,7 +138,8 @@ func TestGRPCValuesAreCountedBeforeTheyAreDecoded(t *testing.T) {
 func TestGRPCRequestsAreWeighedByWhatTheyGrowInto(t *testing.T) {
 	s := everything(t)
 	var other gateway.Call
-	if err := s.Weigh(&other, s.Settings.Limits.PendingBytes+gateway.UncountedBytes); err != nil {
+	other.Caller.Tenant = "acme"
+	if err := s.Weigh(&other, s.Settings.Limits.PendingBytes+share.UncountedBytes); err != nil {
 		t.Fatal(err)
 	}
 	for want, messages := range map[codes.Code][]string{
@@ -165,57 +167,37 @@ func (r stalledReader) Write(data []byte) (int, error) {
 	return r.ResponseRecorder.Write(data)
 }
 
-func TestLargeGRPCRepliesTakeTurns(t *testing.T) {
+func TestAStalledGRPCReaderHoldsItsReplysMemory(t *testing.T) {
 	s := everything(t)
-	room := s.replyRoom
-	*room = *newReplyRoom(1000)
-	room.patience = time.Millisecond
 	long := strings.Repeat("a", 100_000)
 	get := marshal(t, &a2apb.GetTaskRequest{Id: newTask(t, s, long, "")})
 	manyValues := newRequest(http.MethodPost, "/a2a/v1/message:send",
 		`{"message":{"messageId":"m","role":1,"parts":[{"text":"`+endless+`"}],"metadata":{"a":[1`+strings.Repeat(",1", 2000)+`]}}}`, key)
 	var running struct{ Task struct{ ID string } }
 	testkit.Must(&running, json.Unmarshal(record(s, manyValues).Body.Bytes(), &running))(t)
-	codesSeen := make(chan codes.Code)
-	serve := func(w http.ResponseWriter, method, message string) {
-		s.ServeHTTP(w, newGRPCRequest(method, message))
-		code, _ := strconv.Atoi(w.Header().Get("Grpc-Status"))
-		codesSeen <- codes.Code(code)
+	var other gateway.Call // leaves room for the running task and one get
+	other.Caller.Tenant = "acme"
+	if err := s.Weigh(&other, s.Settings.Limits.PendingBytes-270_000); err != nil {
+		t.Fatal(err)
 	}
-	expect := func(what string, want codes.Code) {
+	expect := func(method, message string, want codes.Code) {
 		t.Helper()
-		if got := testkit.Receive(t, codesSeen); got != want {
-			t.Errorf("%s gave %s", what, got)
+		if got := grpcCode(t, record(s, newGRPCRequest(method, message))); got != want {
+			t.Fatalf("%s gave %s, want %s", method, got, want)
 		}
 	}
 
-	stalled, letGo := make(chan struct{}), make(chan struct{})
-	go serve(stalledReader{httptest.NewRecorder(), sync.OnceFunc(func() { close(stalled) }), letGo}, "GetTask", get)
+	stalled, letGo, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	go func() {
+		s.ServeHTTP(stalledReader{httptest.NewRecorder(), sync.OnceFunc(func() { close(stalled) }), letGo}, newGRPCRequest("GetTask", get))
+		close(done)
+	}()
 	testkit.Receive(t, stalled)
-	sent, streamed := httptest.NewRecorder(), httptest.NewRecorder()
-	go serve(sent, "SendMessage", marshal(t, protoSend(long)))
-	go serve(streamed, "SendStreamingMessage", marshal(t, protoSend(long)))
-	go serve(httptest.NewRecorder(), "GetTask", get)
-	expect("a large get behind a stalled reader", codes.ResourceExhausted)
-	for _, method := range []string{"GetTask", "SubscribeToTask", "CancelTask"} {
-		request := map[string]proto.Message{
-			"GetTask": &a2apb.GetTaskRequest{Id: running.Task.ID}, "SubscribeToTask": &a2apb.SubscribeToTaskRequest{Id: running.Task.ID},
-			"CancelTask": &a2apb.CancelTaskRequest{Id: running.Task.ID},
-		}[method]
-		go serve(httptest.NewRecorder(), method, marshal(t, request))
-		expect(method+" of many small values behind it", codes.ResourceExhausted)
-	}
-	go serve(httptest.NewRecorder(), "SendMessage", marshal(t, protoSend("short")))
-	expect("a small reply behind it", codes.OK)
-
+	expect("GetTask", get, codes.ResourceExhausted)
+	expect("GetTask", marshal(t, &a2apb.GetTaskRequest{Id: running.Task.ID}), codes.ResourceExhausted)
+	expect("SubscribeToTask", marshal(t, &a2apb.SubscribeToTaskRequest{Id: running.Task.ID}), codes.ResourceExhausted)
+	expect("SendMessage", marshal(t, protoSend("short")), codes.OK)
 	close(letGo)
-	for range 3 {
-		expect("a call that waited", codes.OK)
-	}
-	if !strings.Contains(sent.Body.String(), long) || strings.Count(streamed.Body.String(), long) < 2 {
-		t.Error("a send that waited lost its answer")
-	}
-	if !room.TryAcquire(room.size) {
-		t.Error("some room was never given back")
-	}
+	testkit.Receive(t, done)
+	expect("GetTask", get, codes.OK)
 }

@@ -46,7 +46,6 @@ type Server struct {
 	engine      *gin.Engine
 	routes      []Route
 	crossOrigin *http.CrossOriginProtection
-	replyRoom   *replyRoom
 	unready     atomic.Bool
 
 	failedLogins *tenancy.FailedLogins

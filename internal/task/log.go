@@ -22,12 +22,12 @@ type Log struct {
 	steps     stepList
 	damage    error
 
-	token      uint64
-	end        int64
-	size       int
-	prompts    int
-	lastPrompt int
-	status     a2a.TaskStatus
+	token            uint64
+	end              int64
+	size, promptSize int
+	prompts          int
+	lastPrompt       int
+	status           a2a.TaskStatus
 }
 
 // NewLog returns an empty log. It is of use once it has a lease and a prompt.
@@ -46,8 +46,10 @@ func (l *Log) add(entry Entry) {
 	case KindStatus:
 		l.status = entry.Status.TaskStatus
 	}
-	if l.end > 0 { // the first prompt has a limit of its own
+	if l.end > 0 {
 		l.size += entry.size()
+	} else { // the first prompt has a limit of its own
+		l.promptSize += entry.size()
 	}
 	l.end += entry.length()
 	entry.Token, entry.End = l.token, l.end
@@ -141,7 +143,7 @@ func (e *Entry) artifactID() a2a.ArtifactID {
 // Clone returns a log that no longer changes with this one. It has no steps.
 func (l *Log) Clone() *Log {
 	return &Log{
-		id: l.id, entries: slices.Clone(l.entries), token: l.token, end: l.end, size: l.size,
+		id: l.id, entries: slices.Clone(l.entries), token: l.token, end: l.end, size: l.size, promptSize: l.promptSize,
 		prompts: l.prompts, lastPrompt: l.lastPrompt, status: l.status,
 	}
 }
@@ -171,7 +173,10 @@ func (l *Log) Interruption() Interruption {
 	return ""
 }
 
-// Size is about how many bytes have been added since the first prompt.
+// Weight measures the whole log.
+func (l *Log) Weight() int { return l.promptSize + l.Size() }
+
+// Size is the weight of what has been added since the first prompt.
 func (l *Log) Size() int { return l.size + len(l.steps.encoded) }
 
 // Questions returns the statuses in which the task has waited for input, oldest first.

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/share"
 )
 
 // HopsHeader counts the delegations that led to a request, so that loops end across gateways.
@@ -22,6 +25,9 @@ var (
 	// the agent must leave outside work as it is.
 	ErrAbandoned = errors.New("the turn was abandoned")
 )
+
+// ErrNoMemory fails a turn that would take its tenant past its share of the replica's memory.
+var ErrNoMemory = &content.Failure{Kind: content.Exhausted, Reason: "The server has no more memory for this tenant's turns; try again when fewer are running."}
 
 // Request is what a turn was asked to do. Agents do not modify it.
 type Request struct {
@@ -40,6 +46,9 @@ type Request struct {
 	// Header holds the inbound headers, without the gateway's own credentials. It is empty once
 	// the turn has moved.
 	Header http.Header
+	// Memory counts what the turn holds besides its log, such as a transcript or a reply that is being read.
+	// If it will not grow, the turn or the call fails with ErrNoMemory. All of it is released with the turn.
+	Memory *share.Claim
 	// Hops is how many delegations led here.
 	Hops int
 	// Unattended says that nobody can answer a question, so the turn must not park.

@@ -10,15 +10,14 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/follow"
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
-
-// maxDoubtful bounds what an outage can pile up. The rest are found when their leases lapse.
-const maxDoubtful = 1024
 
 // Spec asks for a turn.
 type Spec struct {
@@ -27,81 +26,105 @@ type Spec struct {
 	// Prompt's At, Agent and Pinned are filled in by the Runner.
 	Prompt *task.Prompt
 	Header http.Header
+	// Memory is the request's claim.
+	Memory *share.Claim
+	// NewContext says that the gateway made up the context id, so the message cannot be a retry.
+	NewContext bool
 	// Parked and Log are the task that a follow-up answers, as Load returned it.
 	Parked *store.Record
 	Log    *task.Log
-	// Refusal, if it is set, is the answer unless the message turns out to be a retry.
-	Refusal error
-	// Ended, if it is set, is called when this replica is done with the turn, if one starts.
-	Ended func()
+}
+
+// Message names the spec's message for admission.
+func (s *Spec) Message() admission.Message {
+	return admission.Message{Caller: s.Caller, ContextID: s.Prompt.ContextID, ID: s.Prompt.Message.ID}
+}
+
+// admission is the part of an admission that the retry check needs.
+func (s *Spec) admission() *store.Admission {
+	a := &store.Admission{
+		Lease:     store.Lease{Key: task.Key{Caller: s.Caller}, Token: newToken()},
+		MessageID: s.Prompt.Message.ID, NewContext: s.NewContext,
+		Agent: s.Agent.Info().ID, Fingerprint: fingerprint(s.Agent.Info().ID, s.Prompt.Message),
+	}
+	if s.Parked == nil {
+		a.ID = task.NewID(task.ConversationOf(s.Caller, s.Prompt.ContextID))
+	} else {
+		a.ID, a.AfterSeq = s.Parked.ID, s.Parked.Seq
+	}
+	return a
+}
+
+// FindRetry returns a follower of the task that the message started before, which the caller must close. It
+// returns neither that nor an error for a message that is new, or may run again.
+func (r *Runner) FindRetry(ctx context.Context, spec *Spec) (*follow.Follower, error) {
+	if spec.NewContext {
+		return nil, nil
+	}
+	lookup := spec.admission()
+	lookup.LookupOnly = true
+	_, follower, err := r.admitOrFind(ctx, lookup, spec.Memory)
+	return follower, err
 }
 
 // Admit starts a turn for a message and returns a follower of its task, which the caller must close. If the
-// message is a retry, the task is the one that it started before. The turn outlives ctx.
-func (r *Runner) Admit(ctx context.Context, spec Spec) (follower *follow.Follower, retry bool, err error) {
-	if spec.Refusal == nil {
-		spec.Refusal = r.reserve(originOf(spec.Prompt))
+// message is a retry, the task is the one that it started before. The turn outlives ctx. Admit takes over the
+// reservation.
+func (r *Runner) Admit(ctx context.Context, spec *Spec, reservation *admission.Reservation) (follower *follow.Follower, retry bool, err error) {
+	// Of stored turns only delegations are unattended, and a drain is waiting for those.
+	if err := r.enter(!spec.Prompt.Unattended); err != nil {
+		reservation.Release(ctx, admission.Unused, 0)
+		return nil, false, err
 	}
-	follower, retry, err = r.admitOrFind(ctx, &spec)
-	if spec.Refusal == nil && (retry || err != nil) {
-		r.release(nil)
+	request := spec.admission()
+	t, log := r.prepare(ctx, spec, r.options.Store, request.Lease)
+	request.Ordered, request.MaxQueued = spec.Agent.Info().Ordered, r.options.Limits.MaxQueued
+	request.At, request.Chunk = spec.Prompt.At, log.Encode(t.journal.stored, nil)
+	t.journal.seq, t.journal.stored = t.journal.seq+1, log.Mark()
+
+	admitted, follower, err := r.admitOrFind(ctx, request, spec.Memory)
+	if follower == nil && err == nil {
+		return r.launch(t, reservation, admitted, spec.Prompt.At, nil), false, nil
 	}
-	return follower, retry, err
+	if errors.Is(err, store.ErrUnavailable) && spec.Parked == nil {
+		r.doubt(doubtfulTurn{t, request, spec.Message()})
+	}
+	reservation.Release(ctx, admission.Unused, 0)
+	r.leave(nil)
+	return follower, follower != nil, err
 }
 
-func (r *Runner) admitOrFind(ctx context.Context, spec *Spec) (*follow.Follower, bool, error) {
-	t, log := r.prepare(ctx, spec, r.options.Store)
-	admission := &store.Admission{
-		Lease:       t.journal.lease,
-		MessageID:   spec.Prompt.Message.ID,
-		Fingerprint: fingerprint(t.report.Agent, spec.Prompt.Message),
-		LookupOnly:  spec.Refusal != nil,
-		AfterSeq:    t.journal.seq,
-		Agent:       t.report.Agent,
-		Ordered:     spec.Agent.Info().Ordered,
-		MaxQueued:   r.options.Limits.MaxQueued,
-		At:          spec.Prompt.At,
-		Chunk:       log.Encode(t.journal.stored, nil),
-	}
-	t.journal.seq, t.journal.stored = t.journal.seq+1, log.Mark()
+// admitOrFind returns a follower if the message is a retry, and otherwise the store's answer.
+func (r *Runner) admitOrFind(ctx context.Context, request *store.Admission, claim *share.Claim) (store.Admitted, *follow.Follower, error) {
 	for {
 		// A caller that hangs up must not leave it unclear whether the turn was admitted.
-		admitted, err := r.options.Store.Admit(t.base, admission)
+		admitted, err := r.options.Store.Admit(context.WithoutCancel(ctx), request)
 		switch {
-		case errors.Is(err, store.ErrUnavailable) && spec.Refusal == nil && spec.Parked == nil:
-			r.doubt(t)
-			return nil, false, err
-		case err != nil:
-			return nil, false, err
-		case admitted.Seen == "" && spec.Refusal != nil:
-			return nil, false, spec.Refusal
-		case admitted.Seen == "":
-			t.request.Ordinal = admitted.Ordinal
-			if !admitted.Queued {
-				t.startClock(spec.Prompt.At)
-			}
-			return r.launch(t, nil), false, nil
+		case err != nil || admitted.Seen == "":
+			return admitted, nil, err
 		case admitted.Changed:
-			return nil, false, ErrReused
+			return admitted, nil, ErrReused
+		case admitted.Evicted:
+			return admitted, nil, ErrEvicted
 		}
-		follower, err := r.followRetry(ctx, task.Key{Caller: spec.Caller, ID: admitted.Seen}, admission)
+		follower, err := r.followRetry(ctx, task.Key{Caller: request.Caller, ID: admitted.Seen}, request, claim)
 		if follower != nil || err != nil {
-			return follower, true, err
+			return admitted, follower, err
 		}
-		admission.Supersedes = admitted.Seen
+		request.Supersedes = admitted.Seen
 	}
 }
 
 // followRetry returns nothing if the earlier attempt did no work, so that the message may run now.
-func (r *Runner) followRetry(ctx context.Context, key task.Key, admission *store.Admission) (*follow.Follower, error) {
-	mayRunAgain := admission.AfterSeq == 0 && admission.Supersedes != key.ID
-	follower, err := r.Hub.Follow(ctx, key)
-	if errors.Is(err, store.ErrNotFound) && mayRunAgain {
-		return nil, nil
+func (r *Runner) followRetry(ctx context.Context, key task.Key, request *store.Admission, claim *share.Claim) (*follow.Follower, error) {
+	mayRunAgain := request.AfterSeq == 0 && request.Supersedes != key.ID
+	follower, err := r.Hub.FollowFor(ctx, key, claim)
+	if errors.Is(err, store.ErrNotFound) { // it went between the two reads
+		return nil, ErrEvicted
 	} else if err != nil {
 		return nil, err
 	}
-	interruption := follower.InterruptionOf(admission.MessageID)
+	interruption := follower.InterruptionOf(request.MessageID)
 	if interruption == "" || interruption == task.Harmless && !mayRunAgain {
 		return follower, nil
 	}
@@ -114,56 +137,48 @@ func (r *Runner) followRetry(ctx context.Context, key task.Key, admission *store
 
 // AdmitUnstored runs a turn that leaves nothing in the store, after these earlier exchanges. It is
 // canceled when its follower is closed. The report may be read once it has settled.
-func (r *Runner) AdmitUnstored(ctx context.Context, spec Spec, earlier []task.Exchange) (*follow.Follower, *Report, error) {
-	if spec.Refusal == nil {
-		spec.Refusal = r.reserve(fromCaller)
+func (r *Runner) AdmitUnstored(ctx context.Context, spec *Spec, reservation *admission.Reservation, earlier []task.Exchange) (*follow.Follower, *Report, error) {
+	if err := r.enter(true); err != nil {
+		reservation.Release(ctx, admission.Unused, 0)
+		return nil, nil, err
 	}
-	if spec.Refusal != nil {
-		return nil, nil, spec.Refusal
-	}
-	t, _ := r.prepare(ctx, &spec, nil)
-	t.earlier, t.request.Ordinal = earlier, len(earlier)
-	t.startClock(spec.Prompt.At)
-	return r.launch(t, func() { t.end(canceled) }), &t.report, nil
+	key := task.Key{Caller: spec.Caller, ID: task.NewID(task.ConversationOf(spec.Caller, spec.Prompt.ContextID))}
+	t, _ := r.prepare(ctx, spec, nil, store.Lease{Key: key, Token: newToken()})
+	t.earlier = earlier
+	return r.launch(t, reservation, store.Admitted{Ordinal: len(earlier)}, spec.Prompt.At, func() { t.end(canceled) }), &t.report, nil
 }
 
 // prepare builds the turn that a message would start. The log may be read until the turn is launched.
-func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer) (*Turn, *task.Log) {
+func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer, lease store.Lease) (*Turn, *task.Log) {
 	prompt := spec.Prompt
 	prompt.At, prompt.Agent, prompt.Pinned = now(), spec.Agent.Info().ID, r.options.Agents.Forwards(spec.Agent, spec.Header)
 
-	lease := store.Lease{Key: task.Key{Caller: spec.Caller}, Token: newToken()}
 	log := spec.Log
 	var seq int64
 	var stored task.Mark
 	if spec.Parked == nil {
-		lease.ID = task.NewID(task.ConversationOf(spec.Caller, prompt.ContextID))
 		log = task.NewLog(lease.ID)
 	} else {
-		lease.ID, seq, stored = spec.Parked.ID, spec.Parked.Seq, log.Mark()
+		seq, stored = spec.Parked.Seq, log.Mark()
 	}
 	log.AddLease(lease.Token)
 	log.AddPrompt(prompt)
 	t := r.newTurn(ctx, spec.Agent, log, writer, lease)
-	t.journal.seq, t.journal.stored = seq, stored
-	t.request.Header, t.ended = spec.Header, spec.Ended
+	t.journal.seq, t.journal.stored, t.request.Header = seq, stored, spec.Header
 	return t, log
 }
 
-func (r *Runner) launch(t *Turn, onClose func()) *follow.Follower {
+// launch runs a turn that was admitted at that time, and returns its first follower.
+func (r *Runner) launch(t *Turn, reservation *admission.Reservation, admitted store.Admitted, at time.Time, onClose func()) *follow.Follower {
+	t.reserve(reservation)
+	t.request.Ordinal = admitted.Ordinal
+	if !admitted.Queued {
+		t.startClock(at)
+	}
+	follower := r.Hub.Join(t.request.Key, &t.feed, onClose)
 	t.open()
 	r.start(t)
-	return r.Hub.Join(t.request.Key, &t.feed, onClose)
-}
-
-// doubt remembers a turn that was refused but may be in the store, so that it is closed as unstarted
-// and its retry can run. Left alone it would count as interrupted.
-func (r *Runner) doubt(t *Turn) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.doubtful) < maxDoubtful {
-		r.doubtful = append(r.doubtful, t)
-	}
+	return follower
 }
 
 // fingerprint covers what must stay the same in a retry. Stored data depends on the result.

@@ -45,7 +45,9 @@ func (t *Turn) Blobs(ctx context.Context, names []string) (map[string]string, er
 	for i, name := range names {
 		storedNames[i] = t.blobName(name)
 	}
-	packed, err := t.packedBlobs(ctx, storedNames)
+	read := &loading{claim: t.request.Memory}
+	defer read.done()
+	packed, err := t.packedBlobs(ctx, storedNames, read)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
@@ -53,6 +55,10 @@ func (t *Turn) Blobs(ctx context.Context, names []string) (map[string]string, er
 	for i, data := range packed {
 		if data == nil {
 			continue
+		}
+		size, _ := s2.DecodedLen(data) // Decode fails too
+		if err := read.Weigh(size); err != nil {
+			return nil, err
 		}
 		text, err := s2.Decode(nil, data)
 		if err != nil {
@@ -64,12 +70,14 @@ func (t *Turn) Blobs(ctx context.Context, names []string) (map[string]string, er
 	return texts, nil
 }
 
-func (t *Turn) packedBlobs(ctx context.Context, names []string) ([][]byte, error) {
+func (t *Turn) packedBlobs(ctx context.Context, names []string, read *loading) ([][]byte, error) {
 	if t.request.Unstored {
 		return follow.View(&t.feed, func(*task.Log) [][]byte { return t.unstoredBlobs.Get(names) }), nil
 	}
 	if err := t.flush(time.Time{}); err != nil {
 		return nil, err
 	}
-	return persist(ctx, func() ([][]byte, error) { return t.runner.options.Store.Blobs(ctx, t.request.Key, names) })
+	return persist(ctx, func() ([][]byte, error) {
+		return t.runner.options.Store.Blobs(store.WithScale(ctx, read), t.request.Key, names)
+	})
 }

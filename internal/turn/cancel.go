@@ -9,6 +9,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -20,19 +21,26 @@ const (
 	cancelAttempts = 4
 )
 
-// Cancel ends a task as canceled, unless it finishes first, and returns it once it is terminal.
-func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header) (*a2a.Task, error) {
-	follower, err := r.Hub.Follow(ctx, key)
+// Cancel ends a task as canceled, unless it finishes first, and returns it once it is terminal. The claim
+// is as for follow.Hub.FollowFor.
+func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header, claim *share.Claim) (*a2a.Task, error) {
+	// A task that has to be read from the store is read after the cancel, which so needs neither time nor room for it.
+	follower := r.Hub.JoinLive(key)
+	err := r.askToCancel(ctx, key, false, header)
+	if follower == nil && err == nil {
+		follower, err = r.Hub.FollowFor(ctx, key, claim)
+	}
+	if follower != nil {
+		defer follower.Close()
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer follower.Close()
-	if follower.State().Terminal() {
-		return follower.Task(), nil
-	}
 	for attempt := range cancelAttempts {
-		if err := r.askToCancel(ctx, key, attempt > 0, header); err != nil {
-			return nil, err
+		if attempt > 0 {
+			if err := r.askToCancel(ctx, key, true, header); err != nil {
+				return nil, err
+			}
 		}
 		patience, stop := context.WithTimeout(ctx, holderPatience)
 		err := follower.Await(patience, func(log *task.Log) bool { return log.Status().State.Terminal() })

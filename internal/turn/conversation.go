@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -19,14 +20,18 @@ func (t *Turn) Earlier(ctx context.Context, visit func(*task.Exchange) bool) err
 		}
 		return nil
 	}
-	var later map[string]bool // the message ids of the tasks after the one at hand
+	if t.request.Ordinal == 0 {
+		return nil
+	}
+	later := map[string]bool{t.request.Message.ID: true} // the message ids of the tasks after the one at hand
+	page := &loading{claim: t.request.Memory}
+	defer page.done()
+	ctx = store.WithScale(ctx, page)
 	for before, read := t.request.Ordinal, 0; before > 0 && read < maxHistoryRead; {
+		page.done()
 		records, err := persist(ctx, func() ([]*store.Record, error) { return t.runner.options.Store.Earlier(ctx, t.request.Key, before) })
 		if err != nil || len(records) == 0 {
 			return cmp.Or(context.Cause(ctx), err)
-		}
-		if later == nil {
-			later = map[string]bool{t.request.Message.ID: true}
 		}
 		for _, record := range records {
 			before, read = record.Ordinal, read+record.Size()
@@ -42,4 +47,23 @@ func (t *Turn) Earlier(ctx context.Context, visit func(*task.Exchange) bool) err
 		}
 	}
 	return nil
+}
+
+// loading is a store.Scale for what a turn reads and holds only for a moment.
+type loading struct {
+	claim *share.Claim
+	bytes int
+}
+
+func (l *loading) Weigh(bytes int) error {
+	if l.claim.Grow(bytes) != nil {
+		return task.ErrNoMemory
+	}
+	l.bytes += bytes
+	return nil
+}
+
+func (l *loading) done() {
+	l.claim.Force(-l.bytes)
+	l.bytes = 0
 }

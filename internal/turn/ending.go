@@ -8,6 +8,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/task"
@@ -55,7 +56,7 @@ func failure(err error) ending {
 			name = Interrupted
 		}
 		e = failed(name, known.Reason)
-		e.passing = known.Kind == content.Unavailable
+		e.passing = known.Kind == content.Unavailable || known.Kind == content.Exhausted
 	}
 	e.cause = err
 	return e
@@ -91,10 +92,13 @@ func (t *Turn) end(e ending) bool {
 	for _, observer := range t.runner.options.Observers {
 		t.survive("a turn's observer", func() { observer.TurnEnded(t.base, &t.report) })
 	}
-	t.runner.release(t)
-	if t.ended != nil {
-		t.ended()
+	// The turn's place is free before the caller can see that it is over.
+	end := admission.Settled
+	if e.name == HandedOver || e.name == Lost {
+		end = admission.Moved
 	}
+	t.reservation.Release(t.base, end, t.report.Usage.Total()-t.charged)
+	t.runner.leave(t)
 	t.feed.End(status)
 	return e.name != Lost
 }

@@ -13,11 +13,15 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/agent"
+	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/store/memory"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/tenancy"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/turn"
 )
 
@@ -43,8 +47,10 @@ type link struct {
 	cut atomic.Bool
 	// loseReply makes the next admission happen and then report a failure.
 	loseReply atomic.Bool
-	writes    atomic.Int64
-	others    []string
+	// full refuses the writes that keep a lease.
+	full   atomic.Bool
+	writes atomic.Int64
+	others []string
 }
 
 func over[T any](l *link, do func() (T, error)) (result T, err error) {
@@ -64,6 +70,9 @@ func (l *link) Admit(ctx context.Context, a *store.Admission) (store.Admitted, e
 
 func (l *link) Write(ctx context.Context, w *store.Write) (bool, error) {
 	l.writes.Add(1)
+	if l.full.Load() && w.Then == store.Keep {
+		return false, store.ErrFull
+	}
 	return over(l, func() (bool, error) { return l.Store.Write(ctx, w) })
 }
 
@@ -82,8 +91,9 @@ func (l *link) Announce(context.Context, []string) ([]string, error) {
 type replica struct {
 	*turn.Runner
 	*link
-	t     *testing.T
-	agent agent.Agent
+	t         *testing.T
+	agent     agent.Agent
+	admission *admission.Controller
 }
 
 // run gives a test two replicas on one store, in a bubble of fake time.
@@ -93,11 +103,14 @@ func run(t *testing.T, work script, test func(t *testing.T, a, b *replica)) {
 		t.Cleanup(func() { time.Sleep(time.Hour) }) // lets agents that ignore their context finish
 		start := func() *replica {
 			r := &replica{link: &link{Store: shared, others: []string{"helper"}}, t: t, agent: work}
+			var directory atomic.Pointer[tenancy.Directory]
+			directory.Store(testkit.Must(tenancy.New(tenancy.Options{Tenants: &config.Tenants{List: []config.Tenant{{Name: alice.Tenant}}}}))(t))
+			r.admission = admission.New(admission.Options{MaxTurns: 100, MemoryBytes: 1 << 20, Directory: &directory})
 			catalog := &agent.Catalog{}
 			catalog.Replace([]agent.Agent{work})
 			r.Runner = turn.NewRunner(turn.Options{
-				Store: r.link, Agents: catalog, Logger: slog.New(slog.DiscardHandler),
-				Limits: turn.Limits{Timeout: timeout, Settle: settle, MaxRunning: 100, MaxQueued: 100, MaxOutputBytes: 1 << 20, MaxBlobBytes: 1 << 20},
+				Store: r.link, Admission: r.admission, Agents: catalog, Logger: slog.New(slog.DiscardHandler),
+				Limits: turn.Limits{Timeout: timeout, Settle: settle, MaxQueued: 100, MaxOutputBytes: 1 << 20, MaxBlobBytes: 1 << 20},
 			})
 			r.Start()
 			t.Cleanup(func() {
@@ -115,9 +128,8 @@ var alice = task.Caller{Tenant: "acme", User: "alice"}
 // try sends a message whose id is its text, in the one conversation.
 func (r *replica) try(text string, header http.Header) (*follow.Follower, error) {
 	message := &a2a.Message{ID: text, Role: a2a.MessageRoleUser, Parts: a2a.ContentParts{a2a.NewTextPart(text)}}
-	follower, _, err := r.Runner.Admit(r.t.Context(), turn.Spec{
-		Caller: alice, Agent: r.agent, Header: header, Prompt: &task.Prompt{Message: message, ContextID: "chat"},
-	})
+	spec := &turn.Spec{Caller: alice, Agent: r.agent, Header: header, Prompt: &task.Prompt{Message: message, ContextID: "chat"}}
+	follower, _, err := r.Runner.Admit(r.t.Context(), spec, r.admission.Resume(spec.Message()))
 	return follower, err
 }
 

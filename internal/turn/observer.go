@@ -55,8 +55,6 @@ type Report struct {
 	// Usage is what this replica's model calls used, and Model made the last of them.
 	Usage content.Usage
 	Model string
-	// Charged counts the tokens of Usage that Options.Charge has been given.
-	Charged int64
 	// FirstOutput is when the agent first produced anything, or zero.
 	FirstOutput time.Time
 

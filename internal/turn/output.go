@@ -12,6 +12,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/follow"
+	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -110,14 +111,23 @@ func (t *Turn) addLocked(add func(*task.Log)) error {
 	if limit := t.runner.options.Limits.MaxOutputBytes; size > limit {
 		return &content.Failure{Reason: fmt.Sprintf("The task's output passed the limit of %d bytes.", limit)}
 	}
+	if size > t.weighed {
+		const stride = 16 << 10 // spares most deltas a look at the budget
+		if t.request.Memory.Grow(size+stride-t.weighed) != nil {
+			return task.ErrNoMemory
+		}
+		t.weighed = size + stride
+	}
 	return nil
 }
 
-// flush is journal.flush that ends the turn if the lease is gone, or the log cannot be encoded.
+// flush is journal.flush that ends the turn if the lease is gone, the store is full or the log cannot be encoded.
 func (t *Turn) flush(startedAt time.Time) error {
 	switch err := catch(func() error { return t.journal.flush(t.base, startedAt) }); {
 	case errors.Is(err, errPanic):
 		t.end(failure(err))
+	case errors.Is(err, store.ErrFull):
+		t.end(failure(&content.Failure{Kind: content.Exhausted, Reason: "The session store has no more room for this tenant.", Cause: err}))
 	case err != nil:
 		t.end(ending{name: Lost, cause: err})
 	}

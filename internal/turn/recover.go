@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/store"
@@ -27,7 +28,7 @@ const (
 func (r *Runner) recoverOnce(ctx context.Context) {
 	// With part of a cluster away this fails, but the rest may still have orphans.
 	if r.announce(ctx) {
-		r.closeDoubtful(ctx)
+		r.resolveDoubtful()
 	}
 	for more := true; more && ctx.Err() == nil; {
 		orphans, err := r.options.Store.Due(ctx, orphanBatch)
@@ -116,7 +117,9 @@ func (r *Runner) takeOver(ctx context.Context, key task.Key, force bool, header 
 	if t.request.Recovered {
 		t.startClock(record.StartedAt)
 	}
-	_ = r.reserve(fromStore) // never refused
+	t.reserve(r.options.Admission.Resume(admission.Message{Caller: key.Caller, ContextID: t.request.ContextID, ID: t.request.Message.ID}))
+	t.request.Memory.Force(log.Weight())
+	_ = r.enter(false) // never refused
 	t.open()
 	switch {
 	case damage != nil:
@@ -144,22 +147,5 @@ func (t *Turn) endAndTellAgent(e ending) {
 		ctx, cancel := context.WithTimeout(t.base, peerCancelTimeout)
 		defer cancel()
 		t.survive("an agent's cancel", func() { canceler.Cancel(ctx, t) })
-	}
-}
-
-// closeDoubtful fails as unstarted any admission that was stored although its caller was refused.
-func (r *Runner) closeDoubtful(ctx context.Context) {
-	r.mu.Lock()
-	doubtful := r.doubtful
-	r.doubtful = nil
-	r.mu.Unlock()
-	for _, t := range doubtful {
-		go func() {
-			e := interrupted("the store was unavailable when it arrived, so it never started")
-			status, _ := t.seal(&e)
-			if err := t.journal.commit(t.base, status, 0); err != nil && !errors.Is(err, store.ErrFenced) {
-				r.options.Logger.DebugContext(ctx, "could not close a refused turn", "error", err)
-			}
-		}()
 	}
 }

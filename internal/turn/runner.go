@@ -16,6 +16,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
@@ -23,33 +24,32 @@ import (
 )
 
 var (
-	// ErrAtCapacity refuses a turn on a replica that runs as many as it may.
-	ErrAtCapacity = errors.New("too many running turns")
 	// ErrReused refuses a message id that was seen with other content.
 	ErrReused = errors.New("message id reused")
 	// ErrInDoubt refuses the retry of a turn that was cut off after it may have done work.
 	ErrInDoubt = errors.New("turn was interrupted")
+	// ErrEvicted refuses the retry of a turn whose task was dropped to make room.
+	ErrEvicted = errors.New("task was evicted")
 )
 
 // Limits bound turns.
 type Limits struct {
-	Timeout, Settle       time.Duration
-	MaxRunning, MaxQueued int
-	MaxOutputBytes        int
+	Timeout, Settle time.Duration
+	MaxQueued       int
+	MaxOutputBytes  int
 	// MaxBlobBytes bounds a conversation's blobs, as they are stored.
 	MaxBlobBytes int
 }
 
-// Options are what a Runner needs. All are required but Charge and Observers.
+// Options are what a Runner needs. All are required but Observers.
 type Options struct {
-	Store  store.Store
-	Agents *agent.Catalog
-	Limits Limits
-	Logger *slog.Logger
+	Store     store.Store
+	Agents    *agent.Catalog
+	Admission *admission.Controller
+	Limits    Limits
+	Logger    *slog.Logger
 	// Delegate serves task.Request.Delegate.
-	Delegate func(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error)
-	// Charge counts tokens against a running turn's caller, and reports whether their quota is spent.
-	Charge    func(ctx context.Context, request *task.Request, tokens int64) (spent bool)
+	Delegate  func(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error)
 	Observers []Observer
 }
 
@@ -68,7 +68,7 @@ type Runner struct {
 	// idle is closed, if it is set, when running falls to zero.
 	idle chan struct{}
 	// doubtful are turns whose admission failed in a way that may have stored it.
-	doubtful []*Turn
+	doubtful []doubtfulTurn
 	// elsewhere holds the agents whose turns another replica takes over.
 	elsewhere map[string]bool
 
@@ -80,7 +80,7 @@ type Runner struct {
 
 // NewRunner returns a runner that has yet to be started.
 func NewRunner(options Options) *Runner {
-	r := &Runner{options: options, made: time.Now(), turns: map[task.Key]*Turn{}, Hub: follow.NewHub(options.Store)}
+	r := &Runner{options: options, made: time.Now(), turns: map[task.Key]*Turn{}, Hub: follow.NewHub(options.Store, options.Admission.Memory)}
 	r.workers.next = make(chan *Turn)
 	r.life, r.endLife = context.WithCancel(context.Background())
 	return r
@@ -92,6 +92,7 @@ func (r *Runner) Start() {
 	// Each has its own goroutine, so that a slow search for orphans cannot cost this replica its leases.
 	go r.EveryBeat(r.renewOnce)
 	go r.EveryBeat(r.recoverOnce)
+	go r.EveryBeat(r.options.Admission.HoldSlots)
 }
 
 // EveryBeat runs a bounded chore now and then once a beat, and returns at Close.
@@ -117,40 +118,19 @@ func (r *Runner) Running() int {
 	return r.running
 }
 
-// origin says where a turn comes from.
-type origin int
-
-const (
-	fromCaller origin = iota
-	fromDelegation
-	fromStore
-)
-
-// originOf is for stored turns, of which only delegations are unattended.
-func originOf(prompt *task.Prompt) origin {
-	if prompt.Unattended {
-		return fromDelegation
-	}
-	return fromCaller
-}
-
-// reserve takes a place for a turn. A turn taken over gets one even past the limits, since the
-// alternative is to strand it. A delegation is a step of a turn that a drain is waiting for.
-func (r *Runner) reserve(from origin) error {
+// enter counts a turn that a drain must wait for. While it drains, the replica takes only turns that are
+// part of work that it has.
+func (r *Runner) enter(fromCaller bool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch {
-	case from == fromStore:
-	case r.draining.Load() && from == fromCaller:
+	if fromCaller && r.draining.Load() {
 		return follow.ErrShuttingDown
-	case r.running >= r.options.Limits.MaxRunning:
-		return ErrAtCapacity
 	}
 	r.running++
 	return nil
 }
 
-// register shows a turn that has its place and its lease to readers and to the beat.
+// register shows a turn that has its lease to readers and to the beat.
 func (r *Runner) register(t *Turn) {
 	r.Hub.Publish(t.request.Key, &t.feed) // first, since whoever finds the turn may end it and withdraw the feed
 	r.mu.Lock()
@@ -158,8 +138,8 @@ func (r *Runner) register(t *Turn) {
 	r.turns[t.request.Key] = t
 }
 
-// release gives back the place of a turn, or with nil of an admission that made none.
-func (r *Runner) release(t *Turn) {
+// leave undoes enter for a turn, or with nil for an admission that made none.
+func (r *Runner) leave(t *Turn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if t != nil && r.turns[t.request.Key] == t { // a follow-up may have taken the key already

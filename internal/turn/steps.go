@@ -12,10 +12,6 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-var errQuotaSpent = &content.Failure{
-	Kind: content.Unavailable, Reason: "The tenant reached its quota of tokens_per_day while the turn was queued.",
-}
-
 // openCall is a model call whose usage is not recorded yet.
 type openCall struct {
 	// start is nil if there is none.
@@ -83,14 +79,11 @@ func (t *Turn) addStepLocked(step task.Step, blobs []store.Blob) error {
 
 // Charge implements agent.Turn.
 func (t *Turn) Charge() (spent bool) {
-	if t.runner.options.Charge == nil {
-		return false
-	}
 	var tokens int64
 	t.mu.Lock()
-	if t.phase != over { // after that the rest is in the report
-		tokens, t.report.Charged = t.report.Usage.Total()-t.report.Charged, t.report.Usage.Total()
+	if t.phase != over { // after that its end charges the rest
+		tokens, t.charged = t.report.Usage.Total()-t.charged, t.report.Usage.Total()
 	}
 	t.mu.Unlock()
-	return t.runner.options.Charge(t.base, &t.request, tokens)
+	return t.reservation.Charge(t.base, tokens)
 }

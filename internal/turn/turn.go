@@ -12,6 +12,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/follow"
@@ -40,7 +41,7 @@ type Turn struct {
 	earlier       []task.Exchange
 	unstoredBlobs *store.BlobSet
 	pinned        bool
-	ended         func()
+	reservation   *admission.Reservation
 
 	// base carries values and never ends. working ends at the turn timeout, and settling after it.
 	base, working, settling   context.Context
@@ -58,6 +59,10 @@ type Turn struct {
 	runnable signal
 	leaving  signal
 	call     openCall
+	// weighed is the size of the log that the turn's memory covers.
+	weighed int
+	// charged counts the tokens that the reservation has been given.
+	charged int64
 	// begun says that the agent has begun a step on this replica.
 	begun bool
 }
@@ -89,6 +94,7 @@ func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, log *task.Log,
 	prompt := log.Prompt()
 	t := &Turn{runner: r, agent: worker, pinned: prompt.Pinned, base: context.WithoutCancel(ctx)}
 	t.feed.Open(log)
+	t.weighed = log.Size()
 	t.journal = journal{
 		store: writer, lease: lease, feed: &t.feed, life: r.life, epoch: r.made, maxBlobBytes: r.options.Limits.MaxBlobBytes,
 		onTimer: t.flushInBackground, writing: make(chan struct{}, 1),
@@ -107,6 +113,12 @@ func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, log *task.Log,
 	}
 	t.report = Report{Request: &t.request, Agent: prompt.Agent, turn: t}
 	return t
+}
+
+// reserve gives the turn its reservation, before it is opened.
+func (t *Turn) reserve(reservation *admission.Reservation) {
+	t.reservation, t.request.Memory = reservation, reservation.Memory
+	t.feed.CountWith(reservation.Memory)
 }
 
 // startClock takes the turn out of the queue. Its timeout counts from the given time.
@@ -196,8 +208,8 @@ func (t *Turn) awaitQueue() error {
 	if t.runner.closing.Load() { // the turn before it was just cut off, and this one is next
 		return task.ErrAbandoned
 	}
-	if t.Charge() { // the turns before it may have spent what there was at its admission
-		return errQuotaSpent
+	if err := t.reservation.Recheck(t.base); err != nil {
+		return err
 	}
 	if err := t.flush(now()); err != nil {
 		return err

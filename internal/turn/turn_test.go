@@ -70,7 +70,7 @@ func TestAnAgentThatGoesOnCannotUndoACancel(t *testing.T) {
 	run(t, sleeper, func(t *testing.T, a, b *replica) {
 		key := a.send("1m").Key()
 		began := time.Now()
-		canceled, err := b.Cancel(t.Context(), key, nil)
+		canceled, err := b.Cancel(t.Context(), key, nil, nil)
 		is(t, err, nil)
 		same(t, time.Since(began), 0)
 		time.Sleep(time.Hour)
@@ -171,7 +171,7 @@ func TestACancelDoesNotWaitForADeadHolder(t *testing.T) {
 		key := a.send("go").Key()
 		a.cut.Store(true)
 		began := time.Now()
-		canceled, err := b.Cancel(t.Context(), key, nil)
+		canceled, err := b.Cancel(t.Context(), key, nil, nil)
 		is(t, err, nil)
 		same(t, canceled.Status.State, a2a.TaskStateCanceled)
 		same(t, time.Since(began) < 2*time.Second, true)
@@ -265,6 +265,33 @@ func TestARefusedSendThatWasStoredCanBeRetried(t *testing.T) {
 		time.Sleep(store.BeatInterval)
 		synctest.Wait()
 		same(t, outcome(t, b.send("1s")), completed("answer"))
+	})
+}
+
+func TestARetryThatComesBeforeTheStoreIsBackGetsItsAnswer(t *testing.T) {
+	var steps atomic.Int64
+	run(t, stepper(&steps), func(t *testing.T, a, b *replica) {
+		a.loseReply.Store(true)
+		_, err := a.try("go", nil)
+		is(t, err, store.ErrUnavailable)
+		a.cut.Store(true)
+		retry := b.send("go")
+		time.Sleep(3 * time.Second)
+		a.cut.Store(false)
+		same(t, outcome(t, retry), completed("0123"))
+		same(t, []int{int(steps.Load()), a.Running()}, []int{4, 0})
+	})
+}
+
+func TestAFullStoreFailsATurnAtItsNextStep(t *testing.T) {
+	var steps atomic.Int64
+	run(t, stepper(&steps), func(t *testing.T, a, b *replica) {
+		key := a.send("go").Key()
+		a.full.Store(true)
+		follower := b.follow(key)
+		same(t, outcome(t, follower), failed(turn.Failed, "0"))
+		same(t, follower.Task().Metadata["retryable"], any(true))
+		same(t, []int{int(steps.Load()), a.Running()}, []int{1, 0})
 	})
 }
 

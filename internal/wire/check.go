@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"unicode/utf8"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -62,6 +63,17 @@ func (b Bounds) Check(document []byte) error {
 	default:
 		return nil
 	}
+}
+
+// CountValues counts the values of a document that Accept has passed. It may count too many in a small one.
+func CountValues(document []byte) int {
+	const few = 256
+	if most := 1 + bytes.Count(document, []byte("{")) + bytes.Count(document, []byte("[")) + bytes.Count(document, []byte(",")); most <= few {
+		return most
+	}
+	left := math.MaxInt
+	_ = skipWithin(jx.DecodeBytes(document), math.MaxInt, &left) // the document is valid
+	return math.MaxInt - left
 }
 
 func skipWithin(d *jx.Decoder, levels int, values *int) error {

@@ -23,6 +23,8 @@ type run struct {
 	system  string
 
 	transcript *transcript.Transcript
+	// heldBytes is the size of the transcript that the turn's memory covers.
+	heldBytes int
 	// window is that of the model that was called last.
 	window transcript.Window
 	input  provider.Request
@@ -77,8 +79,9 @@ func (r *run) prepare(ctx context.Context) (answered bool, err error) {
 	if err = r.gatherTools(); err != nil {
 		return false, err
 	}
-	r.window = r.models[0].window
-	r.transcript, err = transcript.Load(ctx, r.turn, task.MessageText(prompt), r.window, transcript.Options{
+	text := task.MessageText(prompt)
+	r.window, r.heldBytes = r.models[0].window, len(text) // the request has counted its prompt
+	r.transcript, err = transcript.Load(ctx, r.turn, text, r.window, transcript.Options{
 		Agent: r.cfg.ID, SystemBytes: len(r.system), ToolBytes: r.tools.size,
 		ScratchpadBytes: r.tools.scratchpadSize, Grep: r.tools.scratchpadName("grep"), Describe: scratchpad.Describe,
 	})

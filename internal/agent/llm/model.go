@@ -36,6 +36,11 @@ func (r *run) nextReply(ctx context.Context) (reply *provider.Reply, err error) 
 	if r.stopped != "" {
 		r.transcript.WithdrawTools()
 	}
+	size := r.transcript.Size()
+	if r.request.Memory.Grow(size-r.heldBytes) != nil {
+		return nil, task.ErrNoMemory
+	}
+	r.heldBytes = size
 	r.shownBytes, r.input.StopRetries = 0, ctx.Done()
 	err = r.chain.Try(func(i int, hasFallback bool) (err error) {
 		r.window, r.input.HasFallback = r.models[i].window, hasFallback

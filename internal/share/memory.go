@@ -1,0 +1,105 @@
+package share
+
+import (
+	"errors"
+	"math"
+	"sync"
+)
+
+// ErrNoRoom refuses a claim more memory.
+var ErrNoRoom = errors.New("the tenant has its share of the replica's memory")
+
+// UncountedBytes of each claim are left out, so that large work never locks out ordinary requests.
+const UncountedBytes = 64 << 10
+
+// Memory is a replica's budget for what requests and turns hold, by the measure of task.Weight.
+type Memory struct{ pool *Pool }
+
+// NewMemory returns a budget in which new work may take so many bytes, and running turns grow to twice that.
+func NewMemory(bytes int, shared func() bool) *Memory {
+	return &Memory{NewPool(Limit{Capacity: 2 * min(int64(bytes), math.MaxInt64/8), Shared: shared})}
+}
+
+// Claim is the memory of one request and the turn that it starts. It is safe for concurrent use. A nil claim
+// counts nothing, and neither does one that has been released.
+type Claim struct {
+	memory *Memory
+	tenant string
+
+	mu      sync.Mutex
+	bytes   int
+	holders int
+}
+
+// NewClaim returns an empty claim with one holder.
+func (m *Memory) NewClaim(tenant string) *Claim {
+	return &Claim{memory: m, tenant: tenant, holders: 1}
+}
+
+// Weigh counts new work, which must leave room for all that its tenant holds to double.
+func (c *Claim) Weigh(bytes int) error {
+	return c.change(bytes, func(l Limit, used, held, more int64) bool { return l.Allows(used+held+more, held, more) })
+}
+
+// Grow counts more of work that is under way.
+func (c *Claim) Grow(bytes int) error { return c.change(bytes, Limit.Allows) }
+
+// Force counts what cannot be refused or, with a negative number, what is no longer held.
+func (c *Claim) Force(bytes int) { _ = c.change(bytes, nil) }
+
+func counted(bytes int) int64 { return int64(max(bytes-UncountedBytes, 0)) }
+
+// change lets a claim that is alone have any size, since each thing that it counts has a limit of its own.
+func (c *Claim) change(bytes int, allows func(l Limit, used, held, more int64) bool) error {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.holders == 0 {
+		return nil
+	}
+	own, pool := counted(c.bytes), c.memory.pool
+	more := counted(c.bytes+bytes) - own
+	if more != 0 && !pool.takeIf(c.tenant, more, func(used, held int64) bool {
+		return allows == nil || more < 0 || used == own || allows(pool.limit, used, held, more)
+	}) {
+		return ErrNoRoom
+	}
+	c.bytes += bytes
+	return nil
+}
+
+// RoomForTurn reports whether all that the claim's tenant holds could still grow by a third. If not, a new turn
+// would likely fail, or make one fail that has done more work.
+func (c *Claim) RoomForTurn() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	own, pool := counted(c.bytes), c.memory.pool
+	return pool.takeIf(c.tenant, 0, func(used, held int64) bool { return held == own || pool.limit.Allows(used, held, held/3) })
+}
+
+// Hold adds a holder, which must release the claim too.
+func (c *Claim) Hold() {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.holders > 0 {
+		c.holders++
+	}
+}
+
+// Release gives the memory back once the last holder has called it.
+func (c *Claim) Release() {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.holders == 1 && counted(c.bytes) > 0 {
+		c.memory.pool.Give(c.tenant, counted(c.bytes))
+	}
+	c.holders = max(c.holders-1, 0)
+}

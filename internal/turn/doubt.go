@@ -1,0 +1,65 @@
+package turn
+
+import (
+	"context"
+	"errors"
+
+	"github.com/aura-gateway/aura/internal/admission"
+	"github.com/aura-gateway/aura/internal/store"
+)
+
+// maxDoubtful bounds what an outage can pile up. The rest are found when their leases lapse.
+const maxDoubtful = 1024
+
+// doubtfulTurn was refused because the store did not answer, but the store may have it. Left alone it would
+// count as interrupted, and its retry would be refused.
+type doubtfulTurn struct {
+	*Turn
+	request *store.Admission
+	message admission.Message
+}
+
+func (r *Runner) doubt(d doubtfulTurn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.doubtful) < maxDoubtful {
+		r.doubtful = append(r.doubtful, d)
+	}
+}
+
+// resolveDoubtful runs each doubtful turn that a retry is waiting for, and fails the rest as unstarted, so that
+// a later retry runs.
+func (r *Runner) resolveDoubtful() {
+	r.mu.Lock()
+	doubtful := r.doubtful
+	r.doubtful = nil
+	r.mu.Unlock()
+	for _, d := range doubtful {
+		go func() {
+			if r.runIfAwaited(d) {
+				return
+			}
+			e := interrupted("the store was unavailable when it arrived, so it never started")
+			status, _ := d.seal(&e)
+			if err := d.journal.commit(d.base, status, 0); err != nil && !errors.Is(err, store.ErrFenced) {
+				r.options.Logger.DebugContext(d.base, "could not close a refused turn", "error", err)
+			}
+		}()
+	}
+}
+
+func (r *Runner) runIfAwaited(d doubtfulTurn) bool {
+	ctx := context.WithoutCancel(d.base)
+	standings, err := persist(r.life, func() ([]store.Standing, error) { return r.options.Store.Renew(ctx, []store.Lease{d.request.Lease}) })
+	if err != nil || !standings[0].Watched || r.enter(true) != nil {
+		return false
+	}
+	// The store has the turn, so a repeat only gives the answer that was lost.
+	admitted, err := persist(r.life, func() (store.Admitted, error) { return r.options.Store.Admit(ctx, d.request) })
+	if err != nil || admitted.Seen != "" {
+		r.leave(nil)
+		return false
+	}
+	r.launch(d.Turn, r.options.Admission.Resume(d.message), admitted, d.request.At, nil).Close()
+	return true
+}
