@@ -84,7 +84,7 @@ func TestCooldownDoublesUntilAProbeSucceeds(t *testing.T) {
 			try(t, c, "aB", down, nil)
 			time.Sleep(seconds*time.Second - 1)
 			try(t, c, "B", nil, nil)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 		}
 		try(t, c, "a", nil, nil)
 		try(t, c, "aB", down, nil)
@@ -103,7 +103,7 @@ func TestRetryAfterIsHeededUpToALimit(t *testing.T) {
 			endEarlierCall(nil)
 			time.Sleep(rest - 1)
 			try(t, c, "B", nil, nil)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			try(t, c, "a", nil, nil)
 		}
 	})
