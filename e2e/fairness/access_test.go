@@ -191,7 +191,7 @@ func TestStartUpAndCheckRefuseWhatAReloadWorksAround(t *testing.T) {
 			options.Files[fault.file] = fault.content
 			for _, command := range [][]string{{"--port", "0"}, {"check"}} {
 				refused := options
-				refused.Args = append(command, options.Args...)
+				refused.Args = slices.Concat(command, options.Args)
 				if output, err := testkit.Command(t, refused).CombinedOutput(); err == nil {
 					t.Errorf("%s took the fault: %s", command, output)
 				}

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// An address may fail failureBurst times at once, and then once in each FailureInterval.
-	failureBurst    = 60
+	// FailureInterval is how often an address may fail once it has used up failureBurst.
 	FailureInterval = time.Second
+	failureBurst    = 60
 
 	rememberedAddresses = 10_000
 	// ipv6SiteBits is the prefix within which one host can take any address that it likes.
