@@ -45,7 +45,7 @@ func TestATurnReattachesToThePeersTask(t *testing.T) {
 			survivor := call(second, agents[0])
 			var running []a2a.TaskID
 			for _, id := range agents {
-				// Text that the other replica can see was stored after the checkpoint.
+				// Text that the other replica can see was stored after the step.
 				running = append(running, awaitText(t, survivor, call(first, id).Start(t, say("hold "+id)).ID, "one "))
 			}
 			parked := call(first, agents[0]).Send(t, say("ask"))
