@@ -148,8 +148,3 @@ func TestBytesFollowTheHeap(t *testing.T) {
 		}
 	}
 }
-
-func TestReadsAreWeighed(t *testing.T) {
-	r := storetest.NewReplica(t, memory.New(memory.Options{}))
-	storetest.ReadsAreWeighed(t, r, r)
-}

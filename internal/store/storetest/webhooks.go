@@ -44,6 +44,35 @@ var webhookTests = map[string]func(*testing.T, store.Store, store.Store){
 		Is(t, put(key, "one too many", ""), store.ErrTooManyHooks)
 		Is(t, put(key, "1", "replaced"), nil)
 	},
+	"tenants take turns in a claim": func(t *testing.T, a, b store.Store) {
+		const tasks = 20
+		put := func(caller task.Caller, messageID string) {
+			message := Message(Alice, "chat", messageID) // these ids all fall in one shard
+			message.Caller = caller
+			key := NewReplica(t, a).Start(message).Key
+			for i := range store.MaxHooks {
+				Is(t, a.PutHook(t.Context(), &store.Hook{Lease: NewLease(key), ID: strconv.Itoa(i)}, 0), nil)
+			}
+		}
+		for i := range tasks {
+			put(task.Caller{Tenant: "hog", User: strconv.Itoa(i)}, strconv.Itoa(i))
+		}
+		put(task.Caller{Tenant: "calm"}, "m")
+
+		claimed := map[string]int{}
+		for more := true; more; {
+			hooks, err := b.ClaimHooks(t.Context(), NewLease(task.Key{}).Token, 128, time.Hour)
+			Is(t, err, nil)
+			for _, hook := range hooks {
+				claimed[hook.Tenant]++
+				if claimed["calm"] < store.MaxHooks && claimed["hog"] > claimed["calm"]+1 {
+					t.Fatalf("claimed so far: %v, want them in turn", claimed)
+				}
+			}
+			more = len(hooks) > 0
+		}
+		Equal(t, claimed, map[string]int{"hog": tasks * store.MaxHooks, "calm": store.MaxHooks})
+	},
 	"a hook has one holder at a time": func(t *testing.T, a, b store.Store) {
 		key := NewReplica(t, a).Start(Message(Alice, "chat", "m")).Key
 		hook := &store.Hook{Lease: NewLease(key), ID: "h", State: "first"}

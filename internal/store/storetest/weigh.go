@@ -26,6 +26,8 @@ func (s *scale) Weigh(bytes int) error {
 	return nil
 }
 
+var weighTests = map[string]func(*testing.T, Replica, Replica){"reads are weighed": ReadsAreWeighed}
+
 // ReadsAreWeighed checks that each method of store.Reader tells the scale the size of what it returns.
 func ReadsAreWeighed(t *testing.T, a, b Replica) {
 	for _, unit := range []int{10, 200_000} {

@@ -39,11 +39,51 @@ local function count_hooks(caller, id, hooks)
   end
 end
 
+-- Hooks that are due move to negative scores, where each tenant has a band of its own, in the order of the
+-- second in which they fell due. A claim takes from one band after another, so no backlog delays another tenant.
+local BAND, MAX_MOVED = 2 ^ 32, 4096
+
+local function band_of(text)
+  return -BAND * (1 + tonumber(string.sub(redis.sha1hex(text), 1, 5), 16))
+end
+
+local function task_of(member)
+  return string.sub(member, 1, ID_LENGTH), string.sub(member, ID_LENGTH + 1, ID_LENGTH + DIGEST_LENGTH)
+end
+
+local function move_to_bands(now)
+  local found, bands = call('ZRANGE', schedule, 0, now, 'BYSCORE', 'LIMIT', 0, MAX_MOVED, 'WITHSCORES'), {}
+  for i = 1, #found, 2 do
+    local id, caller = task_of(found[i])
+    local header = not bands[caller] and call('HGET', conversation_key(caller, id), 'c')
+    if header then
+      local length, names = string.match(decode(header).caller, '^(%d+):(.*)')
+      bands[caller] = band_of(string.sub(names, 1, length))
+    end
+    call('ZADD', schedule, (bands[caller] or -BAND) + math.floor(found[i + 1] / 1000), found[i])
+  end
+end
+
+-- Returns the first hook of the next band from a score on, going round, and where the band after that starts.
+local function next_in_turn(from)
+  for _, lowest in ipairs({from, '-inf'}) do
+    local first = call('ZRANGE', schedule, lowest, '(0', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES')
+    if first[1] then
+      return first[1], (math.floor(first[2] / BAND) + 1) * BAND
+    end
+  end
+end
+
 if ARGV[1] == 'claim' then
   local token, limit, lease = unpack(ARGV, 2)
-  local now, claimed = clock(), {}
-  for _, member in ipairs(call('ZRANGE', schedule, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)) do
-    local id, caller = string.sub(member, 1, ID_LENGTH), string.sub(member, ID_LENGTH + 1, ID_LENGTH + DIGEST_LENGTH)
+  local now, claimed, member, from = clock(), {}, nil, band_of(token) -- the token is random, so no band is always last
+  move_to_bands(now)
+  for _ = 1, tonumber(limit) do
+    member, from = next_in_turn(from)
+    if not member then
+      break
+    end
+    local id, caller = task_of(member)
     local hook_id = string.sub(member, ID_LENGTH + DIGEST_LENGTH + 1)
     local hooks, name = load_hooks(caller, id)
     local hook = hooks and hooks[hook_id]
