@@ -66,8 +66,8 @@ func TestTheRetryOfAnEvictedMessageRepeatsNoTool(t *testing.T) {
 		client.Send(t, withAttachment("echo hi", 200_000))
 	}
 	a2atest.Refused(client.TryGet(t, &a2a.GetTaskRequest{ID: paid.ID}))(t, -32001)
-	if retried, refusal := client.TrySend(t, a2atest.Waiting(payment)); refusal == nil {
-		t.Errorf("the retry gave task %s, want an error", retried.ID)
+	if refusal := a2atest.Refused(client.TrySend(t, a2atest.Waiting(payment)))(t, -32602); !strings.Contains(refusal.Message, "dropped to make room") {
+		t.Errorf("the retry was refused with %q, which does not say that its task was dropped", refusal.Message)
 	}
 	if runs := tools.Runs("write_note"); !slices.Equal(runs, []string{"paid"}) {
 		t.Errorf("the tool ran for %q, want once", runs)
