@@ -44,6 +44,7 @@ type Exchange struct {
 	produced bool
 	// outcome has a state once the peer has settled.
 	outcome task.Outcome
+	tally   tally
 
 	// mu guards what Cancel reads. The goroutine that runs the exchange locks it only to write.
 	mu   sync.Mutex
@@ -71,6 +72,8 @@ func (e *Exchange) Send(start, ctx context.Context, request *a2a.SendMessageRequ
 	e.sent = request.Message
 	e.mu.Unlock()
 
+	ctx, stop := e.counting(ctx)
+	defer stop()
 	err = e.deliver(ctx, request)
 	if err != nil && !e.linked && e.client.discovery != nil && ctx.Err() == nil {
 		e.client.discovery.expire() // the peer may have moved its endpoint
@@ -83,6 +86,8 @@ func (e *Exchange) Send(start, ctx context.Context, request *a2a.SendMessageRequ
 
 // Attach follows the task of the exchange's link, as Send does, but sends nothing.
 func (e *Exchange) Attach(ctx context.Context) (task.Outcome, error) {
+	ctx, stop := e.counting(ctx)
+	defer stop()
 	e.linked = true
 	return e.conclude(ctx, e.follow(ctx))
 }

@@ -23,8 +23,14 @@ type fault struct {
 	quotable bool
 	// transient says that the same call may work later, and lost that the peer may have acted on it.
 	transient, lost bool
+	// exhausted says that the fault is ours, for want of memory.
+	exhausted bool
 	// status is what the peer's refusal means in HTTP's terms, and rpcCode is its code on JSON-RPC.
 	status, rpcCode int
+}
+
+var errNoMemory = &fault{
+	reason: "The peer did act on the request, but its reply was dropped because the gateway is short of memory", exhausted: true,
 }
 
 func (f *fault) Error() string { return f.reason }
@@ -41,6 +47,9 @@ func unreachable(err error) *fault {
 }
 
 func broken(err error) *fault {
+	if errors.Is(err, errNoMemory) { // we stopped reading
+		return errNoMemory
+	}
 	return &fault{reason: "The connection to the peer was lost before it had answered", detail: detailOf(err), transient: true, lost: true}
 }
 
@@ -108,6 +117,8 @@ func (f *fault) failure(secrets *redact.Redactor) *content.Failure {
 	failure := &content.Failure{Reason: f.reason + "."}
 	if f.lost {
 		failure.Kind = content.Interrupted
+	} else if f.exhausted {
+		failure.Kind = content.Exhausted
 	}
 	detail := fmt.Sprintf("%.*s", maxQuotedRunes, secrets.Replace(f.detail))
 	if f.quotable {

@@ -63,6 +63,7 @@ func (e *Exchange) poll(ctx context.Context) (err error) {
 	}
 	ctx, stop := context.WithTimeout(ctx, getTimeout)
 	defer stop()
+	defer e.tally.lower(0)
 	snapshot, err := e.endpoint.get(ctx, e.header(), e.link.TaskID)
 	if err != nil {
 		return err
@@ -76,6 +77,7 @@ func (e *Exchange) watch(ctx context.Context) (again bool, err error) {
 	if !e.endpoint.streaming || e.endpoint.protocol == config.ProtocolLegacy {
 		return false, nil
 	}
+	defer e.tally.lower(0)
 	anchored := false
 	for event, failure := range e.endpoint.subscribe(ctx, e.header(), e.link.TaskID) {
 		if failure != nil { // the next get tells a finished task from a dead peer

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	grpcpeer "google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/aura-gateway/aura/internal/wire"
 )
@@ -98,6 +99,14 @@ func (b *grpcBinding) encode(request *a2a.SendMessageRequest) (*a2apb.SendMessag
 	return encoded, nil
 }
 
+// fromProto counts a reply, and converts it.
+func fromProto[Message proto.Message, Out any](ctx context.Context, reply Message, convert func(Message) (Out, error), read func(*wire.Reader) Out) (value Out, err error) {
+	if err := tallyOf(ctx).holdArrived(proto.Size(reply)); err != nil {
+		return value, err
+	}
+	return wire.FromProto(reply, convert, read)
+}
+
 func sendResult(reply *a2apb.SendMessageResponse) (a2a.Event, error) {
 	return pbconv.FromProtoSendMessageResponse(reply)
 }
@@ -110,7 +119,7 @@ func (b *grpcBinding) send(ctx context.Context, header http.Header, request *a2a
 	err = b.invoke(ctx, header, func(c grpcCall) error {
 		reply, err := c.stub.SendMessage(c.ctx, encoded, c.option)
 		if err == nil {
-			event, err = wire.FromProto(reply, sendResult, (*wire.Reader).Event)
+			event, err = fromProto(ctx, reply, sendResult, (*wire.Reader).Event)
 		}
 		return err
 	})
@@ -147,10 +156,11 @@ func (b *grpcBinding) listen(ctx context.Context, header http.Header, open func(
 				} else if err != nil {
 					return err
 				}
-				event, err := wire.FromProto(frame, pbconv.FromProtoStreamResponse, (*wire.Reader).Event)
+				event, err := fromProto(ctx, frame, pbconv.FromProtoStreamResponse, (*wire.Reader).Event)
 				if err != nil || !yield(event, nil) {
 					return err
 				}
+				tallyOf(ctx).lower(0)
 			}
 		})
 		if err != nil {
@@ -163,7 +173,7 @@ func (b *grpcBinding) get(ctx context.Context, header http.Header, id a2a.TaskID
 	err = b.invoke(ctx, header, func(c grpcCall) error {
 		reply, err := c.stub.GetTask(c.ctx, &a2apb.GetTaskRequest{Tenant: b.tenant, Id: string(id)}, c.option)
 		if err == nil {
-			found, err = wire.FromProto(reply, pbconv.FromProtoTask, (*wire.Reader).Task)
+			found, err = fromProto(ctx, reply, pbconv.FromProtoTask, (*wire.Reader).Task)
 		}
 		return err
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/go-faster/jx"
 
+	"github.com/aura-gateway/aura/internal/intake"
 	"github.com/aura-gateway/aura/internal/sse"
 	"github.com/aura-gateway/aura/internal/wire"
 )
@@ -33,15 +34,16 @@ func (b *httpBinding) call(ctx context.Context, header http.Header, op *operatio
 		return err
 	}
 	defer response.Body.Close()
-	return b.readReply(response, read)
+	return b.readReply(ctx, response, read)
 }
 
-func (b *httpBinding) readReply(response *http.Response, read func(*wire.Reader)) error {
+func (b *httpBinding) readReply(ctx context.Context, response *http.Response, read func(*wire.Reader)) error {
+	response.Body = &countedBody{ReadCloser: response.Body, ctx: ctx, tally: tallyOf(ctx)}
 	body, err := readBody(response, b.options.MaxReplyBytes)
 	if err != nil {
 		return err
 	}
-	return b.decode(wire.NewReader(b.dialect, nil), body, read)
+	return b.decode(ctx, wire.NewReader(b.dialect, nil), body, read)
 }
 
 // listen makes a request whose reply is a stream.
@@ -56,11 +58,12 @@ func (b *httpBinding) listen(ctx context.Context, header http.Header, op *operat
 		var event a2a.Event
 		read := func(r *wire.Reader) { event = r.Event() }
 		if !strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), eventStream) {
-			err := b.readReply(response, read) // an error known at the start is a plain reply
+			err := b.readReply(ctx, response, read) // an error known at the start is a plain reply
 			yield(event, err)
 			return
 		}
-		frames, reader := sse.NewReader(response.Body, b.options.MaxReplyBytes), wire.NewReader(b.dialect, nil)
+		body := &countedBody{ReadCloser: response.Body, ctx: ctx, tally: tallyOf(ctx)}
+		frames, reader := sse.NewReader(body, b.options.MaxReplyBytes), wire.NewReader(b.dialect, nil)
 		for {
 			frame, err := frames.Next()
 			switch {
@@ -71,9 +74,10 @@ func (b *httpBinding) listen(ctx context.Context, header http.Header, op *operat
 			case err != nil:
 				err = broken(err)
 			case len(frame.Data) == 0 || string(frame.Name) == "ping":
+				body.eventDone(len(frame.Data))
 				continue
 			default:
-				err = b.decode(reader, frame.Data, read)
+				err = b.decode(ctx, reader, frame.Data, read)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -83,6 +87,7 @@ func (b *httpBinding) listen(ctx context.Context, header http.Header, op *operat
 				drain(response.Body)
 				return
 			}
+			body.eventDone(len(frame.Data))
 		}
 	}
 }
@@ -99,7 +104,7 @@ func readBody(response *http.Response, limit int) ([]byte, error) {
 	switch length := response.ContentLength; {
 	case length > int64(limit):
 		return nil, tooLarge(limit)
-	case length >= 0:
+	case length >= 0 && length <= intake.SmallBytes: // a larger one takes memory only as it is counted
 		body = make([]byte, length)
 		_, err = io.ReadFull(response.Body, body)
 	default:
@@ -115,10 +120,13 @@ func readBody(response *http.Response, limit int) ([]byte, error) {
 }
 
 // decode has read decode the result in a reply or in one event of a stream.
-func (b *httpBinding) decode(r *wire.Reader, document []byte, read func(*wire.Reader)) error {
+func (b *httpBinding) decode(ctx context.Context, r *wire.Reader, document []byte, read func(*wire.Reader)) error {
 	document, err := replyBounds.Accept(document)
 	if err != nil {
 		return malformed(err.Error())
+	}
+	if err := tallyOf(ctx).holdDecoded(ctx, document); err != nil {
+		return err
 	}
 	if r.Reset(document); b.rest {
 		read(r)

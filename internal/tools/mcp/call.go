@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -107,7 +108,7 @@ func (c *toolCall) runIn(ctx context.Context, session *session) error {
 		c.source.pool.addTask(session, c.Request.Key, c.turn)
 	}
 	err := c.send(ctx, session.conn, c.headerFor(session), session.token)
-	if err == nil || ctx.Err() != nil || errors.Is(err, errTooLarge) {
+	if err == nil || ctx.Err() != nil || errors.Is(err, errTooLarge) || errors.Is(err, share.ErrNoRoom) {
 		return err
 	}
 	session.changes.Add(1) // the next listing then shows whether the session still works

@@ -63,7 +63,7 @@ func (s *session) startChild() (transport, error) {
 
 // readLines skips the lines that are not JSON-RPC, since servers print banners and logs there.
 func (s *session) readLines(stdout io.Reader, d *duplex) {
-	lines, line := bufio.NewReaderSize(stdout, 16<<10), &frame{limit: s.source.pool.maxFrameBytes}
+	lines, line := bufio.NewReaderSize(stdout, 16<<10), &frame{limit: s.source.pool.maxFrameBytes, room: d.room}
 	for {
 		err := line.readLine(lines)
 		d.receive(line)

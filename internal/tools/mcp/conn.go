@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.opentelemetry.io/otel/propagation"
 
+	"github.com/aura-gateway/aura/internal/intake"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -44,6 +45,13 @@ type request struct {
 	body                []byte
 	// tenant is empty for a request of the session itself.
 	tenant string
+	// meter counts the reply to a tool call.
+	meter *intake.Meter
+}
+
+// room counts a frame that can only be for this request.
+func (r *request) room(ctx context.Context) room {
+	return func(size int) error { return r.meter.Hold(ctx, intake.Copies*size) }
 }
 
 // conn makes requests of one server. It is safe for concurrent use once the version is settled.
@@ -118,7 +126,8 @@ func (c *conn) callTool(ctx context.Context, header http.Header, name string, in
 		return reply, errors.Join(errNotSent, err)
 	}
 	r := c.newRequest(header, methodCall, params)
-	r.tenant = invocation.Request.Tenant
+	r.tenant, r.meter = invocation.Request.Tenant, intake.NewMeter(invocation.Request)
+	defer r.meter.Close()
 	err = c.call(ctx, r, func(result []byte) (err error) {
 		reply, err = readToolReply(result, c.pool.options.MaxReplyBytes)
 		return err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"sync"
+
+	"github.com/aura-gateway/aura/internal/intake"
 )
 
 // duplex is a transport on which all of the server's messages share one stream: stdio or sse.
@@ -13,12 +15,21 @@ type duplex struct {
 	// answering bounds the answers to the server's own requests that are being written.
 	answering chan struct{}
 
+	// payer is the call that the frame being read is counted against. Only the reader uses it.
+	payer *awaited
+
 	mu      sync.Mutex
-	pending map[string]chan message
+	pending map[string]*awaited
+}
+
+// awaited is a request whose reply has not come.
+type awaited struct {
+	*request
+	replies chan message
 }
 
 func newDuplex(s *session, write func(context.Context, *request) error) *duplex {
-	return &duplex{session: s, write: write, answering: make(chan struct{}, 16), pending: map[string]chan message{}}
+	return &duplex{session: s, write: write, answering: make(chan struct{}, 16), pending: map[string]*awaited{}}
 }
 
 func (d *duplex) send(ctx context.Context, r *request) error {
@@ -31,7 +42,7 @@ func (d *duplex) send(ctx context.Context, r *request) error {
 func (d *duplex) call(ctx context.Context, r *request, read func([]byte) error) error {
 	replies := make(chan message, 1)
 	d.mu.Lock()
-	d.pending[r.id] = replies
+	d.pending[r.id] = &awaited{request: r, replies: replies}
 	d.mu.Unlock()
 	defer d.forget(r.id)
 
@@ -53,21 +64,26 @@ func (d *duplex) call(ctx context.Context, r *request, read func([]byte) error) 
 	}
 }
 
-// forget returns where the request's reply was awaited, or nil if it was not.
-func (d *duplex) forget(id string) chan message {
+// forget returns the request with this id, or nil if it is not awaited.
+func (d *duplex) forget(id string) *awaited {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	replies := d.pending[id]
+	call := d.pending[id]
 	delete(d.pending, id)
-	return replies
+	return call
 }
 
-// receive hands out a frame's messages, and never waits: a server may not read until it has written.
+// receive hands out a frame's messages. It never waits for a write: a server may not read until it has written.
 func (d *duplex) receive(f *frame) {
 	for _, m := range f.messages() {
-		if replies := d.forget(m.repliesTo()); replies != nil {
+		if call := d.forget(m.repliesTo()); call != nil {
+			if m.problem == nil && f.size > intake.SmallBytes {
+				if err := d.handOver(call, f.size); err != nil {
+					m = message{problem: err}
+				}
+			}
 			f.data = nil // the call now owns the memory
-			replies <- m
+			call.replies <- m
 		} else if answer := m.answer(); answer != nil {
 			d.sendAnswer(answer)
 		} else {

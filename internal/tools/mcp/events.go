@@ -17,10 +17,22 @@ import (
 // readers are large enough for a typical reply to take one system call.
 var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 16<<10) }}
 
+func borrowReader(source io.Reader) *bufio.Reader {
+	reader := readers.Get().(*bufio.Reader)
+	reader.Reset(source)
+	return reader
+}
+
+func releaseReader(reader *bufio.Reader) {
+	reader.Reset(nil)
+	readers.Put(reader)
+}
+
 // eventStream is a stream of server-sent events, over all the connections that carry it. Unlike
 // package sse it reads on after an event that is too large, and keeps what a reconnection needs.
 type eventStream struct {
 	limit  int
+	room   room
 	lastID string
 	// retry is the wait before reconnecting that the server asked for.
 	retry time.Duration
@@ -29,13 +41,9 @@ type eventStream struct {
 // read passes each event of a connection to handle, until that returns false or the connection ends.
 // The frame is valid only during the call.
 func (s *eventStream) read(body io.Reader, handle func(name string, data *frame) (more bool)) error {
-	lines, data := readers.Get().(*bufio.Reader), borrowFrame(s.limit)
-	lines.Reset(body)
-	defer func() {
-		lines.Reset(nil)
-		readers.Put(lines)
-		data.release()
-	}()
+	lines, data := borrowReader(body), borrowFrame(s.limit, s.room)
+	defer releaseReader(lines)
+	defer data.release()
 
 	name, id := "message", s.lastID
 	for {

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/aura-gateway/aura/internal/redact"
+	"github.com/aura-gateway/aura/internal/share"
 )
 
 // After these the server has not acted on the request.
@@ -27,6 +28,9 @@ var (
 	errTooLarge   = errors.New("the reply is too large")
 	errUnreadable = errors.New("the reply could not be read")
 )
+
+// errUnasked drops a large message that no request waits for. Its method and id are all that is needed.
+var errUnasked = errors.New("nothing waits for a reply")
 
 // statusError is an HTTP response that is not a success.
 type statusError struct {
@@ -77,6 +81,9 @@ func (s *source) callFailure(err error, header http.Header) string {
 		return fmt.Sprintf("The call timed out after %s.", s.cfg.Timeout) + doubt
 	case errors.Is(err, errTooLarge):
 		return fmt.Sprintf("The tool's reply was over the limit of %d bytes, so ask for less.", s.pool.options.MaxReplyBytes) + doubt
+	case errors.Is(err, share.ErrNoRoom):
+		return "The tool did run, but its reply was dropped because the gateway is short of memory. Do not repeat a call " +
+			"that changes something. To read again, ask for less."
 	case errors.Is(err, errUnreadable):
 		return fmt.Sprintf("The tool server %q replied, but %s.", s.cfg.Name, s.redact(err.Error(), header)) + doubt
 	}

@@ -59,7 +59,7 @@ func (s *session) subscribe() {
 // followStream reads the stream that belongs to no request. A server or proxy may end it at any time.
 func (s *session) followStream(t *streamable) {
 	defer s.settleListening()
-	stream := eventStream{limit: t.maxFrameBytes}
+	stream := eventStream{limit: t.maxFrameBytes, room: func(int) error { return errUnasked }}
 	for brief := 0; brief < reopenings; brief++ {
 		r := &request{version: s.conn.version, header: *s.header.Load()}
 		response, err := t.reopen(s.life, r, &stream)

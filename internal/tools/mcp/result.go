@@ -44,7 +44,7 @@ type resultReader struct {
 
 // readToolReply gives the model each part of a result once. The limit is on the text that it gets.
 func readToolReply(result []byte, limit int) (toolReply, error) {
-	r := resultReader{scratch: borrowFrame(0)}
+	r := resultReader{scratch: borrowFrame(0, nil)}
 	defer r.scratch.release()
 	err := jx.DecodeBytes(result).ObjBytes(r.member)
 	switch {

@@ -26,7 +26,7 @@ func (s *session) connectSSE(o *origin) (transport, error) {
 	named := make(chan struct{})
 	go func() {
 		defer response.Body.Close()
-		stream := eventStream{limit: s.source.pool.maxFrameBytes}
+		stream := eventStream{limit: s.source.pool.maxFrameBytes, room: d.room}
 		err := stream.read(response.Body, func(name string, data *frame) bool {
 			if endpoint != nil && isMessage(name) {
 				d.receive(data)

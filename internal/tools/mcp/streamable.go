@@ -80,7 +80,7 @@ func (t *streamable) call(ctx context.Context, r *request, read func([]byte) err
 	}
 	switch media := mediaType(response); media {
 	case mediaJSON:
-		return t.readJSON(body, r, read)
+		return t.readJSON(ctx, body, r, read)
 	case mediaEvents:
 		return t.readEvents(lasting, body, r, read)
 	default:
@@ -93,8 +93,8 @@ func isReply(m *message, r *request) bool {
 	return m.repliesTo() == r.id || m.id == nil && m.failure != nil
 }
 
-func (t *streamable) readJSON(body io.Reader, r *request, read func([]byte) error) error {
-	data := borrowFrame(t.maxFrameBytes)
+func (t *streamable) readJSON(ctx context.Context, body io.Reader, r *request, read func([]byte) error) error {
+	data := borrowFrame(t.maxFrameBytes, r.room(ctx))
 	defer data.release()
 	if err := data.readAll(body); err != nil {
 		return err
@@ -109,7 +109,7 @@ func (t *streamable) readJSON(body io.Reader, r *request, read func([]byte) erro
 
 // readEvents reads up to the reply. A server may close a stream whose events have ids, and expect us back.
 func (t *streamable) readEvents(ctx context.Context, body *responseBody, r *request, read func([]byte) error) (outcome error) {
-	stream, replied := eventStream{limit: t.maxFrameBytes}, false
+	stream, replied := eventStream{limit: t.maxFrameBytes, room: r.room(ctx)}, false
 	handle := func(name string, data *frame) bool {
 		if !isMessage(name) {
 			return true

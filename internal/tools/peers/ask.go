@@ -17,6 +17,7 @@ func ask(ctx context.Context, client *peer.Client, request *task.Request, messag
 	answer := &collector{log: task.NewLog(""), limit: client.MaxReplyBytes()}
 	answer.log.AddPrompt(&task.Prompt{Message: message})
 	exchange := client.Exchange(request, peer.Link{}, answer)
+	answer.keep = func(bytes int) error { return exchange.Keep(ctx, bytes) }
 	outcome, err := exchange.Send(ctx, ctx, &a2a.SendMessageRequest{
 		Message: message, Config: &a2a.SendMessageConfig{AcceptedOutputModes: []string{"text/plain"}},
 	})
@@ -37,6 +38,7 @@ func ask(ctx context.Context, client *peer.Client, request *task.Request, messag
 type collector struct {
 	log    *task.Log
 	limit  int
+	keep   func(bytes int) error
 	linked bool
 }
 
@@ -46,7 +48,7 @@ func (c *collector) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
 	if c.log.AddArtifact(update); c.log.Size() > c.limit {
 		return &content.Failure{Reason: fmt.Sprintf("The peer's answer passed the limit of %d bytes.", c.limit)}
 	}
-	return nil
+	return c.keep(c.log.Size())
 }
 
 // Progress is dropped, since a tool has only a result.
