@@ -1,13 +1,14 @@
 // Package intake counts a reply from another server against its turn's memory while it is read and decoded.
 //
 // A reply's size is known only at its end, so many that grow at once could each hold a part of the budget
-// and wait for the rest. They therefore grow as new work does, which leaves half of it free, and one reply
-// of each tenant at a time takes the tenant's lane and grows into that half.
+// and wait for the rest. Together they therefore grow into only a quarter of it, and one reply of each tenant
+// at a time takes the tenant's lane, in which it may use whatever is free.
 package intake
 
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aura-gateway/aura/internal/share"
@@ -28,13 +29,19 @@ const (
 	pause = 10 * time.Millisecond
 )
 
-// lanes has an entry for each tenant whose lane is taken.
-var lanes sync.Map
+// tenants has a *tenant for each name.
+var tenants sync.Map
+
+// tenant is what the meters of one tenant have in common.
+type tenant struct {
+	held      atomic.Int64
+	laneTaken atomic.Bool
+}
 
 // Meter counts the replies of one call. It is safe for concurrent use. A nil or closed meter counts nothing.
 type Meter struct {
 	claim  *share.Claim
-	tenant string
+	tenant *tenant
 
 	mu             sync.Mutex
 	held           int
@@ -46,7 +53,8 @@ func NewMeter(request *task.Request) *Meter {
 	if request.Memory == nil {
 		return nil
 	}
-	return &Meter{claim: request.Memory, tenant: request.Tenant}
+	found, _ := tenants.LoadOrStore(request.Tenant, &tenant{})
+	return &Meter{claim: request.Memory, tenant: found.(*tenant)}
 }
 
 // TryHold makes bytes the count of all that the call holds, if there is room now. A lower count always works.
@@ -67,17 +75,20 @@ func (m *Meter) TryHold(bytes int) bool {
 	case more > 0 && !m.growLocked(more):
 		return false
 	}
+	m.tenant.held.Add(int64(bytes - m.held))
 	m.held = bytes
 	return true
 }
 
 func (m *Meter) growLocked(more int) bool {
 	if !m.inLane {
-		if m.held+more <= laneBytes && m.claim.Weigh(more) == nil {
+		// Weigh leaves half of the budget free, and weighing the tenant's replies a second time halves the rest.
+		again := int(m.tenant.held.Load()) + more
+		if m.held+more <= laneBytes && m.claim.Weigh(more+again) == nil {
+			m.claim.Force(-again)
 			return true
 		}
-		_, taken := lanes.LoadOrStore(m.tenant, nil)
-		m.inLane = !taken
+		m.inLane = m.tenant.laneTaken.CompareAndSwap(false, true)
 	}
 	return m.inLane && m.claim.Grow(more) == nil
 }
@@ -86,7 +97,7 @@ func (m *Meter) shrinkLocked(bytes int) {
 	m.claim.Force(bytes - m.held)
 	if m.inLane {
 		m.inLane = false
-		lanes.Delete(m.tenant)
+		m.tenant.laneTaken.Store(false)
 	}
 }
 
@@ -103,6 +114,7 @@ func (m *Meter) Close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.shrinkLocked(0)
+	m.tenant.held.Add(int64(-m.held))
 	m.held, m.closed = 0, true
 }
 

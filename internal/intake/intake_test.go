@@ -19,13 +19,13 @@ func turnOf(memory *share.Memory, tenant string) *task.Request {
 
 func TestRepliesThatGrowAtOnceAllArrive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		memory := share.NewMemory(57*mib, func() bool { return true })
+		memory := share.NewMemory(29*mib, func() bool { return true })
 		var replies sync.WaitGroup
 		for range 30 {
 			replies.Go(func() {
 				meter := NewMeter(turnOf(memory, "t"))
 				defer meter.Close()
-				for size := mib; size <= 21*mib; size += mib {
+				for size := mib; size <= 33*mib; size += mib {
 					if err := meter.Hold(t.Context(), size); err != nil {
 						t.Errorf("at %d bytes: %v", size, err)
 						return

@@ -47,11 +47,16 @@ type request struct {
 	tenant string
 	// meter counts the reply to a tool call.
 	meter *intake.Meter
+	// textLimit bounds what the reply is decoded into.
+	textLimit int
 }
+
+// weight is the memory that a reply of this size takes while it is decoded.
+func (r *request) weight(size int) int { return size + (intake.Copies-1)*min(size, r.textLimit) }
 
 // room counts a frame that can only be for this request.
 func (r *request) room(ctx context.Context) room {
-	return func(size int) error { return r.meter.Hold(ctx, intake.Copies*size) }
+	return func(size int) error { return r.meter.Hold(ctx, r.weight(size)) }
 }
 
 // conn makes requests of one server. It is safe for concurrent use once the version is settled.
@@ -126,10 +131,10 @@ func (c *conn) callTool(ctx context.Context, header http.Header, name string, in
 		return reply, errors.Join(errNotSent, err)
 	}
 	r := c.newRequest(header, methodCall, params)
-	r.tenant, r.meter = invocation.Request.Tenant, intake.NewMeter(invocation.Request)
+	r.tenant, r.meter, r.textLimit = invocation.Request.Tenant, intake.NewMeter(invocation.Request), c.pool.options.MaxReplyBytes
 	defer r.meter.Close()
 	err = c.call(ctx, r, func(result []byte) (err error) {
-		reply, err = readToolReply(result, c.pool.options.MaxReplyBytes)
+		reply, err = readToolReply(result, r.textLimit)
 		return err
 	})
 	return reply, err

@@ -18,12 +18,13 @@ func (d *duplex) room(size int) error {
 	var awaited bool
 	err := intake.Await(d.session.life, func() bool {
 		payer, several := d.choosePayer()
-		if awaited = payer != nil; !awaited || several {
+		awaited = payer != nil
+		if !awaited || several {
 			d.setPayer(nil)
 			return true
 		}
 		d.setPayer(payer)
-		return payer.meter.TryHold(intake.Copies * size)
+		return payer.meter.TryHold(payer.weight(size))
 	})
 	if !awaited {
 		return errUnasked
@@ -39,7 +40,8 @@ func (d *duplex) handOver(call *awaited, size int) error {
 	d.payer = nil
 	var held bool
 	_ = intake.Await(d.session.life, func() bool { // held says how it ended
-		if held = call.meter.TryHold(intake.Copies * size); held {
+		held = call.meter.TryHold(call.weight(size))
+		if held {
 			return true
 		}
 		other, several := d.choosePayer()

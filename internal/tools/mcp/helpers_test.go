@@ -132,6 +132,7 @@ func newPool(t *testing.T, options Options) *Pool {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	pool := NewPool(options)
 	pool.patience, pool.discoverPatience = testkit.Patience, testkit.Patience
+	pool.placePatience = 0
 	t.Cleanup(pool.Close)
 	return pool
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -87,7 +88,7 @@ func TestTenantWithNoRoomDoesNotHoldUpASharedStream(t *testing.T) {
 			go func() {
 				meter := intake.NewMeter(claiming(memory, tenant))
 				defer meter.Close()
-				outcome <- fmt.Sprint(d.call(t.Context(), &request{id: tenant, tenant: tenant, meter: meter}, func([]byte) error { return nil }))
+				outcome <- fmt.Sprint(d.call(t.Context(), &request{id: tenant, tenant: tenant, meter: meter, textLimit: 8 * mib}, func([]byte) error { return nil }))
 			}()
 			synctest.Wait()
 			return outcome
@@ -126,4 +127,19 @@ func TestLargeMessageThatNobodyAwaitsIsNotKept(t *testing.T) {
 	wantCount(t, "bytes kept", len(line.data), 0)
 	d.receive(line)
 	wantCount(t, "changes heard of", int(d.session.changes.Load()), 1)
+}
+
+func TestResultOverTheLimitIsRefusedBeforeItIsCopied(t *testing.T) {
+	for _, form := range []string{`{"content":[{"type":"text","text":"%s"}]}`, `{"structuredContent":{"a":"%s"}}`} {
+		for _, piece := range []string{"xxxx", `xx\n`} {
+			result := fmt.Appendf(nil, form, strings.Repeat(piece, mib))
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, err := readToolReply(result, 1000)
+			runtime.ReadMemStats(&after)
+			if taken := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, errTooLarge) || taken > mib {
+				t.Errorf("%s of %s: got %v, after taking %d bytes", form, piece, err, taken)
+			}
+		}
+	}
 }

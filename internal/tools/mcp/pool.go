@@ -64,6 +64,9 @@ type Pool struct {
 	patience time.Duration
 	// discoverPatience is how long server/discover gets before the older handshake is tried.
 	discoverPatience time.Duration
+	// placePatience is how long a turn waits for a place in the pool, behind the others in its tenant's queue.
+	placePatience time.Duration
+	queues        tenantQueues
 	// requestIDs starts at random, since replicas may share a session and its ids must not repeat.
 	requestIDs atomic.Int64
 	running    sync.WaitGroup
@@ -111,7 +114,7 @@ func NewPool(options Options) *Pool {
 	p := &Pool{
 		options: options, identity: &sdk.Implementation{Name: "aura-gateway", Version: options.Version},
 		maxFrameBytes: min(options.MaxReplyBytes, math.MaxInt/wireFactor-1) * wireFactor,
-		patience:      10 * time.Second, discoverPatience: 3 * time.Second,
+		patience:      10 * time.Second, discoverPatience: 3 * time.Second, placePatience: 10 * time.Second,
 		sessions: map[sessionKey]*session{}, held: map[string]int{}, holds: map[sessionKey]int{}, turns: map[turnKey]*runningTurn{},
 	}
 	p.requestIDs.Store(rand.Int64N(1 << 30)) // some servers keep an id in 32 bits
@@ -131,8 +134,33 @@ func (p *Pool) Close() {
 	p.running.Wait()
 }
 
-// acquire returns the key's session, which may still be opening. The caller releases it.
+// acquire returns the key's session, which may still be opening. The caller releases it. It waits for a
+// place, since a burst of callers can fill the pool with sessions that are needed only for a moment.
 func (p *Pool) acquire(ctx context.Context, source *source, tenant string, key sessionKey, header http.Header) (*session, error) {
+	const pause = 20 * time.Millisecond
+	s, err := p.tryAcquire(ctx, source, tenant, key, header)
+	if !errors.Is(err, errPoolFull) {
+		return s, err
+	}
+	waiting, stop := context.WithTimeoutCause(ctx, p.placePatience, errPoolFull)
+	defer stop()
+	err = p.queues.atFront(waiting, tenant, func() error {
+		for {
+			s, err = p.tryAcquire(ctx, source, tenant, key, header)
+			if !errors.Is(err, errPoolFull) {
+				return err
+			}
+			select {
+			case <-time.After(pause):
+			case <-waiting.Done():
+				return context.Cause(waiting)
+			}
+		}
+	})
+	return s, err
+}
+
+func (p *Pool) tryAcquire(ctx context.Context, source *source, tenant string, key sessionKey, header http.Header) (*session, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {

@@ -34,6 +34,10 @@ type block struct {
 type resultReader struct {
 	// scratch is where strings are unescaped.
 	scratch *frame
+	// limit bounds the text. Only an oversized result, which is itself longer, can pass it, so only there is
+	// a string measured before it is copied.
+	limit, textBytes int
+	oversized        bool
 
 	blocks     []block
 	hasContent bool
@@ -44,7 +48,7 @@ type resultReader struct {
 
 // readToolReply gives the model each part of a result once. The limit is on the text that it gets.
 func readToolReply(result []byte, limit int) (toolReply, error) {
-	r := resultReader{scratch: borrowFrame(0, nil)}
+	r := resultReader{scratch: borrowFrame(0, nil), limit: limit, oversized: len(result) > limit}
 	defer r.scratch.release()
 	err := jx.DecodeBytes(result).ObjBytes(r.member)
 	switch {
@@ -62,8 +66,8 @@ func readToolReply(result []byte, limit int) (toolReply, error) {
 		return toolReply{}, fmt.Errorf("%w: it holds only %s", errUnreadable, r.blocks[0].text)
 	}
 
-	text := r.text()
-	if len(text) > limit {
+	text, err := r.text()
+	if err != nil || len(text) > limit {
 		return toolReply{}, errTooLarge
 	}
 	if r.isError && text == "" {
@@ -72,19 +76,23 @@ func readToolReply(result []byte, limit int) (toolReply, error) {
 	return toolReply{text: text, isError: r.isError}, nil
 }
 
-func (r *resultReader) text() string {
+func (r *resultReader) text() (string, error) {
 	lines := make([]string, len(r.blocks), len(r.blocks)+1)
 	for i, b := range r.blocks {
 		lines[i] = b.text
 	}
 	if r.structured != nil && !r.repeats(r.structured) {
-		lines = append(lines, r.withoutRepeats(r.structured))
+		rest, err := r.withoutRepeats(r.structured)
+		if err != nil {
+			return "", err
+		}
+		lines = append(lines, rest)
 	}
 	text := strings.Join(lines, "\n")
 	if !utf8.ValidString(text) {
-		return strings.ToValidUTF8(text, "\uFFFD")
+		return strings.ToValidUTF8(text, "\uFFFD"), nil
 	}
-	return text
+	return text, nil
 }
 
 func (r *resultReader) member(d *jx.Decoder, key []byte) (err error) {
@@ -109,11 +117,11 @@ func (r *resultReader) member(d *jx.Decoder, key []byte) (err error) {
 }
 
 func (r *resultReader) readBlock(d *jx.Decoder) error {
-	if len(r.blocks) == maxBlocks {
+	if len(r.blocks) == maxBlocks || r.textBytes > r.limit {
 		return errTooLarge
 	}
 	b, err := r.decodeBlock(d)
-	r.blocks = append(r.blocks, b)
+	r.blocks, r.textBytes = append(r.blocks, b), r.textBytes+len(b.text)
 	return err
 }
 
@@ -172,6 +180,9 @@ func (r *resultReader) readFields(d *jx.Decoder, f *blockFields) error {
 		case "text":
 			var text []byte
 			text, err = r.unescape(d)
+			if len(text) > r.limit {
+				return errTooLarge
+			}
 			f.text, f.hasText = string(text), true
 		default:
 			err = d.Skip()
@@ -182,6 +193,19 @@ func (r *resultReader) readFields(d *jx.Decoder, f *blockFields) error {
 
 // unescape reads a string, which is valid until the next one.
 func (r *resultReader) unescape(d *jx.Decoder) (_ []byte, err error) {
+	if r.oversized && d.Next() == jx.String {
+		raw, err := d.Raw()
+		if err != nil {
+			return nil, err
+		}
+		switch escapes := bytes.Count(raw, []byte(`\`)); {
+		case escapes == 0:
+			return raw[1 : len(raw)-1], nil
+		case len(raw)-len(`""`)-escapes-len("0000")*bytes.Count(raw, []byte(`\u`)) > r.limit: // the least that it can come to
+			return nil, errTooLarge
+		}
+		d = jx.DecodeBytes(raw)
+	}
 	r.scratch.data, err = d.StrAppend(r.scratch.data[:0])
 	return r.scratch.data, err
 }

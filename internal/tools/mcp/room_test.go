@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/aura-gateway/aura/internal/config"
@@ -132,4 +133,20 @@ func TestMoreCallersThanSessionsKeepTheirStateOverHTTP(t *testing.T) {
 		running.end(tools.ErrTaskOver)
 	}
 	testkit.Eventually(t, "the sessions that made room are deleted", func() bool { return server.Sessions() == 230 })
+}
+
+func TestBurstOfCallersWaitsForPlaces(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, Options{MaxSessions: 2})
+	pool.placePatience = testkit.Patience
+	source := pool.Source(startStateful(t, mcptest.Options{}).Config("s"))
+	var turns sync.WaitGroup
+	for user := range 20 {
+		turns.Go(func() {
+			running := startTurn(t, source, of("t", user))
+			wantText(t, running.call("use", fmt.Sprint(user)), fmt.Sprint("using ", user))
+			wantText(t, running.call("wipe", ""), fmt.Sprint("wiped ", user))
+		})
+	}
+	turns.Wait()
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 )
 
@@ -14,8 +13,7 @@ type lineWriter struct {
 	session *session
 	stdin   io.Writer
 	writing chan struct{}
-	// queues has a channel for each tenant, which lets one of its lines wait for writing.
-	queues sync.Map
+	queues  tenantQueues
 }
 
 func newLineWriter(s *session, stdin io.Writer) *lineWriter {
@@ -23,7 +21,7 @@ func newLineWriter(s *session, stdin io.Writer) *lineWriter {
 }
 
 func (w *lineWriter) write(ctx context.Context, r *request) error {
-	if err := w.awaitTurn(ctx, r.tenant); err != nil {
+	if err := w.queues.atFront(ctx, r.tenant, func() error { return enter(ctx, w.writing) }); err != nil {
 		return errors.Join(errNotSent, err)
 	}
 	// Half a line cannot be taken back, so the write goes on when its call is given up.
@@ -35,26 +33,6 @@ func (w *lineWriter) write(ctx context.Context, r *request) error {
 	select {
 	case err := <-written:
 		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (w *lineWriter) awaitTurn(ctx context.Context, tenant string) error {
-	found, _ := w.queues.LoadOrStore(tenant, make(chan struct{}, 1))
-	queue := found.(chan struct{})
-	if err := enter(ctx, queue); err != nil {
-		return err
-	}
-	defer func() { <-queue }()
-	return enter(ctx, w.writing)
-}
-
-// enter takes a place in a channel that serves as a lock.
-func enter(ctx context.Context, lock chan<- struct{}) error {
-	select {
-	case lock <- struct{}{}:
-		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -135,7 +135,8 @@ func (r *resultReader) hash(d *jx.Decoder) (sum uint64, err error) {
 }
 
 // withoutRepeats writes a structured result compactly, with a mark for each long string that is in the content.
-func (r *resultReader) withoutRepeats(structured []byte) string {
+// It fails only by passing the limit.
+func (r *resultReader) withoutRepeats(structured []byte) (string, error) {
 	const shortestRepeat = 200
 	given := map[uint64]bool{}
 	for _, b := range r.blocks {
@@ -146,6 +147,9 @@ func (r *resultReader) withoutRepeats(structured []byte) string {
 		copyValue func(d *jx.Decoder) error
 	)
 	copyValue = func(d *jx.Decoder) error {
+		if len(out.Bytes()) > r.limit {
+			return errTooLarge
+		}
 		switch d.Next() {
 		case jx.Object:
 			out.ObjStart()
@@ -163,6 +167,9 @@ func (r *resultReader) withoutRepeats(structured []byte) string {
 			if len(text) >= shortestRepeat && given[maphash.Bytes(hashSeed, text)] {
 				text = []byte("[given above]")
 			}
+			if len(text) > r.limit {
+				return errTooLarge
+			}
 			out.ByteStr(text)
 			return err
 		}
@@ -170,8 +177,11 @@ func (r *resultReader) withoutRepeats(structured []byte) string {
 		out.Raw(raw)
 		return err
 	}
-	if copyValue(jx.DecodeBytes(structured)) != nil {
-		return string(structured)
+	switch err := copyValue(jx.DecodeBytes(structured)); {
+	case errors.Is(err, errTooLarge):
+		return "", errTooLarge
+	case err != nil:
+		return string(structured), nil
 	}
-	return string(out.Bytes())
+	return string(out.Bytes()), nil
 }
