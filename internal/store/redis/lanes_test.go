@@ -1,10 +1,8 @@
 package redis_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,63 +17,14 @@ import (
 	"github.com/aura-gateway/aura/internal/testkit/redistest"
 )
 
-const (
-	marker = "<hold>"
-	// large is over what shares a pipeline with anything else.
-	large = 1 << 20
-)
+// large is enough to have a pipeline to itself.
+const large = 1 << 20
 
 var hog = task.Caller{Tenant: "hog"}
 
 func several() bool { return true }
 
 func padded(text string, size int) string { return text + strings.Repeat("x", size) }
-
-// slowLink leads to a server, and stops a connection wherever the marker passes in either direction.
-type slowLink struct {
-	url string
-	// held gets a value for each stop, and a value on pass ends one.
-	held, pass chan struct{}
-}
-
-func startSlowLink(t *testing.T, server *redistest.Server) *slowLink {
-	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	t.Cleanup(func() { _ = listener.Close() })
-	link := &slowLink{url: "redis://" + listener.Addr().String(), held: make(chan struct{}, 1000), pass: make(chan struct{})}
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			far, err := net.Dial("tcp", server.Addr)
-			if err != nil {
-				_ = near.Close()
-				continue
-			}
-			go link.carry(t.Context(), near, far)
-			go link.carry(t.Context(), far, near)
-		}
-	}()
-	return link
-}
-
-func (l *slowLink) carry(ctx context.Context, from, to net.Conn) {
-	defer func() { _ = to.Close() }()
-	for buffer := make([]byte, 64<<10); ; {
-		n, err := from.Read(buffer)
-		if bytes.Contains(buffer[:n], []byte(marker)) {
-			l.held <- struct{}{}
-			select {
-			case <-l.pass:
-			case <-ctx.Done():
-			}
-		}
-		if _, failed := to.Write(buffer[:n]); err != nil || failed != nil {
-			return
-		}
-	}
-}
 
 func inBackground(operation func() error) <-chan error {
 	done := make(chan error, 1)
@@ -140,12 +89,12 @@ func checkLeasesAndWrites(t *testing.T, r storetest.Replica, caller task.Caller,
 func TestLeasesAndWritesWaitForNoRead(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	link := startSlowLink(t, server)
-	direct, a := open(t, redis.Options{URL: server.URL}), open(t, redis.Options{URL: link.url, Shared: several})
+	link := server.SlowLink(t)
+	direct, a := open(t, redis.Options{URL: server.URL}), open(t, redis.Options{URL: link.URL, Shared: several})
 	holdRead := func(size int) <-chan error {
-		key := direct.Start(storetest.Message(hog, strconv.Itoa(size), "m")).Finish(padded(marker, size)).Key
+		key := direct.Start(storetest.Message(hog, strconv.Itoa(size), "m")).Finish(padded(redistest.Marker, size)).Key
 		done := inBackground(func() error { return storetest.ErrorOf(a.Read(t.Context(), key)) })
-		testkit.Receive(t, link.held)
+		testkit.Receive(t, link.Held)
 		return done
 	}
 	largeRead := holdRead(large)
@@ -155,36 +104,36 @@ func TestLeasesAndWritesWaitForNoRead(t *testing.T) {
 	smallRead := holdRead(10)
 	checkLeasesAndWrites(t, a, hog, 10)
 	checkLeasesAndWrites(t, a, hog, large)
-	close(link.pass)
+	close(link.Pass)
 	storetest.Is(t, errors.Join(testkit.Receive(t, largeRead), testkit.Receive(t, smallRead)), nil)
 }
 
 func TestALargeWriteHoldsUpNoSmallOneAndNoRead(t *testing.T) {
 	t.Parallel()
-	link := startSlowLink(t, redistest.Start(t))
-	a := open(t, redis.Options{URL: link.url, Shared: several})
+	link := redistest.Start(t).SlowLink(t)
+	a := open(t, redis.Options{URL: link.URL, Shared: several})
 	stored := checkLeasesAndWrites(t, a, alice, large)
 	turn := a.Start(storetest.Message(hog, "chat", "m"))
-	write := inBackground(func() error { return turn.Try(turn.Next(padded(marker, large))) })
-	testkit.Receive(t, link.held)
+	write := inBackground(func() error { return turn.Try(turn.Next(padded(redistest.Marker, large))) })
+	testkit.Receive(t, link.Held)
 	a.Get(checkLeasesAndWrites(t, a, alice, 10))
 	a.Get(stored)
-	close(link.pass)
+	close(link.Pass)
 	storetest.Is(t, testkit.Receive(t, write), nil)
 }
 
 func TestALargeReadPassesAnotherTenantsBacklog(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	link := startSlowLink(t, server)
-	direct, a := open(t, redis.Options{URL: server.URL}), open(t, redis.Options{URL: link.url, Shared: several})
+	link := server.SlowLink(t)
+	direct, a := open(t, redis.Options{URL: server.URL}), open(t, redis.Options{URL: link.URL, Shared: several})
 	const backlog = 100
 	var weighed, readers sync.WaitGroup
 	defer readers.Wait()
 	ctx, abandon := context.WithCancel(store.WithScale(t.Context(), scaleFunc(func(int) error { weighed.Done(); return nil })))
 	defer abandon()
 
-	hogs := direct.Start(storetest.Message(hog, "chat", "m")).Finish(padded(marker, large)).Key
+	hogs := direct.Start(storetest.Message(hog, "chat", "m")).Finish(padded(redistest.Marker, large)).Key
 	calm := direct.Start(storetest.Message(alice, "chat", "m")).Finish(padded("", large)).Key
 	weighed.Add(backlog)
 	for range backlog {
@@ -196,8 +145,8 @@ func TestALargeReadPassesAnotherTenantsBacklog(t *testing.T) {
 	weighed.Wait()
 	for ahead := 0; ahead < backlog/2; ahead++ {
 		select {
-		case <-link.held:
-			link.pass <- struct{}{}
+		case <-link.Held:
+			link.Pass <- struct{}{}
 		case err := <-read:
 			storetest.Is(t, err, nil)
 			return
@@ -209,10 +158,10 @@ func TestALargeReadPassesAnotherTenantsBacklog(t *testing.T) {
 func TestAReadThatTimesOutIsNoOutage(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	link := startSlowLink(t, server)
+	link := server.SlowLink(t)
 	logger, log := logToFile(t)
-	a := open(t, redis.Options{URL: link.url, Timeout: 3 * time.Second, Logger: logger})
-	key := open(t, redis.Options{URL: server.URL}).Start(storetest.Message(hog, "chat", "m")).Finish(padded(marker, large)).Key
+	a := open(t, redis.Options{URL: link.URL, Timeout: 3 * time.Second, Logger: logger})
+	key := open(t, redis.Options{URL: server.URL}).Start(storetest.Message(hog, "chat", "m")).Finish(padded(redistest.Marker, large)).Key
 	storetest.Is(t, storetest.ErrorOf(a.Read(t.Context(), key)), store.ErrUnavailable)
 	a.Get(checkLeasesAndWrites(t, a, alice, large))
 	storetest.Equal(t, log(), "")
