@@ -47,7 +47,7 @@ func readExternalAgents(root *table, servers []MCPServer) []ExternalAgent {
 		if name == "" {
 			t.fail(name, "needs a name, which becomes the name of its tool")
 		}
-		// mcp_filter, checkpoints and outage reports know a source of tools by its name alone.
+		// mcp_filter, steps and outage reports know a source of tools by its name alone.
 		if slices.ContainsFunc(servers, func(server MCPServer) bool { return server.Name == name }) {
 			t.fail(name, "is also the name of an MCP server; rename one of them")
 		}

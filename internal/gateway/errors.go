@@ -28,7 +28,7 @@ func explain(err error, id a2a.TaskID) error {
 	case errors.Is(err, turn.ErrInDoubt):
 		return wire.Invalidf("the turn with this messageId was interrupted and may have done work; choose a new messageId to run it again")
 	case errors.Is(err, turn.ErrEvicted):
-		return wire.Invalidf("the turn with this messageId has run, and its task was dropped to make room; choose a new messageId to run it again")
+		return wire.Invalidf("this messageId has had its turn, and its task was dropped to make room; choose a new messageId to run it again")
 	case errors.Is(err, store.ErrTooManyHooks):
 		return wire.Invalidf("a task may have at most %d push notification configs", store.MaxHooks)
 	case errors.Is(err, store.ErrQueueFull):

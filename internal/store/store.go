@@ -25,7 +25,7 @@ var (
 	ErrNotParked = errors.New("task is not waiting for input")
 	// ErrQueueFull refuses a turn in a conversation that already has MaxQueued waiting.
 	ErrQueueFull = errors.New("conversation queue is full")
-	// ErrFull refuses a new task, a large follow-up or a write that keeps its lease, because the store has no
+	// ErrFull refuses a new task, a large follow-up, a webhook or a write that keeps its lease, because the store has no
 	// room for that tenant and nothing that it may drop. Nothing was stored. Leases, cancels, claims, small
 	// follow-ups and writes that give up a lease are never refused for lack of room.
 	ErrFull = errors.New("store is full")

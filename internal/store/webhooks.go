@@ -31,7 +31,8 @@ type Webhooks interface {
 	SaveHook(ctx context.Context, hook *Hook, dueIn time.Duration, release bool) error
 	// WakeHooks makes a task's released hooks due now, unless they are retired.
 	WakeHooks(ctx context.Context, key task.Key) error
-	// ClaimHooks leases about limit hooks that are due to the token.
+	// ClaimHooks leases about limit hooks that are due to the token. Tenants take turns, so that no backlog
+	// delays another tenant's hook.
 	ClaimHooks(ctx context.Context, token uint64, limit int, lease time.Duration) ([]*Hook, error)
 }
 

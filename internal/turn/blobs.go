@@ -14,6 +14,9 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
+// maxBlobText is far above any result, so a blob that claims more is damaged.
+const maxBlobText = 256 << 20
+
 // blobName keeps one agent's results from the other agents of a conversation. No agent's id has a line break.
 func (t *Turn) blobName(name string) string { return t.report.Agent + "\n" + name }
 
@@ -56,11 +59,16 @@ func (t *Turn) Blobs(ctx context.Context, names []string) (map[string]string, er
 		if data == nil {
 			continue
 		}
-		size, _ := s2.DecodedLen(data) // Decode fails too
-		if err := read.Weigh(size); err != nil {
+		var text []byte
+		size, err := s2.DecodedLen(data)
+		if size > maxBlobText {
+			err = s2.ErrTooLarge
+		} else if err := read.Weigh(size); err != nil {
 			return nil, err
 		}
-		text, err := s2.Decode(nil, data)
+		if err == nil {
+			text, err = s2.Decode(nil, data)
+		}
 		if err != nil {
 			t.runner.options.Logger.WarnContext(ctx, "a stored tool result is unreadable", "task", t.request.ID, "name", names[i], "error", err)
 			continue

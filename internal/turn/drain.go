@@ -1,14 +1,26 @@
 package turn
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Drain refuses new turns and waits until this replica holds none, or ctx ends. Meanwhile each turn
 // that can move is handed to another replica at its next step.
+//
+// A model call gets three tenths of the time. One that needs longer would likely be cut off at the end anyway,
+// and moving it early lets it start again sooner, while this replica can still relay it to its caller.
 func (r *Runner) Drain(ctx context.Context) {
 	r.draining.Store(true)
 	r.announce(ctx)
 	r.options.Logger.InfoContext(ctx, "no longer admitting", "turns", r.Running())
 	r.Hub.Drain()
+	if deadline, bounded := ctx.Deadline(); bounded {
+		defer time.AfterFunc(time.Until(deadline)*3/10, func() {
+			r.movingCalls.Store(true)
+			r.sendAway()
+		}).Stop()
+	}
 	r.awaitIdle(ctx)
 }
 
@@ -31,10 +43,15 @@ func (r *Runner) awaitIdle(ctx context.Context) {
 
 func (r *Runner) sendAway() {
 	for _, t := range r.allTurns() {
-		if r.movable(t) {
-			t.mu.Lock()
-			t.leaving.raiseLocked()
-			t.mu.Unlock()
+		if !r.movable(t) {
+			continue
+		}
+		t.mu.Lock()
+		t.leaving.raiseLocked()
+		inModelCall := t.call.start != nil
+		t.mu.Unlock()
+		if inModelCall && r.movingCalls.Load() {
+			go t.end(handedOver)
 		}
 	}
 }

@@ -72,7 +72,8 @@ type Runner struct {
 	// elsewhere holds the agents whose turns another replica takes over.
 	elsewhere map[string]bool
 
-	draining, closing atomic.Bool
+	// These are the stages of a shutdown, in order.
+	draining, movingCalls, closing atomic.Bool
 	// life ends at Close.
 	life    context.Context
 	endLife context.CancelFunc

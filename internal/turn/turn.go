@@ -156,6 +156,11 @@ func (t *Turn) run() {
 		if err = t.awaitStart(); err == nil {
 			outcome, err = t.agent.Run(t.working, t)
 		}
+		// A full store refuses neither a small follow-up nor a turn's last write, so without this a task that
+		// keeps asking could grow past its tenant's share.
+		if err == nil && t.request.FollowUp() && task.Parked(outcome.State) {
+			err = t.flush(time.Time{})
+		}
 		return cmp.Or(err, checkStatus(outcome.Message, outcome.Metadata))
 	})
 	t.end(t.conclude(outcome, err))

@@ -222,6 +222,26 @@ func TestDrainingHandsOverAtTheNextStep(t *testing.T) {
 	})
 }
 
+func TestALongModelCallMovesEarlyAndAShortOneFinishes(t *testing.T) {
+	for duration, want := range map[string][]int64{"6s": {1, 6}, "40s": {2, 47}} {
+		var calls atomic.Int64
+		run(t, func(ctx context.Context, t agent.Turn) (task.Outcome, error) {
+			if err := t.Begin(task.Step{Start: &task.ModelStart{}}); err != nil {
+				return task.Outcome{}, err
+			}
+			calls.Add(1)
+			return sleeper(ctx, t)
+		}, func(t *testing.T, a, _ *replica) {
+			began, follower := time.Now(), a.send(duration)
+			ctx, stop := context.WithTimeout(t.Context(), 23*time.Second)
+			defer stop()
+			a.Drain(ctx)
+			same(t, outcome(t, follower), completed("answer"))
+			same(t, []int64{calls.Load(), int64(time.Since(began) / time.Second)}, want)
+		})
+	}
+}
+
 func TestATurnThatNeedsItsHeadersStays(t *testing.T) {
 	var steps atomic.Int64
 	run(t, stepper(&steps), func(t *testing.T, a, b *replica) {

@@ -167,7 +167,7 @@ func (f *fixture) seen() []*exchange {
 	return slices.Clone(f.exchanges)
 }
 
-// answerCalls extends the transcript as the tool loop does, by way of a checkpoint.
+// answerCalls extends the transcript as the tool loop does, by way of a stored step.
 func (f *fixture) answerCalls(reply *provider.Reply, results ...content.Result) {
 	f.t.Helper()
 	var stored content.Message

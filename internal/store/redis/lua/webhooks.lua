@@ -51,14 +51,19 @@ local function task_of(member)
   return string.sub(member, 1, ID_LENGTH), string.sub(member, ID_LENGTH + 1, ID_LENGTH + DIGEST_LENGTH)
 end
 
+local function tenant_band(conversation_header)
+  local length, names = string.match(decode(conversation_header).caller, '^(%d+):(.*)')
+  return band_of(string.sub(names, 1, length))
+end
+
 local function move_to_bands(now)
   local found, bands = call('ZRANGE', schedule, 0, now, 'BYSCORE', 'LIMIT', 0, MAX_MOVED, 'WITHSCORES'), {}
   for i = 1, #found, 2 do
     local id, caller = task_of(found[i])
     local header = not bands[caller] and call('HGET', conversation_key(caller, id), 'c')
     if header then
-      local length, names = string.match(decode(header).caller, '^(%d+):(.*)')
-      bands[caller] = band_of(string.sub(names, 1, length))
+      local readable, band = pcall(tenant_band, header)
+      bands[caller] = readable and band or nil
     end
     call('ZADD', schedule, (bands[caller] or -BAND) + math.floor(found[i + 1] / 1000), found[i])
   end
@@ -85,8 +90,8 @@ if ARGV[1] == 'claim' then
     end
     local id, caller = task_of(member)
     local hook_id = string.sub(member, ID_LENGTH + DIGEST_LENGTH + 1)
-    local hooks, name = load_hooks(caller, id)
-    local hook = hooks and hooks[hook_id]
+    local readable, hooks, name = pcall(load_hooks, caller, id)
+    local hook = readable and hooks and hooks[hook_id]
     if hook then
       hook.token, hook.released = token, nil
       save_hooks(caller, id, hooks)
