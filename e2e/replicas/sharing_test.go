@@ -153,8 +153,10 @@ func TestThousandsOfSubscribersShareAFewConnections(t *testing.T) {
 	for i := range subscribers {
 		streams = append(streams, b.Subscribe(t, ids[i%tasks]))
 	}
-	// Each replica has one for scripts and one for wakes, and the test has its own.
-	storetest.Equal(t, server.Info(t, "connected_clients"), "5")
+	// Each replica has at most five for scripts and one for wakes, and the test has its own.
+	if connections := testkit.Must(strconv.Atoi(server.Info(t, "connected_clients")))(t); connections > 13 {
+		t.Errorf("Redis has %d connections", connections)
+	}
 	for i := range tasks {
 		f.say("hold "+strconv.Itoa(i), "answer "+strconv.Itoa(i))
 		f.finish("hold " + strconv.Itoa(i))

@@ -89,8 +89,8 @@ type Turn interface {
 	Progress(message *a2a.Message, metadata map[string]any) error
 
 	// Begin must precede every outside call. It adds the step to the log and returns once the store has
-	// it, which for a task's first step admission has seen to. It returns ErrHandover, recording nothing,
-	// if the turn should move instead. No other step may be in flight.
+	// it. A model call that is a task's first step needs neither, since admission stands for it. Begin returns
+	// ErrHandover, recording nothing, if the turn should move instead. No other step may be in flight.
 	Begin(step task.Step) error
 	// Record adds a step, with the blobs that it names, without waiting for the store.
 	Record(step task.Step, blobs ...content.Blob) error

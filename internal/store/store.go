@@ -45,6 +45,8 @@ const (
 	BeatInterval = time.Second
 	// LeaseTTL is how long a lease lasts after it was granted or renewed. A Write does not renew it.
 	LeaseTTL = 8 * time.Second
+	// SmallFollowUp is the largest chunk of a follow-up that a full store takes, so that a decision always gets through.
+	SmallFollowUp = 4 << 10
 	// PageBytes is about as much as one page of a List need hold.
 	PageBytes = 32 << 20
 )

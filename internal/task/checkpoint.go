@@ -67,7 +67,7 @@ func (l *Log) addCheckpoint(stored []byte) error {
 	}
 	switch {
 	case c.Model:
-		// Format 1 has no checkpoint for the first try of a task's first call.
+		// Admission stands for the first try of a task's first call.
 		start := &ModelStart{Repeats: 1}
 		if n := len(l.steps.all); n > 0 {
 			start.Repeats = 0

@@ -10,7 +10,7 @@ import (
 // are all read from them. One of the fields before At is set, and its name is the step's kind. The JSON
 // form is stored, so fields are only ever added.
 type Step struct {
-	// Start comes before each model call, and Usage after it.
+	// Start comes before each model call but a task's first, and Usage after each.
 	Start *ModelStart `json:"start,omitempty"`
 	Usage *ModelUsage `json:"usage,omitempty"`
 	// Reply opens a round. A reply that asks for no tool is the answer, which is an artifact.

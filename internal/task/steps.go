@@ -22,7 +22,7 @@ func (s *stepList) Write(line []byte) (int, error) {
 
 func (s *stepList) add(step Step) error {
 	if s.all == nil {
-		const usualSteps, usualBytes = 2, 256 // one model call
+		const usualSteps, usualBytes = 1, 160 // one model call
 		s.all, s.encoded = make([]Step, 0, usualSteps), slices.Grow(s.encoded, usualBytes)
 	}
 	encoder := json.NewEncoder(s)

@@ -32,20 +32,31 @@ func (t *Turn) Begin(step task.Step) error {
 	if err := context.Cause(t.working); err != nil {
 		return err
 	}
-	first := !t.request.Recovered && !t.request.FollowUp() && len(t.Steps()) == 0
-	t.mu.Lock()
-	err := agent.ErrHandover
-	if !t.leaving.raised {
-		err, t.begun = t.addStepLocked(step, nil), true
-	}
-	t.mu.Unlock()
-	if err != nil || first {
+	admitted := step.Start != nil && !t.request.Recovered && !t.request.FollowUp() && len(t.Steps()) == 0
+	if err := t.begin(step, admitted); err != nil || admitted {
 		return err
 	}
 	if err := t.flush(time.Time{}); err != nil {
 		return err
 	}
 	return context.Cause(t.working) // the store may have kept us waiting
+}
+
+// begin adds the step, unless the task's admission stands for it.
+func (t *Turn) begin(step task.Step, admitted bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.phase == over:
+		return t.stopped()
+	case t.leaving.raised:
+		return agent.ErrHandover
+	case admitted:
+		t.call = openCall{start: step.Start}
+		return nil
+	}
+	t.begun = true
+	return t.addStepLocked(step, nil)
 }
 
 // Record implements agent.Turn.

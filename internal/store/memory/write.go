@@ -8,9 +8,6 @@ import (
 	"github.com/aura-gateway/aura/internal/store"
 )
 
-// smallFollowUp is the largest chunk of a follow-up that is never refused, so that a decision always gets through.
-const smallFollowUp = 4 << 10
-
 // Admit implements store.Writer.
 func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, error) {
 	id, ok := parseID(a.ID)
@@ -46,7 +43,7 @@ func (s *Store) Admit(_ context.Context, a *store.Admission) (store.Admitted, er
 		needed += callerCost(a.Caller) // making room may drop the caller's last conversation
 	}
 	fit := s.reserveLocked(a.Tenant, c, needed, newTurnHeadroom)
-	if !fit && (a.AfterSeq == 0 || len(chunk) > smallFollowUp) {
+	if !fit && (a.AfterSeq == 0 || len(chunk) > store.SmallFollowUp) {
 		return store.Admitted{}, store.ErrFull
 	}
 

@@ -10,9 +10,6 @@ import (
 	"github.com/aura-gateway/aura/internal/store"
 )
 
-// smallFollowUp is the most that a follow-up may carry and still pass when there is no room, as a denial must.
-const smallFollowUp = 4 << 10
-
 var dispositions = [...]any{store.Keep: "keep", store.Release: "release", store.Park: "park", store.Finish: "finish"}
 
 // Admit implements store.Writer.
@@ -24,7 +21,7 @@ func (s *Store) Admit(ctx context.Context, a *store.Admission) (store.Admitted, 
 	need, script, chunk := toStart, admitScript, a.Chunk
 	if a.LookupOnly {
 		need, chunk = unrefusable, nil
-	} else if a.AfterSeq > 0 && len(chunk) <= smallFollowUp {
+	} else if a.AfterSeq > 0 && len(chunk) <= store.SmallFollowUp {
 		need, script = unrefusable, answerScript
 	}
 	answer, err := s.grow(ctx, need, writing(a.Tenant, len(chunk)), script, s.shardOf(a.Key), func(room bool) []any {
