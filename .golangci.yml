@@ -137,12 +137,13 @@ linters:
             - github.com/aura-gateway/aura/internal/redact
             - github.com/aura-gateway/aura/internal/sse
         tools-and-peers:
-          files: ["**/internal/{peer,tools}/**", "!$test"]
+          files: ["**/internal/{intake,peer,tools}/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/aura-gateway/aura/internal/config
             - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/intake
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/peer
             - github.com/aura-gateway/aura/internal/redact
@@ -178,7 +179,7 @@ linters:
             - github.com/aura-gateway/aura/internal/content
         # Any other package, a new one included, imports nothing of ours.
         leaves:
-          files: ["**/internal/**", "!**/internal/{admission,agent,card,config,follow,gateway,kagent,peer,provider,push,server,store,task,telemetry,tenancy,testkit,tools,transcript,turn}/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{admission,agent,card,config,follow,gateway,intake,kagent,peer,provider,push,server,store,task,telemetry,tenancy,testkit,tools,transcript,turn}/**", "!$test"]
           list-mode: lax
           deny: *ours
         test-code-stays-in-tests:

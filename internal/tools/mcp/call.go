@@ -113,6 +113,7 @@ func (c *toolCall) runIn(ctx context.Context, session *session) error {
 	}
 	session.changes.Add(1) // the next listing then shows whether the session still works
 	if errors.Is(err, errSessionGone) {
+		session.forgotten.Store(true)
 		c.source.pool.retire(session)
 	}
 	if session.conn.sessionless() && headersMismatched(err) && session.relist(ctx, c.header) == nil {

@@ -37,6 +37,9 @@ type session struct {
 	end   context.CancelCauseFunc
 	child sync.WaitGroup
 
+	// forgotten says that the server no longer knows the session.
+	forgotten atomic.Bool
+
 	openedAt time.Time
 	// ready is closed once the fields under it are final.
 	ready   chan struct{}
@@ -100,7 +103,7 @@ func (s *session) finish() {
 }
 
 func (s *session) deleteOnServer() {
-	if t, overHTTP := s.conn.transport.(*streamable); overHTTP && t.sessionID != "" {
+	if t, overHTTP := s.conn.transport.(*streamable); overHTTP && t.sessionID != "" && !s.forgotten.Load() {
 		ctx, cancel := context.WithTimeout(context.Background(), grace)
 		defer cancel()
 		t.endSession(ctx, &request{version: s.conn.version, header: *s.header.Load()})

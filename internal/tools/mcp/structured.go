@@ -177,11 +177,11 @@ func (r *resultReader) withoutRepeats(structured []byte) (string, error) {
 		out.Raw(raw)
 		return err
 	}
-	switch err := copyValue(jx.DecodeBytes(structured)); {
-	case errors.Is(err, errTooLarge):
+	err := copyValue(jx.DecodeBytes(structured))
+	if err == nil {
+		return string(out.Bytes()), nil
+	} else if errors.Is(err, errTooLarge) {
 		return "", errTooLarge
-	case err != nil:
-		return string(structured), nil
 	}
-	return string(out.Bytes()), nil
+	return string(structured), nil
 }
