@@ -24,7 +24,7 @@ func abuseEntries() []entry {
 	slow := func(*bench) trial { return modelThat(mock.Behaviour{Pace: overloadTurn / overloadWords}, nil) }
 	capped := func(*bench) trial {
 		return trial{Setup: rig.Setup{
-			Env:  []string{"GOMEMLIMIT=" + strconv.Itoa(memoryCap*9/10)},
+			Env:  cappedEnv,
 			Args: []string{"--enable-grpc", "--memory-store-bytes", strconv.Itoa(memoryCap / 4)},
 		}}
 	}
@@ -48,10 +48,14 @@ func abuseEntries() []entry {
 		{"Readers that never read, JSON-RPC", cappedModel, underCap(deafOverHTTP)},
 		{"Readers that never read, gRPC", cappedModel, underCap(deafOverGRPC)},
 		{"Bodies at and past each limit", capped, underCap(bodyLimits)},
+		{"A tenant alone among idle ones, memory", sharedReplica, tenantAlone},
+		{"A tenant alone among idle ones, Redis", onRedis(sharedReplica), tenantAlone},
 	} {
 		entries = append(entries, entry{a.name, a.cells})
 	}
-	return entries
+	return append(entries,
+		siegeEntry("A calm tenant beside every hog, memory", sharedReplica),
+		siegeEntry("A calm tenant beside every hog, Redis", onRedis(sharedReplica)))
 }
 
 func (a abuse) cells(b *bench) ([]string, error) {

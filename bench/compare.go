@@ -71,13 +71,9 @@ func (r row) cells(b *bench) ([]string, error) {
 
 // medians measures the two sides in turn, so that a slow spell of the machine falls on both.
 func (r row) medians(b *bench) (ours, other float64, err error) {
-	profileAs := ""
-	if b.profile != "" {
-		profileAs = r.name
-	}
 	oursByRound, otherByRound := make([]float64, b.rounds), make([]float64, b.rounds)
 	for round := range b.rounds {
-		if oursByRound[round], err = r.measure(b, r.ours, profileAs); err != nil {
+		if oursByRound[round], err = r.measure(b, r.ours, b.profileName(r.name)); err != nil {
 			return 0, 0, err
 		}
 		if r.label == "" || b.oursOnly {

@@ -24,11 +24,11 @@ type bench struct {
 	ctx     context.Context
 	machine *rig.Machine
 
-	rows         *regexp.Regexp
-	length, soak time.Duration
-	rounds       int
-	oursOnly     bool
-	profile      string
+	rows                *regexp.Regexp
+	length, soak, siege time.Duration
+	rounds, hogTenants  int
+	oursOnly            bool
+	profile             string
 }
 
 // entry is one line of a table. Its cells follow its name, and the last is the verdict.
@@ -40,7 +40,7 @@ type entry struct {
 func main() {
 	b := &bench{rows: regexp.MustCompile("")}
 	wide := flag.Bool("wide", false, "time every operation on every binding and store, and large inputs")
-	abuse := flag.Bool("abuse", false, "hold streams, soak, overload and misbehave")
+	abuse := flag.Bool("abuse", false, "hold streams, soak, overload, misbehave and set tenants against each other")
 	flag.Func("rows", "run only the rows whose name matches this `regexp`, in any case", func(pattern string) (err error) {
 		b.rows, err = regexp.Compile("(?i)" + pattern)
 		return err
@@ -48,6 +48,8 @@ func main() {
 	flag.DurationVar(&b.length, "time", 2*time.Second, "how long to measure each server, after a warm-up of half that")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many times to measure each row, on fresh servers; the median is printed")
 	flag.DurationVar(&b.soak, "soak", time.Minute, "how long each soak of -abuse lasts")
+	flag.DurationVar(&b.siege, "siege", 5*time.Minute, "how long the hogs of -abuse press a calm tenant")
+	flag.IntVar(&b.hogTenants, "hogs", hogGroups, "how many tenants the hogs of -abuse belong to, from 1 to 3")
 	flag.BoolVar(&b.oursOnly, "ours", false, "leave out what each row is compared with")
 	flag.StringVar(&b.profile, "profile", "", "write the gateway's `cpu` or heap profile under each row to bin/bench")
 	flag.Parse()
@@ -75,6 +77,12 @@ func (b *bench) run(header []string, entries []entry) (err error) {
 	}
 	if b.rounds < 1 {
 		return errors.New("-rounds must be at least 1")
+	}
+	if b.hogTenants < 1 || b.hogTenants > hogGroups {
+		return fmt.Errorf("-hogs must be from 1 to %d", hogGroups)
+	}
+	if b.siege < 2*shortestHold {
+		return fmt.Errorf("-siege must be at least %s, or the hogs cannot reach their limits", 2*shortestHold)
 	}
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net"
+	"strconv"
 	"time"
 
 	"github.com/aura-gateway/aura/bench/load"
@@ -11,6 +12,8 @@ import (
 // memoryCap stands for a container's limit. GOMEMLIMIT is set to nine tenths of it.
 const memoryCap = 512 << 20
 
+var cappedEnv = []string{"GOMEMLIMIT=" + strconv.Itoa(memoryCap*9/10)}
+
 // underCap adds that the server's memory must never have passed the cap.
 func underCap(check func(*session) (string, error)) func(*session) (string, error) {
 	return func(s *session) (string, error) {
@@ -18,13 +21,18 @@ func underCap(check func(*session) (string, error)) func(*session) (string, erro
 		if err != nil {
 			return "", err
 		}
-		held, err := s.Footprint()
-		peak := fmt.Sprintf("peak memory %s of %s", formatBytes(held.Peak), formatBytes(memoryCap))
-		if err == nil && held.Peak > memoryCap {
-			err = fmt.Errorf("over the cap: %s", peak)
-		}
+		peak, err := s.peakUnderCap()
 		return seen + "; " + peak, err
 	}
+}
+
+func (s *session) peakUnderCap() (string, error) {
+	held, err := s.Footprint()
+	peak := fmt.Sprintf("peak memory %s of %s", formatBytes(held.Peak), formatBytes(memoryCap))
+	if err == nil && held.Peak > memoryCap {
+		err = fmt.Errorf("over the cap: %s", peak)
+	}
+	return peak, err
 }
 
 // rawConnections opens connections, and says how many files the server had open without them.

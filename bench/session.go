@@ -91,6 +91,14 @@ func (s *session) dial(connections int) (load.Pool, error) {
 	return pool, err
 }
 
+// profileName is the row's name, or empty if the flags ask for no profile.
+func (b *bench) profileName(row string) string {
+	if b.profile == "" {
+		return ""
+	}
+	return row
+}
+
 var notInFileName = regexp.MustCompile(`[^a-z0-9.]+`)
 
 // profiled does the measured part of a trial, under the profile that the flags ask for.

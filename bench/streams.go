@@ -125,9 +125,13 @@ func tokenDelay(s *session, pool load.Pool) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	all := slices.Concat(delays...)
-	slices.Sort(all)
-	return float64(all[len(all)*99/100]), nil
+	return percentile(99, slices.Concat(delays...)), nil
+}
+
+// percentile sorts the times, of which there must be some.
+func percentile(rank int, times []time.Duration) float64 {
+	slices.Sort(times)
+	return float64(times[len(times)*rank/100])
 }
 
 // tokenDelayP99 reads straight from the model when the trial is through chat, which the model speaks.

@@ -17,7 +17,7 @@ const Patience = 2 * time.Minute
 // Op is an operation of the protocol.
 type Op int
 
-// The operations. Send waits for the answer, and Start does not.
+// The operations. Send waits for the answer, and Start does not. Only JSONRPC has SetWebhook.
 const (
 	Send Op = iota
 	Start
@@ -26,10 +26,14 @@ const (
 	List
 	Cancel
 	Subscribe
+	SetWebhook
 )
 
 // PageSize is how many tasks List asks for.
 const PageSize = 50
+
+// UserHeader carries a call's User.
+const UserHeader = "X-User"
 
 // Prompt is a message's text, encoded once.
 type Prompt struct {
@@ -52,8 +56,10 @@ type Call struct {
 	Context string
 	// Answer is what the task should end with, if not the prompt.
 	Answer string
-	// Agent and Key are optional, and gRPC sends neither.
-	Agent, Key string
+	// These are optional, and gRPC sends none of them. Message is the messageId, which is otherwise new.
+	Agent, Key, User, Message string
+	// Webhook is a URL, and Attachment goes in the message's metadata. They need JSONRPC and no escaping.
+	Webhook, Attachment string
 	// OnEvent sees the reply so far, after each event of a stream.
 	OnEvent func(*Reply)
 }

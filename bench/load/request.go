@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	rpcMethods    = [...]string{Send: "SendMessage", Start: "SendMessage", Stream: "SendStreamingMessage", Get: "GetTask", List: "ListTasks", Cancel: "CancelTask", Subscribe: "SubscribeToTask"}
+	rpcMethods    = [...]string{Send: "SendMessage", Start: "SendMessage", Stream: "SendStreamingMessage", Get: "GetTask", List: "ListTasks", Cancel: "CancelTask", Subscribe: "SubscribeToTask", SetWebhook: "CreateTaskPushNotificationConfig"}
 	legacyMethods = [...]string{Send: "message/send", Start: "message/send", Stream: "message/stream", Get: "tasks/get", List: "tasks/list", Cancel: "tasks/cancel", Subscribe: "tasks/resubscribe"}
 )
 
@@ -23,6 +23,9 @@ func (b Binding) AppendRequest(to []byte, host string, call Call) []byte {
 	}
 	if call.Key != "" {
 		to = put(to, "Authorization: Bearer ", call.Key, "\r\n")
+	}
+	if call.User != "" {
+		to = put(to, UserHeader, ": ", call.User, "\r\n")
 	}
 	to = put(to, "Content-Type: application/json\r\nContent-Length: ")
 	to = strconv.AppendInt(to, int64(len(body)), 10)
@@ -75,6 +78,9 @@ func (b Binding) appendBody(to []byte, call Call) []byte {
 		to = b.appendSend(to, call)
 	case call.Op == List:
 		to = put(to, `{"pageSize":`, strconv.Itoa(PageSize), `}`)
+	case call.Op == SetWebhook: // always the same one, with a new token
+		to = put(to, `{"taskId":"`, call.Task, `","id":"only","url":"`, call.Webhook, `","token":"`)
+		to = put(appendMessageID(to), `"}`)
 	default:
 		to = put(to, `{"id":"`, call.Task, `"}`)
 	}
@@ -82,7 +88,13 @@ func (b Binding) appendBody(to []byte, call Call) []byte {
 }
 
 func (b Binding) appendSend(to []byte, call Call) []byte {
-	to = appendMessageID(put(to, `{"message":{"messageId":"`))
+	to = put(to, `{"message":{"messageId":"`, call.Message)
+	if call.Message == "" {
+		to = appendMessageID(to)
+	}
+	if call.Task != "" {
+		to = put(to, `","taskId":"`, call.Task)
+	}
 	if call.Context != "" {
 		to = put(to, `","contextId":"`, call.Context)
 	}
@@ -91,7 +103,15 @@ func (b Binding) appendSend(to []byte, call Call) []byte {
 		opening, option, value = `","kind":"message","role":"user","parts":[{"kind":"text","text":`, "blocking", call.Op != Start
 	}
 	to = append(put(to, opening), call.Prompt.quoted...)
-	return put(to, `}]},"configuration":{"`, option, `":`, strconv.FormatBool(value), `}}`)
+	to = put(to, `}]`)
+	if call.Attachment != "" {
+		to = put(to, `,"metadata":{"attachment":"`, call.Attachment, `"}`)
+	}
+	to = put(to, `},"configuration":{"`, option, `":`, strconv.FormatBool(value))
+	if call.Webhook != "" {
+		to = put(to, `,"taskPushNotificationConfig":{"url":"`, call.Webhook, `"}`)
+	}
+	return put(to, `}}`)
 }
 
 func put(to []byte, pieces ...string) []byte {

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/go-faster/jx"
 )
 
 // Behaviour says how a Model answers. The zero value repeats the last message a word a chunk,
@@ -63,11 +61,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		out.end("stop", inputTokens, m.repeat(out, r, asked.last.text))
 		return
 	}
-	var arguments jx.Writer
-	arguments.RawStr(`{"text":`)
-	arguments.ByteStr(asked.last.text)
-	arguments.ObjEnd()
-	out.toolCall("call_1", toolName(0), arguments.Buf)
+	out.toolCall("call_1", toolName(0), echoArguments(asked.last.text))
 	out.end("tool_calls", inputTokens, 1)
 }
 

@@ -5,11 +5,20 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/go-faster/jx"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 type echoInput struct {
 	Text string `json:"text" jsonschema:"what to say back"`
+}
+
+func echoArguments(text []byte) []byte {
+	var arguments jx.Writer
+	arguments.RawStr(`{"text":`)
+	arguments.ByteStr(text)
+	arguments.ObjEnd()
+	return arguments.Buf
 }
 
 func toolName(i int) string { return "echo_" + strconv.Itoa(i) }

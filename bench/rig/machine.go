@@ -28,7 +28,7 @@ type Machine struct {
 	buildEino func() error
 }
 
-// Prepare builds the gateway and the baseline, then moves this process to the load's core.
+// Prepare builds the gateway, the baseline and the stdio server, then moves this process to the load's core.
 func Prepare(ctx context.Context) (*Machine, error) {
 	self, err := procfs.Self()
 	if err != nil {
@@ -47,7 +47,7 @@ func Prepare(ctx context.Context) (*Machine, error) {
 		serverCore: strconv.FormatUint(cores[0], 10),
 		loadCore:   strconv.FormatUint(cores[len(cores)-1], 10),
 	}
-	if err := run(ctx, "go", "build", "-o", m.Bin+"/", "./cmd/aura-web-server", "./bench/baseline"); err != nil {
+	if err := run(ctx, "go", "build", "-o", m.Bin+"/", "./cmd/aura-web-server", "./bench/baseline", "./bench/chatty"); err != nil {
 		return nil, err
 	}
 	m.buildEino = sync.OnceValue(func() error { return run(ctx, "go", "build", "-C", "bench/eino", "-o", m.Bin+"/", ".") })

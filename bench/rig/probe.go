@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"regexp"
 	"strconv"
+	"time"
 )
 
 // Connections is how many connections the model and tool servers have accepted.
@@ -18,6 +20,16 @@ func (r *Rig) RedisInfo(field string) (float64, error) {
 		return 0, err
 	}
 	return numberAfter(field+":", info)
+}
+
+// LoadCPU is the time used by this process, which has the callers and the mocks, and by Redis.
+func (r *Rig) LoadCPU() (time.Duration, error) {
+	used, err := (&Process{pid: os.Getpid()}).CPU()
+	if err != nil || !r.Redis {
+		return used, err
+	}
+	byRedis, err := r.redisProcess.CPU()
+	return used + byRedis, err
 }
 
 // RedisKeys counts the keys in Redis.

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -27,13 +28,14 @@ type Rig struct {
 	// Claude is set when the agent is Claude.
 	Claude *claudetest.Server
 
-	machine  *Machine
-	ctx      context.Context
-	stop     context.CancelFunc
-	running  sync.WaitGroup
-	dir      string
-	redis    *redis.Client
-	accepted atomic.Int64
+	machine      *Machine
+	ctx          context.Context
+	stop         context.CancelFunc
+	running      sync.WaitGroup
+	dir          string
+	redis        *redis.Client
+	redisProcess *Process
+	accepted     atomic.Int64
 
 	modelURL, fallbackURL, toolsURL, peerURL, metricsAddress string
 }
@@ -86,9 +88,9 @@ func (r *Rig) start() (err error) {
 func (r *Rig) startTools() (err error) {
 	switch {
 	case r.LogTools:
-		r.toolsURL, err = r.serveAt("/mcp", investigation.Tools())
+		r.toolsURL, err = r.ServeAt("/mcp", investigation.Tools())
 	case r.Tools > 0:
-		r.toolsURL, err = r.serveAt("/mcp", mock.Tools(r.Tools))
+		r.toolsURL, err = r.ServeAt("/mcp", mock.Tools(r.Tools))
 	}
 	return err
 }
@@ -101,10 +103,12 @@ func (r *Rig) startAnswerer() (err error) {
 		r.ModelAddress, err = r.serve(r.MockModel)
 		r.modelURL = "http://" + r.ModelAddress + "/v1"
 	case Investigator:
-		r.modelURL, err = r.serveAt("/v1", mock.Investigator{Window: r.Window, Whole: r.WholeTranscript})
+		r.modelURL, err = r.ServeAt("/v1", mock.Investigator{Window: r.Window, Whole: r.WholeTranscript})
+	case Obedient:
+		r.modelURL, err = r.ServeAt("/v1", http.HandlerFunc(mock.Obey))
 	case Claude:
 		r.Claude = claudetest.New(r.Window)
-		r.modelURL, err = r.serveAt("", r.Claude)
+		r.modelURL, err = r.ServeAt("", r.Claude)
 	case Relay, StreamingRelay:
 		peer, err := r.startBaseline(r.machine.loadCore)
 		if err != nil {
@@ -120,7 +124,7 @@ func (r *Rig) startSpareModel() (err error) {
 	if r.Fallback == NoFallback {
 		return nil
 	}
-	r.fallbackURL, err = r.serveAt("/v1", http.HandlerFunc(mock.Down))
+	r.fallbackURL, err = r.ServeAt("/v1", http.HandlerFunc(mock.Down))
 	if r.Fallback == FirstDown {
 		r.modelURL, r.fallbackURL = r.fallbackURL, r.modelURL
 	}
@@ -132,14 +136,17 @@ func (r *Rig) startRedis() error {
 	if err != nil {
 		return err
 	}
-	if _, err := r.launch(r.machine.loadCore, address, nil, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""); err != nil {
+	r.redisProcess, err = r.launch(r.machine.loadCore, address, nil,
+		"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--maxmemory", strconv.Itoa(r.RedisBytes))
+	if err != nil {
 		return err
 	}
 	r.redis = redis.NewClient(&redis.Options{Addr: address})
 	return nil
 }
 
-func (r *Rig) serveAt(path string, handler http.Handler) (url string, err error) {
+// ServeAt serves a handler until the rig closes, and returns its URL with that path.
+func (r *Rig) ServeAt(path string, handler http.Handler) (url string, err error) {
 	address, err := r.serve(handler)
 	return "http://" + address + path, err
 }

@@ -26,7 +26,8 @@ const (
 type Agent int
 
 // The agents. Stalled is the demo provider with a minute between words. Investigator and Claude follow
-// the investigation's script, as OpenAI and as Anthropic, and the others repeat their prompt.
+// the investigation's script, as OpenAI and as Anthropic. Obedient does what its prompt says, and adds
+// ToolAgent and ChattyAgent. The others repeat their prompt.
 const (
 	Demo Agent = iota
 	Stalled
@@ -35,6 +36,14 @@ const (
 	StreamingRelay
 	Investigator
 	Claude
+	Obedient
+)
+
+// ToolAgent has two tools over HTTP, of which GuardedTool needs approval. ChattyAgent has FreeTool on a stdio
+// server that floods its output.
+const (
+	ToolAgent, ChattyAgent = "tools", "chatty"
+	FreeTool, GuardedTool  = "echo_0", "echo_1"
 )
 
 // Fallback says whether the agent has two models, and which of them answers.
@@ -60,6 +69,8 @@ type Setup struct {
 	Agent  Agent
 	Model  mock.Behaviour
 	Redis  bool
+	// RedisBytes is its maxmemory, and 0 for none.
+	RedisBytes int
 	// LogTools offers the investigation's tools.
 	LogTools bool
 	// Window is the model's, in tokens. The gateway is told of it, and the investigators enforce it.
@@ -125,6 +136,11 @@ func (r *Rig) startGateway() (*Process, error) {
 	for i := range max(1, r.Agents) {
 		files["agents/"+AgentName(i)+".toml"] = r.agentFile(AgentName(i))
 	}
+	if r.Agent == Obedient {
+		if err := r.addToolAgents(files); err != nil {
+			return nil, err
+		}
+	}
 	if r.Tenants > 0 {
 		files["tenants.toml"] = tenantsFile(r.Tenants)
 		command = append(command, "--tenants", "tenants.toml")
@@ -165,16 +181,29 @@ func (r *Rig) agentFile(name string) string {
 		file += "[[agent.fallback]]\n" + r.modelTable(r.fallbackURL)
 	}
 	if r.toolsURL != "" {
-		file += fmt.Sprintf("[mcp.servers.echo]\ntransport = \"http_streamable\"\nurl = %q\n", r.toolsURL)
+		file += toolServerTable(r.toolsURL)
 	}
 	return file
+}
+
+func toolServerTable(url string) string {
+	return fmt.Sprintf("[mcp.servers.echo]\ntransport = \"http_streamable\"\nurl = %q\n", url)
+}
+
+func (r *Rig) addToolAgents(files map[string]string) error {
+	url, err := r.ServeAt("/mcp", mock.Tools(2))
+	files["agents/tools.toml"] = r.agentFile(ToolAgent) + toolServerTable(url) + fmt.Sprintf("[hitl]\nrequire_approval = [%q]\n", GuardedTool)
+	files["agents/chatty.toml"] = r.agentFile(ChattyAgent) + fmt.Sprintf(
+		"[mcp.servers.chatty]\ntransport = \"stdio\"\ntimeout_secs = 20\ncmd = [\"taskset\"]\nargs = [\"--cpu-list\", %q, %q, %q]\n",
+		r.machine.loadCore, filepath.Join(r.machine.Bin, "chatty"), FreeTool)
+	return err
 }
 
 func (r *Rig) modelTable(url string) string {
 	const hosted = "provider = %q\nmodel = %q\napi_key = \"unused\"\nbase_url = %q\n"
 	table := "provider = \"demo\"\nmodel = \"echo\"\n"
 	switch r.Agent {
-	case Model, Investigator:
+	case Model, Investigator, Obedient:
 		table = fmt.Sprintf(hosted, "openai", "echo", url)
 	case Claude:
 		table = fmt.Sprintf(hosted, "anthropic", claudetest.Model, url)
