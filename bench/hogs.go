@@ -19,11 +19,12 @@ import (
 )
 
 // A tenant that is refused at one limit no longer reaches the others, so the hogs are dealt to tenants by what
-// they fill. Each also has a hog of memory that its own limit does not stop.
+// they fill.
 const (
 	fillsStore = iota
 	fillsMemory
 	fillsTurns
+	onlyReads
 	hogGroups
 )
 
@@ -134,7 +135,7 @@ func (s *session) prepareHogs(hungURL string) ([]*hog, error) {
 	perHold := func(turns float64) float64 { return turns / hold.Seconds() }
 
 	guarded := toolOrder(key(fillsStore), rig.GuardedTool)
-	large, err := expect(a2a.TaskStateInputRequired, s.pool[0], attach(largeTask, guarded))
+	large, err := expect(a2a.TaskStateInputRequired, s.pool[0], attach(largeTask, toolOrder(key(onlyReads), rig.GuardedTool)))
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +170,7 @@ func (s *session) prepareHogs(hungURL string) ([]*hog, error) {
 	return []*hog{
 		approvals,
 		{name: "gets of 4 MB", rate: 20, callers: 200, reads: reading{pause: time.Second},
-			call: same(load.Call{Op: load.Get, Key: key(fillsStore), Task: large})},
+			call: same(load.Call{Op: load.Get, Key: key(onlyReads), Task: large})},
 		{name: "webhook updates", rate: 50, callers: 4,
 			call: same(load.Call{Op: load.SetWebhook, Key: key(fillsStore), Task: hooked, Webhook: hungURL})},
 		{name: "large slow turns", rate: perHold(60), callers: 8, call: same(attach(4*bulk, slow(load.Start, fillsMemory)))},

@@ -49,7 +49,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 3, "how many times to measure each row, on fresh servers; the median is printed")
 	flag.DurationVar(&b.soak, "soak", time.Minute, "how long each soak of -abuse lasts")
 	flag.DurationVar(&b.siege, "siege", 5*time.Minute, "how long the hogs of -abuse press a calm tenant")
-	flag.IntVar(&b.hogTenants, "hogs", hogGroups, "how many tenants the hogs of -abuse belong to, from 1 to 3")
+	flag.IntVar(&b.hogTenants, "hogs", hogGroups, "how many tenants the hogs of -abuse belong to, from 1 to 4")
 	flag.BoolVar(&b.oursOnly, "ours", false, "leave out what each row is compared with")
 	flag.StringVar(&b.profile, "profile", "", "write the gateway's `cpu` or heap profile under each row to bin/bench")
 	flag.Parse()
