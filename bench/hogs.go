@@ -15,6 +15,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/bench/load"
+	"github.com/aura-gateway/aura/bench/mock"
 	"github.com/aura-gateway/aura/bench/rig"
 )
 
@@ -45,7 +46,9 @@ type hog struct {
 	callers int
 	call    func(caller int) load.Call
 	reads   reading
-	tally   tally
+	// meets is the refusal that shows that it has reached its limit, if it has one.
+	meets outcome
+	tally tally
 }
 
 // run skips a call that is due while every caller is busy.
@@ -159,32 +162,33 @@ func (s *session) prepareHogs(hungURL string) ([]*hog, error) {
 
 	// The store is full by about half time, so the other hogs are seen both with and without room in it.
 	// Each refusal moves on to the next size, so that the smaller ones fill what is left.
-	approvals := &hog{name: "waiting approvals", rate: s.storeBytes() / bulk / (s.siege / 2).Seconds(), callers: 8}
+	approvals := &hog{name: "waiting approvals", meets: noStoreSpace, rate: s.storeBytes() / bulk / (s.siege / 2).Seconds(), callers: 8}
 	approvals.call = func(int) load.Call {
-		call := attach([]int{bulk, bulk / 16, 1}[approvals.tally.count(noStoreSpace)%3], guarded)
-		call.Webhook = hungURL
-		return call
+		return attach([]int{bulk, bulk / 16, 1}[approvals.tally.count(noStoreSpace)%3], guarded)
 	}
+	unheard := order(load.Send, key(fillsStore), "say hello")
+	unheard.Webhook = hungURL
 	chatty := toolOrder(key(fillsMemory), rig.FreeTool)
 	chatty.Agent = rig.ChattyAgent
 	return []*hog{
 		approvals,
-		{name: "gets of 4 MB", rate: 20, callers: 200, reads: reading{pause: time.Second},
+		{name: "gets of 4 MB", meets: noMemory, rate: 20, callers: 200, reads: reading{pause: time.Second},
 			call: same(load.Call{Op: load.Get, Key: key(onlyReads), Task: large})},
 		{name: "webhook updates", rate: 50, callers: 4,
 			call: same(load.Call{Op: load.SetWebhook, Key: key(fillsStore), Task: hooked, Webhook: hungURL})},
-		{name: "large slow turns", rate: perHold(60), callers: 8, call: same(attach(4*bulk, slow(load.Start, fillsMemory)))},
+		{name: "sends with a hung webhook", rate: 10, callers: 4, call: same(unheard)},
+		{name: "large slow turns", meets: noMemory, rate: perHold(60), callers: 8, call: same(attach(4*bulk, slow(load.Start, fillsMemory)))},
 		{name: "long histories", rate: perHold(2 * longHistories), callers: longHistories,
 			call: func(caller int) load.Call { return inConversation("history", caller, slow(load.Send, fillsMemory)) }},
 		{name: "chatty stdio calls", rate: 1, callers: 1, call: same(chatty)},
 		{name: "unread retries", rate: 10, callers: 300, reads: reading{pause: hold, never: true}, call: retry},
-		{name: "small slow turns", rate: perHold(2500), callers: 32, call: same(slow(load.Start, fillsTurns))},
-		{name: "queued turns", rate: 40, callers: 4, call: same(inConversation("queue", 0, slow(load.Start, fillsTurns)))},
-		{name: "turns of 300 users with tools", rate: 60, callers: 300, call: func(caller int) load.Call {
-			call := slow(load.Send, fillsTurns)
+		{name: "small slow turns", meets: noTurn, rate: perHold(2500), callers: 32, call: same(slow(load.Start, fillsTurns))},
+		{name: "queued turns", meets: queueFull, rate: 40, callers: 4, call: same(inConversation("queue", 0, slow(load.Start, fillsTurns)))},
+		{name: "slow tool calls of 300 users", meets: noSession, rate: 60, callers: 300, call: func(caller int) load.Call {
+			call := order(load.Send, key(fillsTurns), "call %s %s", mock.SlowTool, hold)
 			call.Agent, call.User = rig.ToolAgent, "user-"+strconv.Itoa(caller)
 			return call
 		}},
-		{name: "wrong keys", rate: 50, callers: 4, call: same(load.Call{Op: load.List, Key: "not-the-key-of-any-tenant"})},
+		{name: "wrong keys", meets: noLogin, rate: 50, callers: 4, call: same(load.Call{Op: load.List, Key: "not-the-key-of-any-tenant"})},
 	}, nil
 }

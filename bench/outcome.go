@@ -27,7 +27,8 @@ const (
 	noTurn       outcome = "429 for turns"
 	queueFull    outcome = "429 for the queue"
 	noLogin      outcome = "429 for logins"
-	noSession    outcome = "without an MCP session"
+	noSession    outcome = "without their tools"
+	toolFailed   outcome = "with a failed tool call"
 	turnFailed   outcome = "failed"
 	hungUp       outcome = "hung up on"
 )
@@ -44,6 +45,7 @@ var signs = []struct {
 	{http.StatusTooManyRequests, "queued", queueFull},
 	{http.StatusTooManyRequests, "logins", noLogin},
 	{http.StatusOK, "tools_unavailable", noSession},
+	{http.StatusOK, `"isError":true`, toolFailed},
 	{http.StatusOK, "TASK_STATE_FAILED", turnFailed},
 	{http.StatusOK, `"result"`, served},
 }

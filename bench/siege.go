@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -111,14 +110,15 @@ func siege(s *session) (seen string, slowdown float64, err error) {
 	for _, h := range hogs {
 		lines = append(lines, fmt.Sprintf("%s: %s", h.name, &h.tally))
 	}
-	return strings.Join(lines, "<br>"), slowdown, errors.Join(harm, lost, overCap, watchErr, checkPressed(hogs))
+	return strings.Join(lines, "<br>"), slowdown, errors.Join(harm, lost, overCap, watchErr, s.checkPressed(hogs))
 }
 
-// checkPressed keeps the row from passing because the hogs were too weak.
-func checkPressed(hogs []*hog) (err error) {
-	for _, limit := range []outcome{noMemory, noStoreSpace, noTurn, queueFull, noLogin, noSession} {
-		if !slices.ContainsFunc(hogs, func(h *hog) bool { return h.tally.count(limit) > 0 }) {
-			err = errors.Join(err, fmt.Errorf("no hog's call ended %q", limit))
+// checkPressed keeps the row from passing because the hogs were too weak. Where groups share a tenant, one limit
+// hides another.
+func (s *session) checkPressed(hogs []*hog) (err error) {
+	for _, h := range hogs {
+		if s.hogTenants == hogGroups && h.meets != "" && h.tally.count(h.meets) == 0 {
+			err = errors.Join(err, fmt.Errorf("none of the %s ended %q", h.name, h.meets))
 		}
 	}
 	return err

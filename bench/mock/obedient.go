@@ -2,6 +2,7 @@ package mock
 
 import (
 	"bytes"
+	"context"
 	"net/http"
 	"slices"
 	"strconv"
@@ -43,15 +44,19 @@ func Obey(w http.ResponseWriter, r *http.Request) {
 			say(piece)
 		}
 	case "hold":
-		length, _ := time.ParseDuration(string(rest))
 		say([]byte("ok"))
 		out.flush()
-		select {
-		case <-time.After(length):
-		case <-r.Context().Done():
-		}
+		wait(r.Context(), string(rest))
 	default:
 		say([]byte("ok"))
 	}
 	out.end(reason, investigation.Tokens(asked.bytes), 1)
+}
+
+func wait(ctx context.Context, duration string) {
+	length, _ := time.ParseDuration(duration) // a bad one waits for no time, which a row notices
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
 }

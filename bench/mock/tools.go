@@ -24,7 +24,23 @@ func echoArguments(text []byte) []byte {
 func toolName(i int) string { return "echo_" + strconv.Itoa(i) }
 
 // Tools is the official SDK's streamable HTTP server, with this many tools that return their input.
-func Tools(count int) http.Handler {
+func Tools(count int) http.Handler { return serve(echoServer(count)) }
+
+// SlowTool waits for as long as its text says, such as "10s".
+const SlowTool = "wait"
+
+// ToolsWithSlow is Tools, and SlowTool.
+func ToolsWithSlow(count int) http.Handler {
+	server := echoServer(count)
+	mcp.AddTool(server, &mcp.Tool{Name: SlowTool, Description: "Waits."},
+		func(ctx context.Context, _ *mcp.CallToolRequest, input echoInput) (*mcp.CallToolResult, any, error) {
+			wait(ctx, input.Text)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "waited"}}}, nil, nil
+		})
+	return serve(server)
+}
+
+func echoServer(count int) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "echo", Version: "1.0.0"}, nil)
 	for i := range count {
 		mcp.AddTool(server, &mcp.Tool{Name: toolName(i), Description: "Says the text back unchanged."},
@@ -32,5 +48,9 @@ func Tools(count int) http.Handler {
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: input.Text}}}, nil, nil
 			})
 	}
+	return server
+}
+
+func serve(server *mcp.Server) http.Handler {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
 }

@@ -39,8 +39,8 @@ const (
 	Obedient
 )
 
-// ToolAgent has two tools over HTTP, of which GuardedTool needs approval. ChattyAgent has FreeTool on a stdio
-// server that floods its output.
+// ToolAgent has FreeTool, GuardedTool, which needs approval, and mock.SlowTool, over HTTP. ChattyAgent has
+// FreeTool on a stdio server that floods its output.
 const (
 	ToolAgent, ChattyAgent = "tools", "chatty"
 	FreeTool, GuardedTool  = "echo_0", "echo_1"
@@ -191,7 +191,7 @@ func toolServerTable(url string) string {
 }
 
 func (r *Rig) addToolAgents(files map[string]string) error {
-	url, err := r.ServeAt("/mcp", mock.Tools(2))
+	url, err := r.ServeAt("/mcp", mock.ToolsWithSlow(2))
 	files["agents/tools.toml"] = r.agentFile(ToolAgent) + toolServerTable(url) + fmt.Sprintf("[hitl]\nrequire_approval = [%q]\n", GuardedTool)
 	files["agents/chatty.toml"] = r.agentFile(ChattyAgent) + fmt.Sprintf(
 		"[mcp.servers.chatty]\ntransport = \"stdio\"\ntimeout_secs = 20\ncmd = [\"taskset\"]\nargs = [\"--cpu-list\", %q, %q, %q]\n",
