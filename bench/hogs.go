@@ -184,7 +184,7 @@ func (s *session) prepareHogs(hungURL string) ([]*hog, error) {
 		{name: "unread retries", rate: 10, callers: 300, reads: reading{pause: hold, never: true}, call: retry},
 		{name: "small slow turns", meets: noTurn, rate: perHold(2500), callers: 32, call: same(slow(load.Start, fillsTurns))},
 		{name: "queued turns", meets: queueFull, rate: 40, callers: 4, call: same(inConversation("queue", 0, slow(load.Start, fillsTurns)))},
-		{name: "slow tool calls of 300 users", meets: noSession, rate: 60, callers: 300, call: func(caller int) load.Call {
+		{name: "slow tool calls of 300 users", meets: noSession, rate: 120, callers: 300, reads: reading{pause: 2 * time.Second}, call: func(caller int) load.Call {
 			call := order(load.Send, key(fillsTurns), "call %s %s", mock.SlowTool, hold)
 			call.Agent, call.User = rig.ToolAgent, "user-"+strconv.Itoa(caller)
 			return call

@@ -62,7 +62,7 @@ func outcomeOf(status int, body []byte) outcome {
 	return outcome(fmt.Sprintf("with HTTP %d", status))
 }
 
-// reading is what a caller does once it has the start of a reply. The zero value reads the rest at once.
+// reading is what a caller does once it has the start of a reply that is no refusal. The zero value reads the rest at once.
 type reading struct {
 	pause time.Duration
 	// never hangs up after the pause.
@@ -87,7 +87,7 @@ func (s *session) press(ctx context.Context, call load.Call, reads reading) outc
 	defer response.Body.Close() // which reads the rest
 	start, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
 	result := outcomeOf(response.StatusCode, start)
-	if result == served {
+	if response.StatusCode == http.StatusOK {
 		select {
 		case <-time.After(reads.pause):
 		case <-ctx.Done():
