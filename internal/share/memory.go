@@ -21,7 +21,7 @@ func NewMemory(bytes int, shared func() bool) *Memory {
 }
 
 // Claim is the memory of one request and the turn that it starts. It is safe for concurrent use. A nil claim
-// counts nothing, and neither does one that has been released.
+// counts nothing, and neither does one while it has no holder.
 type Claim struct {
 	memory *Memory
 	tenant string
@@ -47,7 +47,15 @@ func (c *Claim) Grow(bytes int) error { return c.change(bytes, Limit.Allows) }
 // Force counts what cannot be refused or, with a negative number, what is no longer held.
 func (c *Claim) Force(bytes int) { _ = c.change(bytes, nil) }
 
-func counted(bytes int) int64 { return int64(max(bytes-UncountedBytes, 0)) }
+// counted stops at the most that one of several tenants may hold, so that a claim which grew past that while it
+// was alone still leaves room for the others.
+func (c *Claim) counted(bytes int) int64 {
+	if c.holders == 0 {
+		return 0
+	}
+	limit := c.memory.pool.limit
+	return min(int64(max(bytes-UncountedBytes, 0)), limit.Capacity-limit.tenth())
+}
 
 // change lets a claim that is alone have any size, since each thing that it counts has a limit of its own.
 func (c *Claim) change(bytes int, allows func(l Limit, used, held, more int64) bool) error {
@@ -56,11 +64,8 @@ func (c *Claim) change(bytes int, allows func(l Limit, used, held, more int64) b
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.holders == 0 {
-		return nil
-	}
-	own, pool := counted(c.bytes), c.memory.pool
-	more := counted(c.bytes+bytes) - own
+	own, pool := c.counted(c.bytes), c.memory.pool
+	more := c.counted(c.bytes+bytes) - own
 	if more != 0 && !pool.takeIf(c.tenant, more, func(used, held int64) bool {
 		return allows == nil || more < 0 || used == own || allows(pool.limit, used, held, more)
 	}) {
@@ -75,31 +80,26 @@ func (c *Claim) change(bytes int, allows func(l Limit, used, held, more int64) b
 func (c *Claim) RoomForTurn() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	own, pool := counted(c.bytes), c.memory.pool
+	own, pool := c.counted(c.bytes), c.memory.pool
 	return pool.takeIf(c.tenant, 0, func(used, held int64) bool { return held == own || pool.limit.Allows(used, held, held/3) })
 }
 
-// Hold adds a holder, which must release the claim too.
-func (c *Claim) Hold() {
-	if c == nil {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.holders > 0 {
-		c.holders++
-	}
-}
+// Hold adds a holder, which must release the claim too. A claim that had none counts again: a gRPC handler can
+// start a turn after its caller has hung up and its request has let go.
+func (c *Claim) Hold() { c.addHolders(1) }
 
 // Release gives the memory back once the last holder has called it.
-func (c *Claim) Release() {
+func (c *Claim) Release() { c.addHolders(-1) }
+
+func (c *Claim) addHolders(n int) {
 	if c == nil {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.holders == 1 && counted(c.bytes) > 0 {
-		c.memory.pool.Give(c.tenant, counted(c.bytes))
+	before := c.counted(c.bytes)
+	c.holders = max(c.holders+n, 0)
+	if more := c.counted(c.bytes) - before; more != 0 {
+		c.memory.pool.Force(c.tenant, more)
 	}
-	c.holders = max(c.holders-1, 0)
 }

@@ -55,3 +55,35 @@ func TestAClaimLastsUntilItsLastHolderLetsGo(t *testing.T) {
 		}
 	}
 }
+
+func TestAClaimThatIsHeldAfterItsReleaseCountsAgain(t *testing.T) {
+	memory := share.NewMemory(mebibyte, nil)
+	late := memory.NewClaim("a")
+	late.Force(large / 2)
+	late.Release()
+	late.Hold()
+	late.Force(large / 2)
+	if err := memory.NewClaim("a").Weigh(large / 2); err == nil {
+		t.Error("the claim counts nothing")
+	}
+	late.Release()
+	for i := range 2 {
+		if err := memory.NewClaim("a").Weigh(share.UncountedBytes + mebibyte/2); err != nil {
+			t.Errorf("half of the room, time %d: got %v", i+1, err)
+		}
+	}
+}
+
+func TestAClaimThatOutgrewTheBudgetAloneLeavesRoomForOthers(t *testing.T) {
+	memory := share.NewMemory(50*mebibyte, func() bool { return true })
+	hog := memory.NewClaim("hog")
+	if err := hog.Weigh(120 * mebibyte); err != nil {
+		t.Fatalf("a claim that is alone got %v", err)
+	}
+	if err := memory.NewClaim("calm").Grow(4 * mebibyte); err != nil {
+		t.Errorf("the calm tenant's turn got %v", err)
+	}
+	if memory.NewClaim("hog").Grow(large) == nil {
+		t.Error("the hog got more")
+	}
+}

@@ -21,8 +21,11 @@ func (l Limit) Allows(used, held, more int64) bool {
 	if l.Shared == nil || !l.Shared() || held+more <= 1 { // the last unit is for a tenant that has none
 		return free >= 0
 	}
-	return free >= min(held+more, (l.Capacity+8)/10) // from a capacity of 2, at least 1 stays free
+	return free >= min(held+more, l.tenth())
 }
+
+// tenth is at least 1 from a capacity of 2.
+func (l Limit) tenth() int64 { return (l.Capacity + 8) / 10 }
 
 // Pool counts what each tenant holds of a limit. It is safe for concurrent use.
 type Pool struct {
