@@ -115,7 +115,8 @@ func (f *Follower) sleep(ctx context.Context) error {
 
 // move goes to the task's new feed, or stays with the old one if there is none.
 func (f *Follower) move(ctx context.Context) error {
-	next, err := f.hub.attach(ctx, f.key, nil)
+	midTurn := View(f.feed, func(log *task.Log) bool { return log != nil && !log.Settled() })
+	next, err := f.hub.attach(ctx, f.key, nil, midTurn)
 	if err != nil && !passing(err) {
 		next.Close()
 		return err

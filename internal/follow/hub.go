@@ -82,7 +82,7 @@ func (h *Hub) Follow(ctx context.Context, key task.Key) (*Follower, error) {
 
 // FollowFor is Follow for a request, whose claim counts the task if it has to be read from the store.
 func (h *Hub) FollowFor(ctx context.Context, key task.Key, claim *share.Claim) (*Follower, error) {
-	follower, err := h.attach(ctx, key, claim)
+	follower, err := h.attach(ctx, key, claim, false)
 	if err != nil {
 		follower.Close()
 		return nil, err
@@ -102,7 +102,7 @@ func (h *Hub) JoinLive(key task.Key) *Follower {
 
 // attach returns a follower of the task's feed, which the caller must close whatever the error. A mirror is at
 // least as new as the call. If the store is unavailable it catches up later.
-func (h *Hub) attach(ctx context.Context, key task.Key, claim *share.Claim) (*Follower, error) {
+func (h *Hub) attach(ctx context.Context, key task.Key, claim *share.Claim, midTurn bool) (*Follower, error) {
 	h.mu.Lock()
 	if feed := h.live[key]; feed != nil {
 		defer h.mu.Unlock()
@@ -114,7 +114,7 @@ func (h *Hub) attach(ctx context.Context, key task.Key, claim *share.Claim) (*Fo
 	}
 	m := h.mirrors[key]
 	if m == nil {
-		m = &mirror{hub: h, key: key}
+		m = &mirror{hub: h, key: key, midTurn: midTurn}
 		claim.Hold()
 		if claim == nil {
 			claim = h.memory.NewClaim(key.Tenant)
@@ -155,6 +155,12 @@ func (h *Hub) allMirrors() []*mirror {
 
 // Awaited reports whether a reader here follows a task that this replica does not hold.
 func (h *Hub) Awaited(key task.Key) bool { return h.mirrorOf(key) != nil }
+
+// AwaitedWhileParked reports whether readers here hold a copy of a task that waits for input.
+func (h *Hub) AwaitedWhileParked(key task.Key) bool {
+	m := h.mirrorOf(key)
+	return m != nil && View(&m.Feed, func(log *task.Log) bool { return log != nil && task.Parked(log.Status().State) })
+}
 
 // Wake has a task's mirror read the store, in the background.
 func (h *Hub) Wake(key task.Key) {

@@ -16,6 +16,9 @@ type mirror struct {
 	Feed
 	hub *Hub
 	key task.Key
+	// midTurn says that the mirror is for a reader whose turn moved away. Its request may still hold that turn's
+	// memory, and would wait for ever for the room that new work needs.
+	midTurn bool
 	// followers is guarded by the hub's lock.
 	followers int
 
@@ -77,10 +80,10 @@ func passing(err error) bool {
 	return errors.Is(err, store.ErrUnavailable) || errors.Is(err, share.ErrNoRoom)
 }
 
-// Weigh implements store.Scale. The first read is new work, and later ones are its growth.
+// Weigh implements store.Scale. The first read for a new reader is new work, and the rest is growth.
 func (m *mirror) Weigh(bytes int) error {
 	count := m.claim.Grow
-	if m.seq == 0 {
+	if m.seq == 0 && !m.midTurn {
 		count = m.claim.Weigh
 	}
 	err := count(bytes)

@@ -87,7 +87,7 @@ func (r *Runner) Admit(ctx context.Context, spec *Spec, reservation *admission.R
 		return r.launch(t, reservation, admitted, spec.Prompt.At, nil), false, nil
 	}
 	if errors.Is(err, store.ErrUnavailable) && spec.Parked == nil {
-		r.doubt(doubtfulTurn{t, request, spec.Message()})
+		r.doubt(doubtfulTurn{t, request, spec.Message(), spec.Memory})
 	}
 	reservation.Release(ctx, admission.Unused, 0)
 	r.leave(nil)

@@ -5,7 +5,10 @@ import (
 	"errors"
 
 	"github.com/aura-gateway/aura/internal/admission"
+	"github.com/aura-gateway/aura/internal/follow"
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 // maxDoubtful bounds what an outage can pile up. The rest are found when their leases lapse.
@@ -17,12 +20,15 @@ type doubtfulTurn struct {
 	*Turn
 	request *store.Admission
 	message admission.Message
+	// memory is the refused request's claim, which counts the prompt until the doubt is resolved.
+	memory *share.Claim
 }
 
 func (r *Runner) doubt(d doubtfulTurn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.doubtful) < maxDoubtful {
+		d.memory.Hold()
 		r.doubtful = append(r.doubtful, d)
 	}
 }
@@ -36,6 +42,7 @@ func (r *Runner) resolveDoubtful() {
 	r.mu.Unlock()
 	for _, d := range doubtful {
 		go func() {
+			defer d.memory.Release()
 			if r.runIfAwaited(d) {
 				return
 			}
@@ -60,6 +67,8 @@ func (r *Runner) runIfAwaited(d doubtfulTurn) bool {
 		r.leave(nil)
 		return false
 	}
-	r.launch(d.Turn, r.options.Admission.Resume(d.message), admitted, d.request.At, nil).Close()
+	reservation := r.options.Admission.Resume(d.message)
+	reservation.Memory.Force(follow.View(&d.feed, (*task.Log).Weight))
+	r.launch(d.Turn, reservation, admitted, d.request.At, nil).Close()
 	return true
 }

@@ -48,9 +48,11 @@ type link struct {
 	// loseReply makes the next admission happen and then report a failure.
 	loseReply atomic.Bool
 	// full refuses the writes that keep a lease.
-	full   atomic.Bool
-	writes atomic.Int64
-	others []string
+	full atomic.Bool
+	// loseKeeps makes the writes that keep a lease happen and then report a failure.
+	loseKeeps atomic.Bool
+	writes    atomic.Int64
+	others    []string
 }
 
 func over[T any](l *link, do func() (T, error)) (result T, err error) {
@@ -73,7 +75,11 @@ func (l *link) Write(ctx context.Context, w *store.Write) (bool, error) {
 	if l.full.Load() && w.Then == store.Keep {
 		return false, store.ErrFull
 	}
-	return over(l, func() (bool, error) { return l.Store.Write(ctx, w) })
+	watched, err := over(l, func() (bool, error) { return l.Store.Write(ctx, w) })
+	if l.loseKeeps.Load() && w.Then == store.Keep {
+		return false, store.ErrUnavailable
+	}
+	return watched, err
 }
 
 func (l *link) Renew(ctx context.Context, leases []store.Lease) ([]store.Standing, error) {

@@ -171,6 +171,8 @@ func (j *journal) write(ctx context.Context, write *store.Write, last *task.Stat
 		err := j.send(ctx, write)
 		if err == nil {
 			j.stored = mark
+		} else if errors.Is(err, store.ErrUnavailable) { // if it happened, the store would take the next write for a repeat
+			j.seq, j.stored = write.Seq, task.Mark{}
 		}
 		if !errors.Is(err, store.ErrBehind) || write.Whole {
 			return err
