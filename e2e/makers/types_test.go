@@ -82,7 +82,7 @@ func TestAnthropicRequestsFitTheSDK(t *testing.T) {
 	for model, effort := range map[anthropic.Model]string{
 		anthropic.ModelClaudeOpus5_6: string(anthropic.OutputConfigEffortMax), anthropic.ModelClaudeHaiku5_5: "none",
 	} {
-		body := secondRequest(t, config.LLM{Provider: "anthropic", Model: string(model), ReasoningEffort: effort},
+		body := secondRequest(t, config.LLM{Provider: "anthropic", Model: model, ReasoningEffort: effort},
 			`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"Sum.","signature":"c2ln"}}`,
 			`{"type":"content_block_start","index":1,"content_block":{"type":"redacted_thinking","data":"c2VhbGVk"}}`,
 			`{"type":"content_block_start","index":2,"content_block":{"type":"text","text":"Adding."}}`,

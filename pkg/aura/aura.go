@@ -94,7 +94,7 @@ func New(options Options) (*Server, error) {
 	s.prepareTelemetry()
 	s.tools = mcp.NewPool(mcp.Options{
 		Client: s.client, MaxSessions: settings.Limits.MCPSessions, IdleTimeout: settings.Limits.MCPIdle,
-		MaxReplyBytes: settings.Limits.ReplyBytes, Version: Version(), Logger: s.logger,
+		MaxReplyBytes: settings.Limits.ReplyBytes, Version: Version(), Logger: s.logger, Shared: s.shared,
 	})
 	if settings.CardSigningKey != "" {
 		if s.signer, err = card.LoadSigner(settings.CardSigningKey); err != nil {
