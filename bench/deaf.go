@@ -1,23 +1,26 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"net/http"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/bench/load"
 )
 
-const deafTasks, deafReadersEach = 4, 100
+const deafCount = 400
 
 func deafOverHTTP(s *session) (string, error) {
-	conns, files, err := s.rawConnections(2 * deafTasks * deafReadersEach)
-	if err != nil {
-		return "", err
-	}
-	return s.deafReaders(func(call load.Call) error {
-		for _, conn := range conns[:deafReadersEach] {
+	var files int
+	return s.deafReaders(func(call load.Call) (err error) {
+		var conns []net.Conn
+		if conns, files, err = s.rawConnections(deafCount); err != nil {
+			return err
+		}
+		for _, conn := range conns {
 			if _, err := conn.Write(load.JSONRPC.AppendRequest(nil, s.Address, call)); err != nil {
 				return err
 			}
@@ -25,7 +28,6 @@ func deafOverHTTP(s *session) (string, error) {
 				_ = conn.(*net.TCPConn).CloseWrite()
 			}
 		}
-		conns = conns[deafReadersEach:]
 		return nil
 	}, func() (bool, error) {
 		return s.filesAtMost(files + len(s.pool)) // each ordinary caller may leave a connection to the model
@@ -34,7 +36,7 @@ func deafOverHTTP(s *session) (string, error) {
 
 func deafOverGRPC(s *session) (string, error) {
 	return s.deafReaders(func(call load.Call) error {
-		conn, err := load.AskAndIgnore(s.Address, call, deafReadersEach)
+		conn, err := load.AskAndIgnore(s.Address, call, deafCount)
 		if err == nil {
 			s.cleanups = append(s.cleanups, func() { _ = conn.Close() })
 		}
@@ -42,35 +44,48 @@ func deafOverGRPC(s *session) (string, error) {
 	}, func() (bool, error) {
 		// A dropped stream leaves its connection open. Each has several goroutines until then.
 		goroutines, err := s.Goroutines()
-		return goroutines < deafTasks*deafReadersEach/2, err
+		return goroutines < deafCount/2, err
 	})
 }
 
-// deafReaders subscribe to large answers and get them, and read nothing.
-func (s *session) deafReaders(ask func(load.Call) error, dropped func() (bool, error)) (string, error) {
+// deafReaders subscribe to a large answer, and then get it, and read nothing. Those that do not fit in the
+// memory budget are refused, and the others hold it until they are dropped.
+func (s *session) deafReaders(ask func(load.Call) error, mostAreGone func() (bool, error)) (string, error) {
 	prompt := repeated(3<<10, oneWord(1<<10).Text)
-	var ids []string
-	for range deafTasks {
-		release := s.MockModel.Hold()
-		id, err := expect(a2a.TaskStateWorking, s.pool[0], load.Call{Op: load.Start, Prompt: prompt})
-		if err == nil {
-			err = ask(load.Call{Op: load.Subscribe, Task: id})
-		}
-		if err == nil {
-			// A reader that does read lets the model go on, and must get all of the answer.
-			_, err = load.Ask(s.pool[0], load.Call{Op: load.Subscribe, Task: id, Prompt: prompt, OnEvent: func(*load.Reply) { release() }})
-		}
-		if release(); err != nil {
-			return "", err
-		}
-		ids = append(ids, id)
+	release := s.MockModel.Hold()
+	defer release()
+	id, err := expect(a2a.TaskStateWorking, s.pool[0], load.Call{Op: load.Start, Prompt: prompt})
+	if err != nil {
+		return "", err
 	}
-	for _, id := range ids {
-		if err := ask(load.Call{Op: load.Get, Task: id}); err != nil {
-			return "", err
-		}
+	subscribe, get := load.Call{Op: load.Subscribe, Task: id, Prompt: prompt}, load.Call{Op: load.Get, Task: id, Prompt: prompt}
+	if err := ask(subscribe); err != nil {
+		return "", err
 	}
-	took, err := s.awaitDropped(dropped)
-	return fmt.Sprintf("%d subscribers and as many gets of %d answers of %s, which completed; they were dropped within %s while others were served",
-		deafTasks*deafReadersEach, deafTasks, formatBytes(float64(len(prompt.Text))), took), err
+	// A reader that does read lets the model go on, and must get all of the answer.
+	subscribe.OnEvent = func(*load.Reply) { release() }
+	if _, err := load.Ask(s.pool[0], subscribe); err != nil {
+		return "", err
+	}
+	dropped := func() (bool, error) {
+		if gone, err := mostAreGone(); !gone || err != nil {
+			return false, err
+		}
+		_, err := load.Ask(s.pool[0], get)
+		if refusal, ok := errors.AsType[*load.Refusal](err); ok && refusal.Status == http.StatusTooManyRequests {
+			return false, nil
+		}
+		return true, err
+	}
+	subscribersTook, err := s.awaitDropped(dropped)
+	if err == nil {
+		err = ask(get)
+	}
+	if err != nil {
+		return "", err
+	}
+	getsTook, err := s.awaitDropped(dropped)
+	return fmt.Sprintf("%d subscribers to an answer of %s, which completed, were refused or dropped within %s, and then as many gets within %s; "+
+		"small sends were served meanwhile, and a get of the answer afterwards",
+		deafCount, formatBytes(float64(len(prompt.Text))), subscribersTook, getsTook), err
 }

@@ -97,7 +97,7 @@ func checkStatus(response *http.Response, status int) (shed bool, err error) {
 	}
 	completed := bytes.Contains(reply, []byte(`"TASK_STATE_COMPLETED"`))
 	if response.StatusCode != status || completed != (status == http.StatusOK) {
-		return false, fmt.Errorf("wanted %d, got %s: %.200s", status, response.Status, reply)
+		return false, fmt.Errorf("wanted %d, got %s: %.400s", status, response.Status, reply)
 	}
 	return false, nil
 }
