@@ -17,10 +17,13 @@ import (
 
 var errAtCapacity = wire.Errorf(wire.ErrBusy, "the server is at capacity")
 
+// ErrTooManyReaders refuses a subscription, or a retry that would wait.
+var ErrTooManyReaders = wire.Errorf(wire.ErrBusy, "the server has as many subscriptions and waiting retries as it has room for")
+
 // Options are what a Controller needs.
 type Options struct {
-	MaxTurns, MemoryBytes int
-	Directory             *atomic.Pointer[tenancy.Directory]
+	MaxTurns, MaxReaders, MemoryBytes int
+	Directory                         *atomic.Pointer[tenancy.Directory]
 	// Quotas is nil without a tenants file.
 	Quotas store.Quotas
 	Logger *slog.Logger
@@ -29,9 +32,9 @@ type Options struct {
 // Controller hands out one replica's reservations. It is safe for concurrent use.
 type Controller struct {
 	// Memory also counts requests that start no turn.
-	Memory  *share.Memory
-	options Options
-	turns   *share.Pool
+	Memory         *share.Memory
+	options        Options
+	turns, readers *share.Pool
 
 	// mu guards ticketed, which are the reservations whose quota slots must be kept from lapsing.
 	mu       sync.Mutex
@@ -44,7 +47,16 @@ func New(options Options) *Controller {
 	return &Controller{
 		Memory: share.NewMemory(options.MemoryBytes, shared), options: options,
 		turns: share.NewPool(share.Limit{Capacity: int64(options.MaxTurns), Shared: shared}), ticketed: map[*Reservation]struct{}{},
+		readers: share.NewPool(share.Limit{Capacity: int64(options.MaxReaders), Shared: shared}),
 	}
+}
+
+// AdmitReader takes a place for a request that waits on a turn which it did not start. Only the first call of leave counts.
+func (c *Controller) AdmitReader(tenant string) (leave func(), err error) {
+	if !c.readers.Take(tenant, 1) {
+		return nil, ErrTooManyReaders
+	}
+	return sync.OnceFunc(func() { c.readers.Give(tenant, 1) }), nil
 }
 
 // Message names what a turn is for. Its retries have the same name.
@@ -52,6 +64,13 @@ type Message struct {
 	task.Caller
 	ContextID, ID string
 }
+
+// The states of a reservation's place.
+const (
+	placeHeld = iota
+	placeLent
+	placeLeft
+)
 
 // Reservation is one turn's hold on the replica and on its tenant's quotas.
 type Reservation struct {
@@ -61,18 +80,26 @@ type Reservation struct {
 	message    Message
 	// ticket is zero without quotas.
 	ticket store.Ticket
+	// lender is the reservation whose place this one uses, if it has none of its own.
+	lender *Reservation
+	place  atomic.Int32
 }
 
 // Reserve takes a reservation, or says which limit is in the way. It becomes a holder of the request's claim.
-func (c *Controller) Reserve(ctx context.Context, tenant *tenancy.Tenant, message Message, request *share.Claim) (*Reservation, error) {
-	if !request.RoomForTurn() {
+//
+// A delegation has a parent, which waits for it and so lends its place to one at a time. Otherwise parents that
+// fill a tenant's share would keep out all of their own delegations.
+func (c *Controller) Reserve(ctx context.Context, tenant *tenancy.Tenant, message Message, request *share.Claim, parent *Reservation) (*Reservation, error) {
+	r := &Reservation{Memory: request, controller: c, message: message}
+	switch {
+	case parent != nil && parent.place.CompareAndSwap(placeHeld, placeLent):
+		r.lender = parent
+	case !request.RoomForTurn():
 		return nil, share.ErrNoRoom
-	}
-	if !c.turns.Take(message.Tenant, 1) {
+	case !c.turns.Take(message.Tenant, 1):
 		return nil, errAtCapacity
 	}
 	request.Hold()
-	r := &Reservation{Memory: request, controller: c, message: message}
 	if err := r.reserveQuota(ctx, tenant); err != nil {
 		r.Release(ctx, Unused, 0)
 		return nil, err
@@ -105,6 +132,18 @@ const (
 // Release gives everything back, and counts the tokens that Charge has not been given. It is called once.
 func (r *Reservation) Release(ctx context.Context, end End, tokens int64) {
 	r.releaseQuota(context.WithoutCancel(ctx), end, tokens)
-	r.controller.turns.Give(r.message.Tenant, 1)
+	if r.place.Swap(placeLeft) == placeHeld { // a place that is lent comes back with its borrower
+		r.returnPlace()
+	}
 	r.Memory.Release()
+}
+
+// returnPlace gives the place to the nearest lender that still runs, or else to the replica.
+func (r *Reservation) returnPlace() {
+	for lender := r.lender; lender != nil; lender = lender.lender {
+		if lender.place.CompareAndSwap(placeLent, placeHeld) {
+			return
+		}
+	}
+	r.controller.turns.Give(r.message.Tenant, 1)
 }

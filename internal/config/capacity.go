@@ -12,6 +12,8 @@ const (
 	bytesPerTurn = 64 << 10
 	// A turn holds its caller's connection and its model's. The third is for readers and tools.
 	filesPerTurn = 3
+	// Readers get a quarter of the files, so that some are left when a tenant has its share of turns and webhooks too.
+	filesPerReader = 4
 )
 
 // memoryQuarter is what stored tasks and turns each get, which leaves the collector room to work.
@@ -23,8 +25,13 @@ func defaultStoreBytes() int { return min(1<<30, memoryQuarter()) }
 // and shown in the reply.
 func defaultPendingBytes() int { return memoryQuarter() / 4 }
 
-func defaultRunningTurns() int {
+func defaultRunningTurns() int { return min(10_000, fitting(filesPerTurn)) }
+
+func maxReaders() int { return fitting(filesPerReader) }
+
+// fitting is how many turns or readers the process has memory for, and so many files each.
+func fitting(filesEach uint64) int {
 	var files syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // it fails only for a bad argument
-	return max(1, min(int(min(10_000, files.Cur/filesPerTurn)), memoryQuarter()/bytesPerTurn))
+	return max(1, min(int(min(math.MaxInt32, files.Cur/filesEach)), memoryQuarter()/bytesPerTurn))
 }

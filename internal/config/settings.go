@@ -67,6 +67,8 @@ type Limits struct {
 	PendingBytes, MemoryStoreBytes  int
 	MCPSessions                     int
 	MCPIdle                         time.Duration
+	// Readers has no flag: it follows the process's limits on files and memory.
+	Readers int
 }
 
 // WaysToOpen names what lets other machines in.

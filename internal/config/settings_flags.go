@@ -92,6 +92,7 @@ func defineFlags(s *Settings, tokenVariable *string) *pflag.FlagSet {
 	limit(&s.Limits.ScratchpadBytes, "max-scratchpad-bytes", 32<<20, "most compressed tool results that a conversation keeps")
 	limit(&s.Limits.QueuedTurns, "max-queued-turns", 100, "most turns waiting in one conversation")
 	limit(&s.Limits.RunningTurns, "max-running-turns", defaultRunningTurns(), "most turns on this replica")
+	s.Limits.Readers = maxReaders()
 	limit(&s.Limits.PendingBytes, "max-pending-bytes", defaultPendingBytes(), "memory for large requests; running turns may grow to twice as much")
 	limit(&s.Limits.Hops, "max-hops", 8, "most delegations in a chain")
 	limit(&s.Limits.MemoryStoreBytes, "memory-store-bytes", defaultStoreBytes(), "size of the memory store")

@@ -6,13 +6,14 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
 // delegate runs a turn for another agent of this gateway, under the same caller's grants and quotas.
-func (g *Gateway) delegate(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error) {
-	settled, err := g.runFor(ctx, from, agentID, message)
+func (g *Gateway) delegate(ctx context.Context, from *task.Request, parent *admission.Reservation, agentID string, message *a2a.Message) (*a2a.Task, error) {
+	settled, err := g.runFor(ctx, from, parent, agentID, message)
 	if err != nil {
 		_, shown := wire.Classify(err)
 		return nil, errors.New(shown)
@@ -20,8 +21,8 @@ func (g *Gateway) delegate(ctx context.Context, from *task.Request, agentID stri
 	return settled, nil
 }
 
-func (g *Gateway) runFor(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error) {
-	call := &Call{header: from.Header, Agent: agentID, AgentInPath: true, Hops: from.Hops + 1, Unattended: true}
+func (g *Gateway) runFor(ctx context.Context, from *task.Request, parent *admission.Reservation, agentID string, message *a2a.Message) (*a2a.Task, error) {
+	call := &Call{header: from.Header, Agent: agentID, AgentInPath: true, Hops: from.Hops + 1, Unattended: true, parent: parent}
 	call.Caller = from.Caller
 	defer call.Release()
 	if call.Tenant = g.Directory.Load().Tenant(from.Tenant); call.Tenant == nil {

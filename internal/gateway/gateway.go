@@ -43,7 +43,8 @@ func New(options Options) *Gateway {
 	settings := options.Settings
 	observers := append([]turn.Observer{audit{options.Logger}}, options.Observers...)
 	limits := admission.Options{
-		MaxTurns: settings.Limits.RunningTurns, MemoryBytes: settings.Limits.PendingBytes, Directory: options.Directory, Logger: options.Logger,
+		MaxTurns: settings.Limits.RunningTurns, MaxReaders: settings.Limits.Readers, MemoryBytes: settings.Limits.PendingBytes,
+		Directory: options.Directory, Logger: options.Logger,
 	}
 	if settings.TenantsPath != "" {
 		limits.Quotas = options.Store

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/wire"
@@ -26,7 +28,7 @@ func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRe
 	if err != nil {
 		return nil, err
 	}
-	page, err := g.Store.List(g.weighing(ctx, call), query)
+	page, err := g.readPage(ctx, call, *query)
 	if err != nil {
 		return nil, explain(err, "")
 	}
@@ -34,17 +36,32 @@ func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRe
 	size := 0
 	for i, record := range page.Records {
 		found, weight, err := g.view(call, record, request.IncludeArtifacts)
-		if err != nil {
+		if err != nil && i == 0 {
 			return nil, err
+		} else if err == nil {
+			reply.Tasks, size = append(reply.Tasks, trimHistory(found, request.HistoryLength)), size+weight
 		}
-		reply.Tasks, size = append(reply.Tasks, trimHistory(found, request.HistoryLength)), size+weight
-		if size > store.PageBytes && i+1 < len(page.Records) {
-			page.Next = store.Position{At: record.At, ID: record.ID}
+		if shown := len(reply.Tasks); (err != nil || size > store.PageBytes) && shown < len(page.Records) {
+			page.Next = store.Position{At: page.Records[shown-1].At, ID: page.Records[shown-1].ID}
 			break
 		}
 	}
 	reply.NextPageToken = pageToken(page.Next)
 	return reply, nil
+}
+
+// readPage shortens a page until the tenant has room for it. A full page of large tasks can take more than new
+// work ever gets on a busy replica.
+func (g *Gateway) readPage(ctx context.Context, call *Call, query store.Query) (*store.Page, error) {
+	read := &tentative{claim: g.claimOf(call)}
+	for {
+		page, err := g.Store.List(store.WithScale(ctx, read), &query)
+		if !errors.Is(err, share.ErrNoRoom) || query.Limit == 1 {
+			return page, err
+		}
+		read.drop()
+		query.Limit = max(query.Limit/4, 1)
+	}
 }
 
 func newQuery(call *Call, request *a2a.ListTasksRequest) (*store.Query, error) {

@@ -34,6 +34,9 @@ func (g *Gateway) addToAdmitted(ctx context.Context, key task.Key, config *a2a.P
 		}
 		return added, err
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(store.BeatInterval)))
+	if errors.Is(err, store.ErrFull) { // a 429 would say that nothing has started
+		return wire.Errorf(wire.ErrUnavailable, "task %s has started, but the session store has no room for its push notification config", key.ID)
+	}
 	return err
 }
 

@@ -30,11 +30,12 @@ func (g *Gateway) Send(ctx context.Context, call *Call, request *a2a.SendMessage
 	var reply *a2a.Task
 	switch {
 	case !config.ReturnImmediately:
-		if reply, err = follower.Wait(ctx); err != nil {
+		if reply, err = g.wait(ctx, follower, retry); err != nil {
 			return nil, explain(err, request.Message.TaskID)
 		}
 		// The attempt that a retry found may turn out to have been refused after all.
 		if retry && request.Message.TaskID == "" && follower.InterruptionOf(request.Message.ID) == task.Unstarted {
+			follower.Close()
 			return g.Send(ctx, call, request, waitByDefault)
 		}
 		reply.Artifacts = task.AnswerOnce(reply.Artifacts)
@@ -45,9 +46,21 @@ func (g *Gateway) Send(ctx context.Context, call *Call, request *a2a.SendMessage
 	}
 	reply = trimHistory(reply, config.HistoryLength)
 	if retry { // otherwise the call holds the claim of its own turn
+		follower.Close() // or the task would count twice
 		err = g.Weigh(call, task.Weight(reply))
 	}
 	return reply, err
+}
+
+func (g *Gateway) wait(ctx context.Context, follower *follow.Follower, retry bool) (*a2a.Task, error) {
+	if retry {
+		leave, err := g.admitReader(follower, false)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+	}
+	return follower.Wait(ctx)
 }
 
 // SendStream is Send that returns the turn's events. The caller must close the stream.
@@ -60,8 +73,13 @@ func (g *Gateway) SendStream(ctx context.Context, call *Call, request *a2a.SendM
 	if request.Config != nil {
 		stream.historyLength = request.Config.HistoryLength
 	}
-	if retry && call.LastEventID != "" {
-		return stream, stream.resume(ctx, follower, call.LastEventID, true)
+	if retry {
+		if stream.leave, err = g.admitReader(follower, false); err != nil {
+			return nil, err
+		}
+		if call.LastEventID != "" {
+			return stream, stream.resume(ctx, follower, call.LastEventID, true)
+		}
 	}
 	stream.events = follower.FromTurnStart()
 	return stream, nil
@@ -81,8 +99,13 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 	spec := g.newSpec(call, request)
 	var refusal, err error
 	if request.Message.TaskID != "" {
-		if err = g.completeFollowUp(ctx, call, &spec); err == nil {
+		read := &tentative{claim: spec.Memory}
+		if err = g.completeFollowUp(ctx, call, &spec, read); err == nil {
 			refusal = g.refuseFollowUp(&spec)
+		}
+		if refusal != nil { // a retry follows the task, which would then be held twice
+			spec.Log, spec.Parked.Chunks, spec.Parked.Steps = nil, nil, nil
+			read.drop()
 		}
 	} else {
 		err = g.completeNewTask(call, &spec)
@@ -116,7 +139,7 @@ func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec, refusa
 			return follower, follower != nil, onlyIfNew(follower, err, refusal)
 		}
 	}
-	reservation, refusal := g.admission.Reserve(ctx, call.Tenant, spec.Message(), spec.Memory)
+	reservation, refusal := g.admission.Reserve(ctx, call.Tenant, spec.Message(), spec.Memory, call.parent)
 	if refusal == nil {
 		follower, retry, refusal = g.Runner.Admit(ctx, spec, reservation)
 		if !errors.Is(refusal, follow.ErrShuttingDown) {
@@ -164,13 +187,18 @@ func (g *Gateway) completeNewTask(call *Call, spec *turn.Spec) (err error) {
 }
 
 // completeFollowUp fills in the spec of a follow-up, which goes to the agent that has the task.
-func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, spec *turn.Spec) error {
+func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, spec *turn.Spec, read *tentative) error {
 	message := spec.Prompt.Message
 	key, err := call.key("", message.TaskID)
 	if err != nil {
 		return err
 	}
-	if spec.Parked, spec.Log, err = g.Runner.Load(g.weighing(ctx, call), key); err != nil {
+	// Subscribers keep their copy until the task is answered, so as new work the answer might never fit beside it.
+	read.underWay = g.Runner.Hub.AwaitedWhileParked(key)
+	if spec.Parked, spec.Log, err = g.Runner.Load(store.WithScale(ctx, read), key); err == nil {
+		err = read.Weigh(max(spec.Log.Weight()-spec.Parked.Size(), 0))
+	}
+	if err != nil {
 		return explain(err, key.ID)
 	}
 	if call.AgentInPath && call.Agent != spec.Parked.Agent {

@@ -20,6 +20,8 @@ type Stream struct {
 	events        *follow.Stream
 	historyLength *int
 	report        *turn.Report
+	// leave gives up the place of a reader that did not start the turn.
+	leave func()
 }
 
 // Subscribe streams a task until it finishes: from a snapshot, or from the call's last event. The
@@ -38,12 +40,28 @@ func (g *Gateway) Subscribe(ctx context.Context, call *Call, tenant string, id a
 		return nil, wire.Errorf(a2a.ErrUnsupportedOperation, "task %s has finished, so there is nothing to subscribe to; get it instead", id)
 	}
 	stream := &Stream{}
+	if stream.leave, err = g.admitReader(follower, true); err != nil {
+		return nil, err
+	}
 	return stream, stream.resume(ctx, follower, call.LastEventID, false)
+}
+
+// admitReader counts a reader of a turn that another request started, unless it has nothing to wait for. If it is
+// refused, the follower is closed.
+func (g *Gateway) admitReader(follower *follow.Follower, waitsWhileParked bool) (leave func(), err error) {
+	if state := follower.State(); state.Terminal() || task.Parked(state) && !waitsWhileParked {
+		return func() {}, nil
+	}
+	if leave, err = g.admission.AdmitReader(follower.Key().Tenant); err != nil {
+		follower.Close()
+	}
+	return leave, err
 }
 
 func (s *Stream) resume(ctx context.Context, follower *follow.Follower, lastEventID string, endsAtPark bool) (err error) {
 	if s.events, err = follower.From(ctx, task.ParseCursor(lastEventID), endsAtPark); err != nil {
 		follower.Close()
+		s.leave()
 	}
 	return explain(err, "")
 }
@@ -72,4 +90,9 @@ func (s *Stream) Task() *a2a.Task { return s.events.Task() }
 func (s *Stream) Usage() content.Usage { return s.report.Usage }
 
 // Close ends the reading, and not the task.
-func (s *Stream) Close() { s.events.Close() }
+func (s *Stream) Close() {
+	s.events.Close()
+	if s.leave != nil {
+		s.leave()
+	}
+}

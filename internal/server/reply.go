@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -100,6 +101,9 @@ func (x *exchange) fail(err error) {
 	}
 	if status == http.StatusUnauthorized {
 		x.Header("WWW-Authenticate", `Bearer realm="aura"`)
+	}
+	if errors.Is(err, admission.ErrTooManyReaders) && x.Request.ProtoMajor == 1 { // idle, it would hold a file all the same
+		x.Header("Connection", "close")
 	}
 	if seconds := wire.RetryAfter(err); seconds > 0 {
 		x.Header("Retry-After", strconv.Itoa(seconds))

@@ -48,8 +48,8 @@ type Options struct {
 	Admission *admission.Controller
 	Limits    Limits
 	Logger    *slog.Logger
-	// Delegate serves task.Request.Delegate.
-	Delegate  func(ctx context.Context, from *task.Request, agentID string, message *a2a.Message) (*a2a.Task, error)
+	// Delegate serves task.Request.Delegate, for the turn that has that request and reservation.
+	Delegate  func(ctx context.Context, from *task.Request, parent *admission.Reservation, agentID string, message *a2a.Message) (*a2a.Task, error)
 	Observers []Observer
 }
 

@@ -136,7 +136,7 @@ func (t *Turn) in(p phase) bool {
 }
 
 func (t *Turn) delegate(ctx context.Context, agentID string, message *a2a.Message) (*a2a.Task, error) {
-	return t.runner.options.Delegate(ctx, &t.request, agentID, message)
+	return t.runner.options.Delegate(ctx, &t.request, t.reservation, agentID, message)
 }
 
 // open makes the turn live. From here on it must end.
