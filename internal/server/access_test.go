@@ -25,7 +25,8 @@ func TestEveryRouteLimitsFailedLoginsAndStillServesTheirAddress(t *testing.T) {
 				continue
 			}
 			path := filled(route.Path, "x")
-			if reply := record(s, newRequest(route.Method, path, "{}", wrongKey)); reply.Code != http.StatusTooManyRequests || reply.Header().Get("Retry-After") != "1" {
+			if reply := record(s, newRequest(route.Method, path, "{}", wrongKey)); reply.Code != http.StatusTooManyRequests || reply.Header().Get("Retry-After") != "1" ||
+				reply.Header().Get("WWW-Authenticate") == "" {
 				t.Errorf("%s %s: a wrong key gave %d %v", route.Method, path, reply.Code, reply.Header())
 			}
 			if reply := record(s, newRequest(route.Method, path, "{}", "")); reply.Code != http.StatusUnauthorized {

@@ -99,7 +99,7 @@ func (x *exchange) fail(err error) {
 		_ = x.write(w.Buf)
 		return
 	}
-	if status == http.StatusUnauthorized {
+	if status == http.StatusUnauthorized || errors.Is(err, errTooManyLogins) {
 		x.Header("WWW-Authenticate", `Bearer realm="aura"`)
 	}
 	if errors.Is(err, admission.ErrTooManyReaders) && x.Request.ProtoMajor == 1 { // idle, it would hold a file all the same

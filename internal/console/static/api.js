@@ -58,7 +58,7 @@ export class ApiError extends Error {
 }
 
 /**
- * Resolves to a successful reply. On 401 it asks for a credential and tries again.
+ * Resolves to a successful reply. If the credential is refused, it asks for another and tries again.
  * @param {string} method
  * @param {string} path
  * @param {Options} options
@@ -79,7 +79,7 @@ async function request(method, path, options) {
     // A proxy's error page is not JSON.
     const refusal = await reply.json().catch(() => undefined);
     const error = new ApiError(reply.status, refusal?.error, Number(reply.headers.get("Retry-After")) || 0);
-    if (reply.status !== 401) throw error;
+    if (reply.status !== 401 && !reply.headers.has("WWW-Authenticate")) throw error;
     await replaceCredential(secret, error.summary);
   }
 }
