@@ -299,6 +299,7 @@ func TestARetryThatComesBeforeTheStoreIsBackGetsItsAnswer(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		a.cut.Store(false)
 		same(t, outcome(t, retry), completed("0123"))
+		synctest.Wait() // another replica may show the ending before the holder has let go
 		same(t, []int{int(steps.Load()), a.Running()}, []int{4, 0})
 	})
 }
@@ -311,6 +312,7 @@ func TestAFullStoreFailsATurnAtItsNextStep(t *testing.T) {
 		follower := b.follow(key)
 		same(t, outcome(t, follower), failed(turn.Failed, "0"))
 		same(t, follower.Task().Metadata["retryable"], any(true))
+		synctest.Wait() // another replica may show the ending before the holder has let go
 		same(t, []int{int(steps.Load()), a.Running()}, []int{1, 0})
 	})
 }
