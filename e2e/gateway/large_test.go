@@ -35,7 +35,7 @@ func TestLargeRequestsShareABudget(t *testing.T) {
 		f.Send(t, a2atest.TextIn("small", "a small request"))
 	}
 	wantStatus(t, f.Client, "GET", "/a2a/v1/tasks?contextId=small&includeArtifacts=true", "", 200)
-	wantStatus(t, f.Client, "GET", "/a2a/v1/tasks?pageSize=100", "", 429)
+	wantEqual(t, "a page that is cut short of the large tasks", len(f.List(t, &a2a.ListTasksRequest{PageSize: 100}).Tasks), 25)
 	wantStatus(t, f.Client, "GET", "/a2a/v1/tasks/"+string(manyValues), "", 429)
 	wantStatus(t, f.Client, "POST", "/v1/chat/completions", chat(filler, ""), 429)
 	manyObjects := strings.Replace(hello, `"parts"`, `"metadata":{"a":[{}`+strings.Repeat(",{}", 5000)+`]},"parts"`, 1)
