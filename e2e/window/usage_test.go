@@ -3,6 +3,7 @@ package window_test
 import (
 	"net/http"
 	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -56,6 +57,30 @@ func TestTaskWrapsUpAtEachLimit(t *testing.T) {
 			contains(t, string(model.Await(t, 4).Body), "give your findings so far, and say what is unfinished")
 		})
 	}
+}
+
+func TestADelegateCountsInTheBudgetAndOnceInTheQuota(t *testing.T) {
+	t.Parallel()
+	model := modeltest.Start(t, func(call *modeltest.Call) {
+		call.Usage(900, 100)
+		if len(call.Tools) == 0 {
+			call.Text("Done.")
+			return
+		}
+		call.ToolCall("call", "clerk", `{"request":"count the pods"}`)
+	})
+	g := startWith(t, map[string]string{
+		"agents/lead.toml":  model.AgentTOML("lead", "max_task_tokens = 2500") + "[external_agents]\nclerk = { agent = 'clerk' }\n",
+		"agents/clerk.toml": strings.Replace(model.AgentTOML("clerk"), modeltest.Model, "small", 1),
+		"tenants.toml":      tenantTOML("acme"),
+	}, "--config", "agents", "--default-agent", "lead", "--tenants", "tenants.toml").as("acme")
+	task := g.Send(t, a2atest.Text("go"))
+	tokens := func(calls float64) map[string]any {
+		return map[string]any{"input_tokens": 900 * calls, "cached_input_tokens": 0.0, "output_tokens": 100 * calls}
+	}
+	want := tokens(4)
+	want["models"] = map[string]any{modeltest.Model: tokens(3), "small": tokens(1)}
+	same(t, []any{task.Metadata["stopped_by"], task.Metadata["usage"], g.tokensUsed(t)}, []any{"budget", want, 4000})
 }
 
 func TestQueuedTurnWithNoQuotaLeftCallsNoModel(t *testing.T) {

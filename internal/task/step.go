@@ -105,6 +105,8 @@ type ToolResult struct {
 	// About describes a result that was too large to show, for its pointer.
 	About   string `json:"about,omitempty"`
 	IsError bool   `json:"isError,omitempty"`
+	// Delegated is what the task of a local agent used, if the call was one. That task was charged for it.
+	Delegated []ModelUsage `json:"delegated,omitempty"`
 	// Note is for the model, and follows the round's last result.
 	Note string `json:"note,omitempty"`
 	// Session names the state that the tool's source keeps for the task.
@@ -161,14 +163,4 @@ const (
 type PeerTask struct {
 	TaskID    a2a.TaskID `json:"task"`
 	ContextID string     `json:"context"`
-}
-
-// Spent adds up the usage in steps.
-func Spent(steps []Step) (total content.Usage) {
-	for i := range steps {
-		if used := steps[i].Usage; used != nil {
-			total.Add(used.Usage)
-		}
-	}
-	return total
 }

@@ -58,6 +58,8 @@ type Invocation struct {
 type Result struct {
 	Text    string
 	IsError bool
+	// Delegated is what a local agent's task used, which counts in the budget of the task that called it.
+	Delegated []task.ModelUsage
 	// Session names the state that the source keeps for the task, if it keeps any. It is stored with the
 	// task, and never shown.
 	Session string

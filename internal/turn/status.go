@@ -2,12 +2,10 @@ package turn
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -38,8 +36,8 @@ func (t *Turn) lastStatus(log *task.Log, e *ending, started bool) *task.Status {
 		status.Metadata["truncated"] = true
 	}
 	maps.Copy(status.Metadata, e.Metadata)
-	if usage := usageOf(log.Steps()); usage != nil {
-		status.Metadata["usage"] = usage
+	if usage := task.UsageMetadata(log.Steps()); usage != nil {
+		status.Metadata[task.UsageKey] = usage
 	}
 	if t.agent != nil && t.agent.Info().Revision != "" {
 		status.Metadata["agent_revision"] = t.agent.Info().Revision
@@ -62,44 +60,4 @@ func (t *Turn) interruption(log *task.Log, e *ending, started bool) task.Interru
 		return task.Harmless
 	}
 	return ""
-}
-
-// usageOf is nil for a task that called no model. It lists each model's share if there were several.
-func usageOf(steps []task.Step) map[string]any {
-	type share struct {
-		model string
-		content.Usage
-	}
-	shares := make([]share, 0, 2)
-	for i := range steps {
-		if used := steps[i].Usage; used != nil {
-			at := slices.IndexFunc(shares, func(s share) bool { return s.model == used.Model })
-			if at < 0 {
-				at, shares = len(shares), append(shares, share{model: used.Model})
-			}
-			shares[at].Add(used.Usage)
-		}
-	}
-	if len(shares) == 0 {
-		return nil
-	}
-	total := usageFields(task.Spent(steps))
-	if len(shares) == 1 {
-		total["model"] = shares[0].model
-		return total
-	}
-	models := make(map[string]any, len(shares))
-	for _, s := range shares {
-		models[s.model] = usageFields(s.Usage)
-	}
-	total["models"] = models
-	return total
-}
-
-func usageFields(usage content.Usage) map[string]any {
-	fields := map[string]any{"input_tokens": usage.Input, "cached_input_tokens": usage.CachedInput, "output_tokens": usage.Output}
-	if usage.USD > 0 {
-		fields["usd"] = math.Round(usage.USD*1e9) / 1e9 // without the noise of adding floats
-	}
-	return fields
 }

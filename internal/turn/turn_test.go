@@ -181,7 +181,7 @@ func TestACancelDoesNotWaitForADeadHolder(t *testing.T) {
 // stepper takes four steps of a second each, and goes on from those that are recorded.
 func stepper(steps *atomic.Int64) script {
 	return func(_ context.Context, t agent.Turn) (task.Outcome, error) {
-		for step := task.Spent(t.Steps()).Output; step < 4; step++ {
+		for step := task.Spent(t.Steps()...).Output; step < 4; step++ {
 			if err := t.Begin(task.Step{Start: &task.ModelStart{}}); err != nil {
 				return task.Outcome{}, err
 			}

@@ -24,7 +24,7 @@ func TestPlainTurn(t *testing.T) {
 	same(t, w.run(t, turn), task.Outcome{})
 	same(t, turn.text(task.ResponseID), "Hello there")
 	same(t, turn.text(task.FinalID), "Hello there")
-	same(t, task.Spent(turn.Steps()), w.usage)
+	same(t, task.Spent(turn.Steps()...), w.usage)
 }
 
 func TestToolTurn(t *testing.T) {
@@ -36,7 +36,7 @@ func TestToolTurn(t *testing.T) {
 	same(t, w.results(), []string{`read {"n":9007199254740993}`})
 	same(t, turn.text(task.ResponseID), "Let me look.\n\nAll done.")
 	same(t, turn.text(task.FinalID), "All done.")
-	same(t, task.Spent(turn.Steps()), content.Usage{Input: 30, Output: 3})
+	same(t, task.Spent(turn.Steps()...), content.Usage{Input: 30, Output: 3})
 	same(t, turn.artifact(task.FinalID).Metadata, map[string]any{"input_tokens": int64(30), "output_tokens": int64(3), "total_tokens": int64(33)})
 
 	shown := turn.artifact("tool_call_a_3")
@@ -53,7 +53,7 @@ func TestUsageThatIsNotReportedIsEstimated(t *testing.T) {
 	w, turn := newWorld(says(strings.Repeat("y", 40))), newTurn(strings.Repeat("x", 400))
 	w.cfg.SystemPrompt, w.tools, w.usage = "", nil, content.Usage{}
 	w.run(t, turn)
-	same(t, task.Spent(turn.Steps()), content.Usage{Input: 104, Output: 10})
+	same(t, task.Spent(turn.Steps()...), content.Usage{Input: 104, Output: 10})
 }
 
 func TestBadCallsGoBackToTheModel(t *testing.T) {

@@ -139,7 +139,7 @@ func TestFailedAttemptsAreBilled(t *testing.T) {
 		modelFunc(func(*provider.Request) (*provider.Reply, error) {
 			return &provider.Reply{Message: says("done"), Usage: content.Usage{Input: 20}, Retried: content.Usage{Input: 3}}, nil
 		})), nil)
-	same(t, task.Spent(turn.Steps()), content.Usage{Input: 123})
+	same(t, task.Spent(turn.Steps()...), content.Usage{Input: 123})
 }
 
 func TestSummaryIsPaidForOnceWhereverATurnMoves(t *testing.T) {

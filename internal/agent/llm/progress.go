@@ -42,11 +42,11 @@ type call struct {
 }
 
 func (p *progress) apply(step *task.Step) {
+	p.usage.Add(task.Spent(*step))
 	switch {
 	case step.Start != nil:
 		p.modelStarts = step.Start.Repeats + 1
 	case step.Usage != nil:
-		p.usage.Add(step.Usage.Usage)
 		if step.Usage.Failure != "" {
 			p.modelStarts = 0
 		}

@@ -68,7 +68,7 @@ func TestCrashAtEveryWrite(t *testing.T) {
 			}
 			// A call that was made again is paid for twice if its usage was recorded.
 			final := turn.artifact(task.FinalID)
-			same(t, final.Metadata["total_tokens"], any(task.Spent(turn.Steps()).Total()))
+			same(t, final.Metadata["total_tokens"], any(task.Spent(turn.Steps()...).Total()))
 			final.Metadata = smoothTurn.artifact(task.FinalID).Metadata
 			same(t, turn.Task().Artifacts, smoothTurn.Task().Artifacts)
 			same(t, w.requests[len(w.requests)-1].Messages, smooth.requests[2].Messages)

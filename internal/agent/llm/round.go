@@ -114,7 +114,7 @@ func (r *run) finish(c *call, result tools.Result) error {
 	} else {
 		kept, blobs = r.transcript.Fit(r.window, c.index, text, r.threshold(c, result))
 	}
-	kept.IsError, kept.Session = result.IsError, result.Session
+	kept.IsError, kept.Session, kept.Delegated = result.IsError, result.Session, result.Delegated
 	if r.unanswered == 1 {
 		note, err := r.closingNote()
 		if err != nil {

@@ -111,6 +111,10 @@ func (s *source) call(ctx context.Context, invocation tools.Invocation) tools.Re
 		return failed(failure.Reason)
 	case err != nil:
 		return failed(err.Error())
+	case s.client == nil:
+		result := resultOf(settled)
+		result.Delegated = task.UsageOf(settled.Metadata)
+		return result
 	default:
 		return resultOf(settled)
 	}
