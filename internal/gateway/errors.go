@@ -6,12 +6,16 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
 )
+
+// ErrTooManyReaders is the refusal after which a binding should close the connection.
+var ErrTooManyReaders = admission.ErrTooManyReaders
 
 // explain turns an error from below into one for the caller. Unknown errors stay as they are, and
 // bindings do not show their text.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aura-gateway/aura/internal/admission"
+	"github.com/aura-gateway/aura/internal/gateway"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -102,7 +102,7 @@ func (x *exchange) fail(err error) {
 	if status == http.StatusUnauthorized || errors.Is(err, errTooManyLogins) {
 		x.Header("WWW-Authenticate", `Bearer realm="aura"`)
 	}
-	if errors.Is(err, admission.ErrTooManyReaders) && x.Request.ProtoMajor == 1 { // idle, it would hold a file all the same
+	if errors.Is(err, gateway.ErrTooManyReaders) && x.Request.ProtoMajor == 1 { // idle, it would hold a file all the same
 		x.Header("Connection", "close")
 	}
 	if seconds := wire.RetryAfter(err); seconds > 0 {

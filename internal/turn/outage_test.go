@@ -26,7 +26,7 @@ func TestALastWriteIsNotTakenForARepeatOfOneThatWasGivenUp(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		a.Runner.Close(ctx)
+		a.Close(ctx)
 		same(t, outcome(t, sent), completed("one two"))
 		same(t, b.follow(sent.Key()).State(), a2a.TaskStateCompleted)
 		same(t, outcome(t, b.follow(sent.Key())), completed("one two"))
