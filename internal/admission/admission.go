@@ -63,6 +63,8 @@ func (c *Controller) AdmitReader(tenant string) (leave func(), err error) {
 type Message struct {
 	task.Caller
 	ContextID, ID string
+	// TextBytes, if it is large, counts a second time at admission, since the turn copies the text to send it on.
+	TextBytes int
 }
 
 // The states of a reservation's place.
@@ -94,7 +96,7 @@ func (c *Controller) Reserve(ctx context.Context, tenant *tenancy.Tenant, messag
 	switch {
 	case parent != nil && parent.place.CompareAndSwap(placeHeld, placeLent):
 		r.lender = parent
-	case !request.RoomForTurn():
+	case message.TextBytes > share.UncountedBytes && request.Weigh(message.TextBytes) != nil, !request.RoomForTurn():
 		return nil, share.ErrNoRoom
 	case !c.turns.Take(message.Tenant, 1):
 		return nil, errAtCapacity

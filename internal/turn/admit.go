@@ -37,7 +37,7 @@ type Spec struct {
 
 // Message names the spec's message for admission.
 func (s *Spec) Message() admission.Message {
-	return admission.Message{Caller: s.Caller, ContextID: s.Prompt.ContextID, ID: s.Prompt.Message.ID}
+	return admission.Message{Caller: s.Caller, ContextID: s.Prompt.ContextID, ID: s.Prompt.Message.ID, TextBytes: len(task.MessageText(s.Prompt.Message))}
 }
 
 // admission is the part of an admission that the retry check needs.

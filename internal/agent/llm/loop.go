@@ -80,7 +80,7 @@ func (r *run) prepare(ctx context.Context) (answered bool, err error) {
 		return false, err
 	}
 	text := task.MessageText(prompt)
-	r.window, r.heldBytes = r.models[0].window, len(text) // the request has counted its prompt
+	r.window, r.heldBytes = r.models[0].window, len(text) // admission has counted the prompt
 	r.transcript, err = transcript.Load(ctx, r.turn, text, r.window, transcript.Options{
 		Agent: r.cfg.ID, SystemBytes: len(r.system), ToolBytes: r.tools.size,
 		ScratchpadBytes: r.tools.scratchpadSize, Grep: r.tools.scratchpadName("grep"), Describe: scratchpad.Describe,
