@@ -31,6 +31,8 @@ const (
 
 const (
 	shortestHold = 10 * time.Second
+	// sessionWaits is how long a turn may wait for an MCP session: once to list its tools, and once to call one.
+	sessionWaits = 20 * time.Second
 	// bulk is the size of the attachments that fill the store or the memory budget.
 	bulk = 256 << 10
 	// The sizes of what the hogs read again and again.
@@ -185,7 +187,7 @@ func (s *session) prepareHogs(hungURL string) ([]*hog, error) {
 		{name: "small slow turns", meets: noTurn, rate: perHold(2500), callers: 32, call: same(slow(load.Start, fillsTurns))},
 		{name: "queued turns", meets: queueFull, rate: 40, callers: 4, call: same(inConversation("queue", 0, slow(load.Start, fillsTurns)))},
 		{name: "slow tool calls of 300 users", meets: noSession, rate: 120, callers: 300, reads: reading{pause: 2 * time.Second}, call: func(caller int) load.Call {
-			call := order(load.Send, key(fillsTurns), "call %s %s", mock.SlowTool, hold)
+			call := order(load.Send, key(fillsTurns), "call %s %s", mock.SlowTool, hold+sessionWaits)
 			call.Agent, call.User = rig.ToolAgent, "user-"+strconv.Itoa(caller)
 			return call
 		}},

@@ -81,8 +81,8 @@ func (b *bench) run(header []string, entries []entry) (err error) {
 	if b.hogTenants < 1 || b.hogTenants > hogGroups {
 		return fmt.Errorf("-hogs must be from 1 to %d", hogGroups)
 	}
-	if b.siege < 2*shortestHold {
-		return fmt.Errorf("-siege must be at least %s, or the hogs cannot reach their limits", 2*shortestHold)
+	if shortest := shortestHold + sessionWaits; b.siege < shortest {
+		return fmt.Errorf("-siege must be at least %s, or the hogs cannot reach their limits", shortest)
 	}
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -27,7 +27,7 @@ const (
 	noTurn       outcome = "429 for turns"
 	queueFull    outcome = "429 for the queue"
 	noLogin      outcome = "429 for logins"
-	noSession    outcome = "without their tools"
+	noSession    outcome = "without an MCP session"
 	toolFailed   outcome = "with a failed tool call"
 	turnFailed   outcome = "failed"
 	hungUp       outcome = "hung up on"
@@ -44,7 +44,7 @@ var signs = []struct {
 	{http.StatusTooManyRequests, "at capacity", noTurn},
 	{http.StatusTooManyRequests, "queued", queueFull},
 	{http.StatusTooManyRequests, "logins", noLogin},
-	{http.StatusOK, "tools_unavailable", noSession},
+	{http.StatusOK, "MCP sessions", noSession},
 	{http.StatusOK, `"isError":true`, toolFailed},
 	{http.StatusOK, "TASK_STATE_FAILED", turnFailed},
 	{http.StatusOK, `"result"`, served},
