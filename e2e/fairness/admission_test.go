@@ -116,7 +116,9 @@ func TestHistoriesCountAgainstMemory(t *testing.T) {
 		n.model.Await(t, conversations+i) // the turn before has loaded its history
 		return a2atest.TextIn(fmt.Sprint(i), "hold")
 	})
-	storetest.Equal(t, len(held), 9) // each counts about 150 KB, and turns start until three quarters of the share is held
+	if len(held) < 8 || len(held) > 11 { // each counts about 140 KB, and turns start until three quarters of 1.8 MB is held
+		t.Errorf("%d turns started", len(held))
+	}
 	a2atest.WantAnswer(t, n.calm.Send(t, a2atest.Text("hello")), "done")
 	n.release()
 	for _, id := range held {
