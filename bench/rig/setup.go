@@ -42,8 +42,10 @@ const (
 // ToolAgent has FreeTool, GuardedTool, which needs approval, and mock.SlowTool, over HTTP. ChattyAgent has
 // FreeTool on a stdio server that floods its output.
 const (
-	ToolAgent, ChattyAgent = "tools", "chatty"
-	FreeTool, GuardedTool  = "echo_0", "echo_1"
+	ToolAgent   = "tools"
+	ChattyAgent = "chatty"
+	FreeTool    = "echo_0"
+	GuardedTool = "echo_1"
 )
 
 // Fallback says whether the agent has two models, and which of them answers.
