@@ -172,25 +172,26 @@ func (s *session) prepareHogs(hungURL string) ([]*hog, error) {
 	unheard.Webhook = hungURL
 	chatty := toolOrder(key(fillsMemory), rig.FreeTool)
 	chatty.Agent = rig.ChattyAgent
+	// They start in this order, so that each reaches its own limit before the store and the turns run out.
 	return []*hog{
-		approvals,
-		{name: "gets of 4 MB", meets: noMemory, rate: 20, callers: 200, reads: reading{pause: time.Second},
-			call: same(load.Call{Op: load.Get, Key: key(onlyReads), Task: large})},
-		{name: "webhook updates", rate: 50, callers: 4,
-			call: same(load.Call{Op: load.SetWebhook, Key: key(fillsStore), Task: hooked, Webhook: hungURL})},
-		{name: "sends with a hung webhook", rate: 10, callers: 4, call: same(unheard)},
-		{name: "large slow turns", meets: noMemory, rate: perHold(60), callers: 8, call: same(attach(4*bulk, slow(load.Start, fillsMemory)))},
-		{name: "long histories", rate: perHold(2 * longHistories), callers: longHistories,
-			call: func(caller int) load.Call { return inConversation("history", caller, slow(load.Send, fillsMemory)) }},
-		{name: "chatty stdio calls", rate: 1, callers: 1, call: same(chatty)},
-		{name: "unread retries", rate: 10, callers: 300, reads: reading{pause: hold, never: true}, call: retry},
-		{name: "small slow turns", meets: noTurn, rate: perHold(2500), callers: 32, call: same(slow(load.Start, fillsTurns))},
-		{name: "queued turns", meets: queueFull, rate: 40, callers: 4, call: same(inConversation("queue", 0, slow(load.Start, fillsTurns)))},
 		{name: "slow tool calls of 300 users", meets: noSession, rate: 120, callers: 300, reads: reading{pause: 2 * time.Second}, call: func(caller int) load.Call {
 			call := order(load.Send, key(fillsTurns), "call %s %s", mock.SlowTool, hold+sessionWaits)
 			call.Agent, call.User = rig.ToolAgent, "user-"+strconv.Itoa(caller)
 			return call
 		}},
+		{name: "large slow turns", meets: noMemory, rate: perHold(80), callers: 8, call: same(attach(4*bulk, slow(load.Start, fillsMemory)))},
+		{name: "queued turns", meets: queueFull, rate: 40, callers: 4, call: same(inConversation("queue", 0, slow(load.Start, fillsTurns)))},
+		{name: "gets of 4 MB", meets: noMemory, rate: 10, callers: 200, reads: reading{pause: 2 * time.Second},
+			call: same(load.Call{Op: load.Get, Key: key(onlyReads), Task: large})},
+		{name: "webhook updates", rate: 50, callers: 4,
+			call: same(load.Call{Op: load.SetWebhook, Key: key(fillsStore), Task: hooked, Webhook: hungURL})},
+		{name: "sends with a hung webhook", rate: 10, callers: 4, call: same(unheard)},
+		{name: "long histories", rate: perHold(2 * longHistories), callers: longHistories,
+			call: func(caller int) load.Call { return inConversation("history", caller, slow(load.Send, fillsMemory)) }},
+		{name: "chatty stdio calls", rate: 1, callers: 1, call: same(chatty)},
+		{name: "unread retries", rate: 4, callers: 300, reads: reading{pause: hold, never: true}, call: retry},
+		approvals,
+		{name: "small slow turns", meets: noTurn, rate: perHold(2500), callers: 32, call: same(slow(load.Start, fillsTurns))},
 		{name: "wrong keys", meets: noLogin, rate: 50, callers: 4, call: same(load.Call{Op: load.List, Key: "not-the-key-of-any-tenant"})},
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/aura-gateway/aura/bench/load"
@@ -72,7 +74,11 @@ type reading struct {
 // press makes a call on a connection of its own. It decodes nothing, which would delay the calm tenant's
 // callers in this process.
 func (s *session) press(ctx context.Context, call load.Call, reads reading) outcome {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.Address)
+	var dialer net.Dialer
+	if reads.pause > 0 {
+		dialer.Control = narrowWindow
+	}
+	conn, err := dialer.DialContext(ctx, "tcp", s.Address)
 	if err != nil {
 		return hungUp
 	}
@@ -95,8 +101,18 @@ func (s *session) press(ctx context.Context, call load.Call, reads reading) outc
 	}
 	if reads.never {
 		_ = conn.Close()
+	} else if reads.pause > 0 {
+		_ = conn.(*net.TCPConn).SetReadBuffer(1 << 20) // it only makes the rest cheaper to read
 	}
 	return result
+}
+
+// narrowWindow keeps the kernel from buffering megabytes of a reply, which the server would then not have to hold.
+func narrowWindow(_, _ string, socket syscall.RawConn) (err error) {
+	controlErr := socket.Control(func(fd uintptr) {
+		err = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, 8<<10)
+	})
+	return errors.Join(controlErr, err)
 }
 
 // tally counts outcomes. It is safe for concurrent use.

@@ -80,8 +80,12 @@ func siege(s *session) (seen string, slowdown float64, err error) {
 		used     string
 		watchErr error
 	)
-	for _, h := range hogs {
-		running.Go(func() { h.run(ctx, s) })
+	for i, h := range hogs {
+		running.Go(func() {
+			// A hog costs most before it is refused, so together their first seconds would saturate the core.
+			time.Sleep(time.Duration(i) * s.siege / 60)
+			h.run(ctx, s)
+		})
 	}
 	running.Go(func() {
 		used, watchErr = s.watch(ctx)
