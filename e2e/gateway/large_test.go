@@ -16,7 +16,7 @@ import (
 
 func TestLargeRequestsShareABudget(t *testing.T) {
 	t.Parallel()
-	f := startModel(t, "--max-pending-bytes", "130000")
+	f := startModel(t, "--max-pending-bytes", "250000")
 	filler := strings.Repeat("x", 200_000)
 	stored := f.Send(t, a2atest.Text(filler)).ID
 	nulls := a2atest.Text("few bytes")
