@@ -26,6 +26,8 @@ type Call struct {
 	AgentInPath bool
 	// Dialect is the version that the request came in, and that its webhooks expect.
 	Dialect wire.Dialect
+	// RepliesInJSON says that the tasks which the call reads are only written out again, by a wire.Writer.
+	RepliesInJSON bool
 	// LastEventID is where a stream should resume.
 	LastEventID string
 	Hops        int

@@ -35,7 +35,7 @@ func (g *Gateway) Get(ctx context.Context, call *Call, request *a2a.GetTaskReque
 // view decodes a stored task, which the call then holds until its reply has been read. The store has
 // weighed its bytes.
 func (g *Gateway) view(call *Call, record *store.Record, withArtifacts bool) (_ *a2a.Task, weight int, _ error) {
-	found, damage := task.View(record.Stored(), withArtifacts)
+	found, damage := task.View(record.Stored(), task.ViewOptions{NoArtifacts: !withArtifacts, ForJSON: call.RepliesInJSON})
 	if damage != nil {
 		g.Logger.Warn("a stored task is unreadable", "task", record.ID, "error", damage)
 	}

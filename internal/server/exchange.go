@@ -41,6 +41,7 @@ type exchange struct {
 func (s *Server) serve(c *gin.Context, route *Route) {
 	began := time.Now()
 	x := &exchange{Context: c, server: s, ctx: c.Request.Context(), binding: route.binding, method: route.name}
+	x.call.RepliesInJSON = x.binding != bindingGRPC
 	if x.binding == bindingLegacy {
 		x.dialect = wire.V03
 	}

@@ -42,11 +42,20 @@ func Decode(stored Stored) *Log {
 	return l
 }
 
-// View is the task that a stored log folds into, and the log's Damage. Artifacts that are not wanted are
-// not even decoded.
-func View(stored Stored, withArtifacts bool) (*a2a.Task, error) {
-	l := NewLog(stored.ID)
-	l.read(wire.NewReader(wire.V1, nil), stored, withArtifacts)
+// ViewOptions spare a reader the decoding that it has no use for.
+type ViewOptions struct {
+	NoArtifacts bool
+	// ForJSON leaves the usage encoded, so the task is fit only for a wire.Writer.
+	ForJSON bool
+}
+
+// View is the task that a stored log folds into, and the log's Damage.
+func View(stored Stored, options ViewOptions) (*a2a.Task, error) {
+	l, r := NewLog(stored.ID), wire.NewReader(wire.V1, nil)
+	if options.ForJSON {
+		r.KeepEncoded = UsageKey
+	}
+	l.read(r, stored, !options.NoArtifacts)
 	return l.Task(), l.damage
 }
 

@@ -270,7 +270,7 @@ func FuzzStoredLogs(f *testing.F) {
 			same(t, exchange.State, log.Status().State)
 			wantCallsInRange(t, log.Steps())
 			wantCallsInRange(t, exchange.Steps)
-			same(t, testkit.Must(task.View(stored, false))(t).Status, log.Task().Status)
+			same(t, testkit.Must(task.View(stored, task.ViewOptions{NoArtifacts: true}))(t).Status, log.Task().Status)
 		}
 	})
 }

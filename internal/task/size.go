@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/aura-gateway/aura/internal/wire"
 )
 
 // ValueWeight is what each value counts, besides the length of its text. That is the gateway's one measure of
@@ -91,6 +93,8 @@ func valueWeight(value any) int {
 	case json.Number:
 		size += len(value)
 	case json.RawMessage:
+		size += len(value)
+	case wire.Encoded:
 		size += len(value)
 	case []any:
 		for _, element := range value {

@@ -17,6 +17,8 @@ import (
 type Reader struct {
 	// TextOnly skips metadata and data, which then read as nil.
 	TextOnly bool
+	// KeepEncoded names a member of maps whose value, if it is an object, is read as an Encoded.
+	KeepEncoded string
 
 	d       jx.Decoder
 	dialect Dialect
@@ -185,6 +187,9 @@ func (r *Reader) enum(values enum) string {
 	return values[number][V1]
 }
 
+// Encoded is valid JSON that a Writer copies as it is. It shares the memory of the document that it was read from.
+type Encoded []byte
+
 // Map reads an object of any values.
 func (r *Reader) Map() map[string]any {
 	if r.TextOnly {
@@ -192,7 +197,13 @@ func (r *Reader) Map() map[string]any {
 		return nil
 	}
 	object := map[string]any{}
-	r.members(true, func(key []byte) { object[string(key)] = r.Any() })
+	r.members(true, func(key []byte) {
+		if name := string(key); name != "" && name == r.KeepEncoded && r.Next() == jx.Object {
+			object[name] = Encoded(r.Raw())
+		} else {
+			object[name] = r.Any()
+		}
+	})
 	return object
 }
 

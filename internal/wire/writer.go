@@ -178,6 +178,8 @@ func (w *Writer) Any(value any) {
 		w.Int(value)
 	case int64:
 		w.Int64(value)
+	case Encoded:
+		w.Raw(value)
 	case []any:
 		Array(w, value, (*Writer).Any)
 	case map[string]any:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -12,13 +13,25 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
+const firstEventWait = 500 * time.Millisecond
+
 // ask sends a peer one message and returns its settled task.
 func ask(ctx context.Context, client *peer.Client, request *task.Request, message *a2a.Message) (*a2a.Task, error) {
-	answer := &collector{log: task.NewLog(""), limit: client.MaxReplyBytes()}
+	answer := &collector{log: task.NewLog(""), limit: client.MaxReplyBytes(), named: make(chan struct{})}
 	answer.log.AddPrompt(&task.Prompt{Message: message})
 	exchange := client.Exchange(request, peer.Link{}, answer)
 	answer.keep = func(bytes int) error { return exchange.Keep(ctx, bytes) }
-	outcome, err := exchange.Send(ctx, ctx, &a2a.SendMessageRequest{
+	// A 0.3 peer's task can be canceled only by the id in its first event, which may be on its way.
+	listening, hangUp := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer hangUp(nil)
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-answer.named:
+		case <-time.After(firstEventWait):
+		}
+		hangUp(context.Cause(ctx))
+	})()
+	outcome, err := exchange.Send(ctx, listening, &a2a.SendMessageRequest{
 		Message: message, Config: &a2a.SendMessageConfig{AcceptedOutputModes: []string{"text/plain"}},
 	})
 	// A call is never taken up again, so a task that it leaves unfinished has no reader.
@@ -40,6 +53,8 @@ type collector struct {
 	limit  int
 	keep   func(bytes int) error
 	linked bool
+	// named is closed once the peer has named its task.
+	named chan struct{}
 }
 
 func (c *collector) Task() *a2a.Task { return c.log.Task() }
@@ -55,6 +70,9 @@ func (c *collector) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
 func (c *collector) Progress(*a2a.Message, map[string]any) error { return nil }
 
 func (c *collector) Linked(peer.Link) error {
+	if !c.linked {
+		close(c.named)
+	}
 	c.linked = true
 	return nil
 }
