@@ -145,7 +145,7 @@ func TestStreamThatIsCutAfterText(t *testing.T) {
 
 	g := start(t, config)
 	streamed := g.chat(t, true, "hello") // which cannot take text back
-	contains(t, streamed, "Half of", "cut off")
+	contains(t, streamed, "cut off")     // as the last event or, if the text was not sent yet, as a plain error
 	lacks(t, streamed, "whole")
 	contains(t, g.chat(t, true, "hello"), "The whole.")
 }
