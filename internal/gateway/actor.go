@@ -1,13 +1,9 @@
 package gateway
 
 import (
-	"net/http"
-
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tenancy"
-	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -19,19 +15,6 @@ func (g *Gateway) ActFor(call *Call, action tenancy.Action, target tenancy.Targe
 	if err != nil {
 		return wire.Errorf(a2a.ErrUnauthorized, "%s", err.Error())
 	}
-	call.Identity, call.header, call.identifiedBy, call.forOwner = identity, nil, nil, true
+	call.Identity, call.header, call.identifiedBy = identity, nil, nil
 	return nil
-}
-
-// followUpHeader returns the headers for a follow-up's turn. If somebody answers for the task's owner, they are
-// those that the owner last sent.
-func (g *Gateway) followUpHeader(call *Call, key task.Key, spec *turn.Spec) (http.Header, error) {
-	if !call.forOwner {
-		return call.headerFor(spec.Agent.Info()), nil
-	}
-	header, err := g.Runner.StoredHeaders(key, spec.Log.Prompt())
-	if err != nil {
-		return nil, wire.Errorf(a2a.ErrUnsupportedOperation, "only its caller can answer task %s: %v", key.ID, err)
-	}
-	return header, nil
 }

@@ -19,8 +19,6 @@ type Call struct {
 	// header still holds the gateway's own credentials if identifiedBy is set.
 	header       http.Header
 	identifiedBy *tenancy.Directory
-	// forOwner says that the actor was authorized to act on what somebody else owns.
-	forOwner bool
 	// Agent is the agent that the request names, if any. It is a wish, which a server with one agent
 	// ignores, unless AgentInPath is set.
 	Agent       string

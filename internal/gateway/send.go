@@ -222,10 +222,7 @@ func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, id a2a.TaskI
 	if spec.Agent, err = g.Pick(&Call{Identity: call.Identity, Agent: spec.Parked.Agent, AgentInPath: true}); err != nil {
 		return err
 	}
-	spec.Header, err = g.followUpHeader(call, key, spec)
-	if err != nil {
-		return err
-	}
+	spec.Header = call.headerFor(spec.Agent.Info())
 	return checkAnswerParts(spec.Agent.Info(), message.Parts)
 }
 

@@ -29,8 +29,8 @@ func (r *Runner) sealHeaders(spec *Spec, key task.Key, stored bool) {
 	}
 }
 
-// StoredHeaders returns the forwarded headers of a task's latest prompt, which are nil if it had none.
-func (r *Runner) StoredHeaders(key task.Key, prompt *task.Prompt) (http.Header, error) {
+// storedHeaders returns the forwarded headers of a task's latest prompt, which are nil if it had none.
+func (r *Runner) storedHeaders(key task.Key, prompt *task.Prompt) (http.Header, error) {
 	switch {
 	case !prompt.Pinned:
 		return nil, nil
@@ -51,7 +51,7 @@ func (r *Runner) StoredHeaders(key task.Key, prompt *task.Prompt) (http.Header, 
 // restoreHeaders gives a turn that was taken over its caller's headers, or pins it if they cannot be had.
 // Those of a request to cancel come first, since they are newer.
 func (t *Turn) restoreHeaders(prompt *task.Prompt, ofCancel http.Header) {
-	stored, err := t.runner.StoredHeaders(t.request.Key, prompt)
+	stored, err := t.runner.storedHeaders(t.request.Key, prompt)
 	if errors.Is(err, seal.ErrWrongKey) {
 		t.runner.options.Logger.WarnContext(t.base, "a task cannot go on here", "task", t.request.ID, "error", err)
 	}
