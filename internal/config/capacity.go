@@ -25,6 +25,9 @@ func defaultStoreBytes() int { return min(1<<30, memoryQuarter()) }
 // and shown in the reply.
 func defaultPendingBytes() int { return memoryQuarter() / 4 }
 
+// MaxIndexBytes is what the passages and vectors of all in_memory stores may take together.
+func MaxIndexBytes() int64 { return debug.SetMemoryLimit(-1) / 8 }
+
 func defaultRunningTurns() int { return min(10_000, fitting(filesPerTurn)) }
 
 func maxReaders() int { return fitting(filesPerReader) }

@@ -78,11 +78,16 @@ func (l *Library) openFolder(ctx context.Context, cfg config.VectorStore, logger
 	if err != nil {
 		return nil, err
 	}
+	var textBytes int64
 	for _, file := range files {
 		text, err := folder.ReadText(cfg.Path, file.Path, maxFileMiB)
 		if err != nil {
 			logger.Warn("a file is left out", "file", file.Path, "error", err)
 			continue
+		}
+		textBytes += int64(len(text))
+		if textBytes > l.maxIndexBytes {
+			return nil, noRoom(textBytes, l.maxIndexBytes)
 		}
 		store.passages = append(store.passages, passagesOf(file.Path, text)...)
 		if len(store.passages) > maxPassages {
@@ -92,7 +97,7 @@ func (l *Library) openFolder(ctx context.Context, cfg config.VectorStore, logger
 	if len(store.passages) == 0 {
 		logger.Warn("the store's folder has no text", "path", cfg.Path, "extensions", slices.Sorted(maps.Keys(isMarkdown)))
 	}
-	store.index.assign(store.passages)
+	store.index.assign(store.passages, textBytes)
 	return store, nil
 }
 
@@ -161,6 +166,15 @@ func (s *folderStore) search(ctx context.Context, q query) ([]match, error) {
 		matches = append(matches, found.passage.match(found.score))
 	}
 	return matches, nil
+}
+
+// check embeds one text, which also shows how large the folder's vectors will be.
+func (s *folderStore) check(ctx context.Context, text string) error {
+	values, err := s.embedder.query(ctx, text)
+	if err != nil {
+		return err
+	}
+	return s.index.library.reserve(s.index, len(values))
 }
 
 func (p *passage) match(score float32) match {

@@ -27,15 +27,22 @@ type vector = atomic.Pointer[[]float32]
 type index struct {
 	// embedding is held by the one caller that is filling vectors in.
 	embedding *semaphore.Weighted
+	library   *Library
+	reserved  int64
 
-	mu     sync.Mutex
-	byText map[[sha256.Size]byte]*vector
+	// mu guards the fields below.
+	mu         sync.Mutex
+	byText     map[[sha256.Size]byte]*vector
+	textBytes  int64
+	dimensions int
 }
 
-func newIndex() *index { return &index{embedding: semaphore.NewWeighted(1)} }
+func newIndex(library *Library) *index {
+	return &index{embedding: semaphore.NewWeighted(1), library: library}
+}
 
 // assign gives each passage its vector, and forgets the texts that are gone.
-func (x *index) assign(passages []passage) {
+func (x *index) assign(passages []passage, textBytes int64) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	kept := make(map[[sha256.Size]byte]*vector, len(passages))
@@ -49,7 +56,7 @@ func (x *index) assign(passages []passage) {
 		}
 		passages[i].vector = kept[key]
 	}
-	x.byText = kept
+	x.byText, x.textBytes = kept, textBytes
 }
 
 // missing lists a passage for each vector that is empty, or that has other dimensions than these
@@ -67,6 +74,9 @@ func missing(passages []passage, dimensions int) (lacking []*passage) {
 
 // complete embeds what is missing and returns how many texts that was. What it got is kept even if it fails.
 func (x *index) complete(ctx context.Context, embedder *embedder, passages []passage, dimensions int) (int, error) {
+	if err := x.library.reserve(x, dimensions); err != nil {
+		return 0, err
+	}
 	if len(missing(passages, dimensions)) == 0 {
 		return 0, nil
 	}
@@ -96,6 +106,11 @@ func (x *index) embedMissing(ctx context.Context, embedder *embedder, passages [
 				texts[i] = p.embedded()
 			}
 			vectors, err := embedder.embed(ctx, texts, forDocuments)
+			if len(vectors) > 0 {
+				if err := x.library.reserve(x, len(vectors[0])); err != nil {
+					return err
+				}
+			}
 			for i, values := range vectors {
 				batch[i].vector.Store(new(normalize(values)))
 			}

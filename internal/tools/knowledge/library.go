@@ -19,8 +19,10 @@ import (
 type Library struct {
 	client *http.Client
 	logger *slog.Logger
+	// maxIndexBytes bounds all indexes together.
+	maxIndexBytes int64
 
-	// mu guards the maps. An index lasts while an agent or a running turn has it.
+	// mu guards the maps, and what each index has reserved. An index lasts while an agent or a running turn has it.
 	mu          sync.Mutex
 	indexes     map[indexKey]weak.Pointer[index]
 	connections map[qdrantAddress]*grpc.ClientConn
@@ -33,7 +35,10 @@ type indexKey struct {
 
 // NewLibrary returns a library that has opened nothing.
 func NewLibrary(client *http.Client, logger *slog.Logger) *Library {
-	return &Library{client: client, logger: logger, indexes: map[indexKey]weak.Pointer[index]{}, connections: map[qdrantAddress]*grpc.ClientConn{}}
+	return &Library{
+		client: client, logger: logger, maxIndexBytes: config.MaxIndexBytes(),
+		indexes: map[indexKey]weak.Pointer[index]{}, connections: map[qdrantAddress]*grpc.ClientConn{},
+	}
 }
 
 // Open checks a store's settings and reads its folder, if it has one. It opens no connection.
@@ -60,7 +65,7 @@ func (l *Library) index(cfg config.VectorStore) *index {
 	defer l.mu.Unlock()
 	found := l.indexes[key].Value()
 	if found == nil {
-		found = newIndex()
+		found = newIndex(l)
 		l.indexes[key] = weak.Make(found)
 	}
 	return found

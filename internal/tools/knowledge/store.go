@@ -186,7 +186,7 @@ func (s *Store) Check(ctx context.Context) (string, error) {
 		defer stop()
 		found = fmt.Sprintf("%d passages", len(folder.passages))
 		if len(folder.passages) > 0 {
-			_, err = folder.embedder.query(ctx, probe)
+			err = folder.check(ctx, probe)
 		}
 	} else if _, failure := s.search(ctx, query{Text: probe, Limit: 1}); failure != nil {
 		err = failure
