@@ -169,6 +169,16 @@ func TestDeadChildsLastWordsAreLoggedWithoutSecrets(t *testing.T) {
 	}
 }
 
+func TestDeadChildsArgumentsAreNotLogged(t *testing.T) {
+	t.Parallel()
+	cfg := stdioConfig()
+	cfg.Command = []string{"sh", "-c", `echo "bad usage: $*" >&2`, "server", "--password", "hunter2-one", "--token=hunter2-two", "X-Key: hunter2-three", "work"}
+	log := logOf(t, func(pool *Pool) { wantOutage(t, pool.Source(cfg), "ann", "is unavailable") })
+	if !strings.Contains(log, "bad usage: --password [redacted] --token=[redacted] [redacted] work") {
+		t.Errorf("the log is %s", log)
+	}
+}
+
 func TestChildThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
 	cfg := stdioConfig()

@@ -105,13 +105,29 @@ func (s *source) redact(text string, header http.Header) string {
 	return secretURLs.ReplaceAllString(redact.New(s.secrets(header)...).Replace(text), "[redacted]")
 }
 
+// shortestPart is the least that counts as a secret when it is only an argument, or a part of a value.
+const shortestPart = 8
+
+// argumentValues leaves out the names of options, so that a complaint about one can still be read.
+func argumentValues(arguments []string) (values []string) {
+	for _, argument := range arguments {
+		if !strings.HasPrefix(argument, "-") {
+			values = append(values, argument)
+		}
+		_, value, _ := strings.Cut(argument, "=")
+		values = append(values, value)
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestPart })
+}
+
 func (s *source) secrets(header http.Header) []string {
 	secrets := slices.Collect(maps.Values(s.cfg.Env))
-	if s.origin != nil {
+	if s.origin == nil {
+		secrets = append(secrets, argumentValues(s.cfg.Command[1:])...)
+	} else {
 		secrets = slices.Concat(secrets, redact.Credentials(s.origin.url, header), s.origin.tokens.Secrets())
 	}
 	// A value may be quoted in part: a token without its scheme, or one line of a key.
-	const shortestPart = 8
 	for _, secret := range slices.Clone(secrets) {
 		for part := range strings.FieldsSeq(secret) {
 			if len(part) >= shortestPart {
