@@ -14,7 +14,7 @@ build:
 	CGO_ENABLED=0 go build -o bin/aura-web-server ./cmd/aura-web-server
 
 run: build
-	bin/aura-web-server --provider demo --enable-a2a
+	bin/aura-web-server --enable-a2a --config configs/quickstart
 
 test: e2e/node/node_modules
 	@scripts/need.sh gcc curl jq redis-server chromium

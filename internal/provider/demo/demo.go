@@ -1,16 +1,21 @@
-// Package demo is a model that needs no service: it says the prompt back.
+// Package demo is a model that needs no service: it says the prompt back, or calls the tool that the prompt names.
 package demo
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 )
 
-// Model streams the last user message back unchanged. A token is a word.
+// Model streams the last user message back unchanged. If that is "/NAME {arguments}" and NAME is one of the tools, it
+// calls the tool and streams the result. A token is a word.
 type Model struct {
 	// Delay is the pause between words.
 	Delay time.Duration
@@ -18,9 +23,12 @@ type Model struct {
 
 // Stream implements provider.Model.
 func (m Model) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
-	prompt := lastPrompt(request.Messages)
+	text, isResult := lastText(request.Messages)
+	if call := commandIn(text, request.Tools); call != nil && !isResult {
+		return &provider.Reply{Message: content.Message{Role: content.Assistant, Calls: []content.Call{*call}}}, nil
+	}
 	var words int64
-	for rest := prompt; rest != ""; words++ {
+	for rest := text; rest != ""; words++ {
 		if m.Delay > 0 && words > 0 {
 			select {
 			case <-time.After(m.Delay):
@@ -37,18 +45,41 @@ func (m Model) Stream(ctx context.Context, request *provider.Request, onText fun
 		rest = rest[end:]
 	}
 	return &provider.Reply{
-		Message: content.Message{Role: content.Assistant, Text: prompt},
+		Message: content.Message{Role: content.Assistant, Text: text},
 		Usage:   content.Usage{Input: words, Output: words},
 	}, nil
 }
 
-func lastPrompt(messages []content.Message) string {
+// lastText is the newest prompt or tool result.
+func lastText(messages []content.Message) (text string, isResult bool) {
 	for i := range slices.Backward(messages) {
-		if messages[i].Role == content.User {
-			return messages[i].Text
+		switch message := &messages[i]; message.Role {
+		case content.User:
+			return message.Text, false
+		case content.ToolResults:
+			return message.Results[0].Text, true
+		case content.Assistant:
 		}
 	}
-	return ""
+	return "", false
+}
+
+// commandIn returns nil unless the prompt asks for one of the tools.
+func commandIn(prompt string, tools []provider.Tool) *content.Call {
+	command, isCommand := strings.CutPrefix(prompt, "/")
+	if !isCommand {
+		return nil
+	}
+	end := wordEnd(command)
+	name, arguments := strings.TrimSpace(command[:end]), cmp.Or(command[end:], "{}")
+	if !slices.ContainsFunc(tools, func(tool provider.Tool) bool { return tool.Name == name }) {
+		return nil
+	}
+	call := &content.Call{ID: rand.Text(), Name: name, Arguments: json.RawMessage(arguments)}
+	if arguments[0] != '{' || !json.Valid(call.Arguments) {
+		call.Arguments, call.Malformed = json.RawMessage("{}"), true
+	}
+	return call
 }
 
 // wordEnd is the length of the first word with the white space on both sides of it.

@@ -3,6 +3,7 @@ package demo_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/provider/demo"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func conversation(prompt string) *provider.Request {
@@ -37,6 +39,36 @@ func TestSaysThePromptBackWordByWord(t *testing.T) {
 		if !slices.Equal(deltas, want) || reply.Message.Text != prompt || reply.Usage != (content.Usage{Input: words, Output: words}) {
 			t.Errorf("%q gave %q and %+v", prompt, deltas, reply)
 		}
+	}
+}
+
+func TestCallsTheToolThatThePromptNames(t *testing.T) {
+	t.Parallel()
+	for prompt, want := range map[string]string{
+		`/read {"path": "a"}`: `read {"path": "a"} false`, "/read\r\n": "read {} false", "/read a.log": "read {} true", "/read [1]": "read {} true",
+		"/write {}": "/write {}", "read {}": "read {}", "/": "/",
+	} {
+		request := conversation(prompt)
+		request.Tools = []provider.Tool{{Name: "read"}}
+		reply := testkit.Must(demo.Model{}.Stream(t.Context(), request, func(string) error { return nil }))(t)
+		got := reply.Message.Text
+		for _, call := range reply.Message.Calls {
+			got += fmt.Sprintf("%s %s %t", call.Name, call.Arguments, call.Malformed)
+		}
+		if got != want {
+			t.Errorf("%q gave %q, want %q", prompt, got, want)
+		}
+	}
+}
+
+func TestAResultIsSaidBackAndNeverTakenForACommand(t *testing.T) {
+	t.Parallel()
+	request := conversation("/read")
+	request.Tools = []provider.Tool{{Name: "read"}}
+	request.Messages = append(request.Messages, content.Message{Role: content.ToolResults, Results: []content.Result{{Text: "/read {}"}}})
+	reply := testkit.Must(demo.Model{}.Stream(t.Context(), request, func(string) error { return nil }))(t)
+	if reply.Message.Text != "/read {}" || len(reply.Message.Calls) > 0 {
+		t.Errorf("got %+v", reply.Message)
 	}
 }
 
