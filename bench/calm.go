@@ -43,7 +43,8 @@ type calmTenant struct {
 // newCalmTenant leaves a full page of tasks, and one with a long answer.
 func newCalmTenant(s *session) (c *calmTenant, err error) {
 	c = &calmTenant{key: rig.TenantKey(0)}
-	if c.receiverURL, err = s.ServeAt("", c); err != nil {
+	c.receiverURL, err = s.ServeAt("", c)
+	if err != nil {
 		return nil, err
 	}
 	c.long = order(load.Send, c.key, "write %d", longAnswer)

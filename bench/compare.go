@@ -73,13 +73,15 @@ func (r row) cells(b *bench) ([]string, error) {
 func (r row) medians(b *bench) (ours, other float64, err error) {
 	oursByRound, otherByRound := make([]float64, b.rounds), make([]float64, b.rounds)
 	for round := range b.rounds {
-		if oursByRound[round], err = r.measure(b, r.ours, b.profileName(r.name)); err != nil {
+		oursByRound[round], err = r.measure(b, r.ours, b.profileName(r.name))
+		if err != nil {
 			return 0, 0, err
 		}
 		if r.label == "" || b.oursOnly {
 			continue
 		}
-		if otherByRound[round], err = r.measure(b, r.other, ""); err != nil {
+		otherByRound[round], err = r.measure(b, r.other, "")
+		if err != nil {
 			return 0, 0, fmt.Errorf("%s: %w", r.label, err)
 		}
 	}

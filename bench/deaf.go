@@ -17,7 +17,8 @@ func deafOverHTTP(s *session) (string, error) {
 	var files int
 	return s.deafReaders(func(call load.Call) (err error) {
 		var conns []net.Conn
-		if conns, files, err = s.rawConnections(deafCount); err != nil {
+		conns, files, err = s.rawConnections(deafCount)
+		if err != nil {
 			return err
 		}
 		for _, conn := range conns {

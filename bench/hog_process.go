@@ -87,7 +87,8 @@ func runHogs(input io.Reader, output io.Writer) (err error) {
 		bench: &bench{ctx: ctx, siege: plan.Length, hogTenants: plan.Tenants},
 		Rig:   &rig.Rig{Setup: rig.Setup{Redis: plan.Redis}, Process: &rig.Process{Address: plan.Address}},
 	}
-	if s.pool, err = load.JSONRPC.DialPool(plan.Address, 1); err != nil {
+	s.pool, err = load.JSONRPC.DialPool(plan.Address, 1)
+	if err != nil {
 		return err
 	}
 	defer s.pool.Close()

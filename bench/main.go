@@ -95,7 +95,8 @@ func (b *bench) run(header []string, entries []entry) (err error) {
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if b.machine, err = rig.Prepare(b.ctx); err != nil {
+	b.machine, err = rig.Prepare(b.ctx)
+	if err != nil {
 		return err
 	}
 	debug.SetGCPercent(400) // collections here would show up as the server's latency

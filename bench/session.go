@@ -70,7 +70,8 @@ type session struct {
 func (b *bench) try(t trial, profileAs string, use func(*session) error) (err error) {
 	s := &session{bench: b, via: cmp.Or(t.via, load.JSONRPC), length: b.length, profileAs: profileAs}
 	t.Pprof = t.Pprof || profileAs != ""
-	if s.Rig, err = b.machine.Start(b.ctx, t.Setup); err != nil {
+	s.Rig, err = b.machine.Start(b.ctx, t.Setup)
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -79,7 +80,8 @@ func (b *bench) try(t trial, profileAs string, use func(*session) error) (err er
 			cleanup()
 		}
 	}()
-	if s.pool, err = s.dial(cmp.Or(t.connections, defaultConnections)); err == nil {
+	s.pool, err = s.dial(cmp.Or(t.connections, defaultConnections))
+	if err == nil {
 		err = use(s)
 	}
 	if output := s.LastOutput(); err != nil && output != "" {

@@ -42,7 +42,8 @@ func serve() error {
 		executor = answering(askModel(*modelURL, client))
 	case *peerURL != "":
 		var err error
-		if executor, err = relay(*peerURL, *streaming, client); err != nil {
+		executor, err = relay(*peerURL, *streaming, client)
+		if err != nil {
 			return err
 		}
 	}

@@ -158,7 +158,8 @@ func (r *Rig) startGateway() (*Process, error) {
 	}
 	r.metricsAddress = address
 	if r.Pprof {
-		if r.metricsAddress, _, err = freeAddress(); err != nil {
+		r.metricsAddress, _, err = freeAddress()
+		if err != nil {
 			return nil, err
 		}
 		command = append(command, "--pprof", "--metrics-addr", r.metricsAddress)

@@ -104,7 +104,8 @@ func TestUnansweredRequestExpires(t *testing.T) {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
 			f := newFleet(t, mcptest.FollowPrompt)
-			if f.config += "timeout_secs = 1\n"; store == "redis" {
+			f.config += "timeout_secs = 1\n"
+			if store == "redis" {
 				f.onRedis(t)
 			}
 			gateway := f.start(t)

@@ -55,7 +55,8 @@ type step func(a2atest.Client) *a2atest.Error
 func (c *caller) run() {
 	plans := [][2]step{{c.sendAndWait, c.get}, {c.sendAtOnce, c.get}, {c.sendAtOnce, c.subscribe}, {c.sendStreaming, c.subscribe}}
 	plan := plans[c.random.IntN(len(plans))]
-	if c.cancels = c.random.IntN(20) == 0; c.cancels {
+	c.cancels = c.random.IntN(20) == 0
+	if c.cancels {
 		plan = [2]step{c.sendAtOnce, c.cancel}
 	}
 	for deadline := time.Now().Add(2 * testkit.Patience); !c.finished && c.world.t.Context().Err() == nil; time.Sleep(retryPause) {

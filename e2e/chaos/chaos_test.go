@@ -94,7 +94,8 @@ func (w *world) settledTasks() map[a2a.TaskID]outcome {
 		for _, task := range page.Tasks {
 			tasks[task.ID] = outcomeOf(client.Get(w.t, task.ID))
 		}
-		if request.PageToken = page.NextPageToken; request.PageToken == "" {
+		request.PageToken = page.NextPageToken
+		if request.PageToken == "" {
 			return tasks
 		}
 	}

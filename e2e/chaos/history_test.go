@@ -123,7 +123,8 @@ func (m *message) checkSightings(final map[a2a.TaskID]outcome, complain func(str
 	}
 	var task outcome
 	for _, id := range m.acknowledged {
-		if task = final[id]; task.prompt != m.prompt {
+		task = final[id]
+		if task.prompt != m.prompt {
 			complain("acknowledged task %s is lost", id)
 		}
 	}
@@ -141,7 +142,8 @@ func (m *message) checkSightings(final map[a2a.TaskID]outcome, complain func(str
 		if f.kind != addition {
 			text = ""
 		}
-		if text += f.text; !strings.HasPrefix(m.answer, text) {
+		text += f.text
+		if !strings.HasPrefix(m.answer, text) {
 			complain("gap or repeat in the stream: %q", text)
 			return
 		}

@@ -105,10 +105,13 @@ func assemble(reply events, watch func(*a2a.Task)) (*a2a.Task, error) {
 			return nil, err
 		}
 		if sofar != nil {
-			if sofar, err = a2aevent.ApplyUpdate(sofar, event); err != nil {
+			sofar, err = a2aevent.ApplyUpdate(sofar, event)
+			if err != nil {
 				return nil, err
 			}
-		} else if sofar, _ = event.(*a2a.Task); sofar == nil {
+		} else if first, isTask := event.(*a2a.Task); isTask {
+			sofar = first
+		} else {
 			return nil, errors.New("the reply does not begin with a task")
 		}
 		if watch != nil {

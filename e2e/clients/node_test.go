@@ -47,7 +47,8 @@ func nodeClient(script string, transport a2a.TransportProtocol) connect {
 				err := requests.Encode(r)
 				for err == nil {
 					var line nodeLine
-					if err = lines.Decode(&line); err != nil {
+					err = lines.Decode(&line)
+					if err != nil {
 						break
 					}
 					event, failure := line.result()

@@ -91,7 +91,10 @@ func startRollout(t *testing.T) *rollout {
 		if call.Prompt() != "hold" {
 			time.Sleep(100 * time.Millisecond) // so that turns are in flight at every moment
 			modeltest.Echo(call)
-		} else if call.Text("one "); call.Wait(r.goOn) {
+			return
+		}
+		call.Text("one ")
+		if call.Wait(r.goOn) {
 			call.Text("two")
 		}
 	})
@@ -138,7 +141,8 @@ func TestTheCardsURLsWorkFromOutsideAndTokensAreNotHeldBack(t *testing.T) {
 		}
 		r.goOn <- struct{}{}
 		for _, reader := range append(followers, stream) {
-			if reader.Rest(t); reader.Texts["response"] != "one two" || reader.State != a2a.TaskStateCompleted {
+			reader.Rest(t)
+			if reader.Texts["response"] != "one two" || reader.State != a2a.TaskStateCompleted {
 				t.Errorf("%s ended as %s with %v", name, reader.State, reader.Texts)
 			}
 		}
@@ -197,7 +201,8 @@ func TestARollingRestartLosesNoTaskAndFailsNoRequest(t *testing.T) {
 		})
 		r.goOn <- struct{}{}
 		for _, reader := range []*a2atest.Stream{stream, follower} {
-			if reader.Rest(t); reader.Texts["final"] != "one two" {
+			reader.Rest(t)
+			if reader.Texts["final"] != "one two" {
 				t.Errorf("a stream ended as %s with %v", reader.State, reader.Texts)
 			}
 		}

@@ -79,7 +79,8 @@ func TestPromtoolAcceptsTheMetricsAndEachOneInUseExists(t *testing.T) {
 		var samples string
 		for _, name := range metricName.FindAllString(query, -1) {
 			sample := regexp.MustCompile(`(?m)^` + name + `[ {].*`).FindString(metrics)
-			if samples += sample; sample == "" {
+			samples += sample
+			if sample == "" {
 				t.Errorf("there is no %s, for %s", name, query)
 			}
 		}

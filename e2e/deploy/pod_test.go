@@ -46,7 +46,8 @@ func (o objects) data(t *testing.T, kind string, name node) map[string]string {
 		data[key] = value.String()
 	}
 	for key, value := range object.at("data").members() {
-		if data[key] = value.String(); kind == "Secret" {
+		data[key] = value.String()
+		if kind == "Secret" {
 			decoded, err := base64.StdEncoding.DecodeString(data[key])
 			if err != nil {
 				t.Fatal(err)

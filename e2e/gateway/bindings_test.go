@@ -146,7 +146,8 @@ var behaviours = map[string]func(*testing.T, *fixture, a2atest.Client){
 		for i := range replies {
 			senders.Go(func() {
 				var refusal *a2atest.Error
-				if replies[i], refusal = c.TrySend(t, a2atest.Waiting(message)); refusal != nil {
+				replies[i], refusal = c.TrySend(t, a2atest.Waiting(message))
+				if refusal != nil {
 					t.Error(refusal)
 				}
 			})
@@ -230,7 +231,8 @@ var behaviours = map[string]func(*testing.T, *fixture, a2atest.Client){
 				}
 				seen[listed.ID], previous = true, *listed.Status.Timestamp
 			}
-			if request.PageToken = page.NextPageToken; request.PageToken == "" {
+			request.PageToken = page.NextPageToken
+			if request.PageToken == "" {
 				break
 			}
 		}

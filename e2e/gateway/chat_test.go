@@ -85,7 +85,8 @@ func TestAChatTurnEndsWithItsConnection(t *testing.T) {
 func TestChatWithSeveralModels(t *testing.T) {
 	t.Parallel()
 	model := modeltest.Start(t, func(call *modeltest.Call) {
-		if call.Text("some"); call.Prompt() == "cut" {
+		call.Text("some")
+		if call.Prompt() == "cut" {
 			call.Cut()
 		}
 		call.FinishReason("length")

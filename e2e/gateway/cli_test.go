@@ -68,7 +68,8 @@ func TestProbe(t *testing.T) {
 		t.Errorf("probing a live server: %v", err)
 	}
 	f.server.Signal(os.Interrupt)
-	if f.server.Wait(t); probe() == nil {
+	f.server.Wait(t)
+	if probe() == nil {
 		t.Error("probing a stopped server succeeded")
 	}
 }

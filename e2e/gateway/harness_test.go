@@ -110,7 +110,8 @@ func at(t *testing.T, document, path string) (value any) {
 		case map[string]any:
 			value = node[step]
 		case []any:
-			if value = nil; step == "#" {
+			value = nil
+			if step == "#" {
 				value = float64(len(node))
 			} else if index, err := strconv.Atoi(step); err == nil && index < len(node) {
 				value = node[index]

@@ -34,7 +34,8 @@ func (s *screen) show(event a2a.Event) {
 			s.bubbles = append(s.bubbles, text)
 		}
 	case *a2a.TaskStatusUpdateEvent:
-		if s.free = event.Status.State != a2a.TaskStateWorking; s.free {
+		s.free = event.Status.State != a2a.TaskStateWorking
+		if s.free {
 			s.usage = event.Metadata["kagent_usage_metadata"]
 		}
 		if event.Status.Message != nil {

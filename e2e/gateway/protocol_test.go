@@ -253,7 +253,8 @@ func TestWaitingAndVersions(t *testing.T) {
 		own := map[bool]string{true: "0.3", false: "1.0"}[c.Binding == a2atest.Legacy]
 		strict.On(c.Binding).With("A2A-Version", own+".1").Send(t, a2atest.Text("hi"))
 		a2atest.Refused(strict.On(c.Binding).With("A2A-Version", own+"1").TrySend(t, bare()))(t, -32009)
-		if c = c.With("A2A-Version", "99.0"); c.Binding == a2atest.RPC || c.Binding == a2atest.GRPC {
+		c = c.With("A2A-Version", "99.0")
+		if c.Binding == a2atest.RPC || c.Binding == a2atest.GRPC {
 			a2atest.Refused(c.TrySend(t, bare()))(t, -32009)
 		} else {
 			c.Send(t, a2atest.Text("hi"))

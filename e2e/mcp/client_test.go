@@ -76,7 +76,8 @@ func startSlowCall(ctx context.Context, t *testing.T, u *user, revision string) 
 	}()
 	for calling := 0; calling < 2; {
 		report := testkit.Receive(t, progress)
-		if reports = append(reports, report); report == "Calling slow_read" {
+		reports = append(reports, report)
+		if report == "Calling slow_read" {
 			calling++
 		}
 	}

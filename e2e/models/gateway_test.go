@@ -138,7 +138,7 @@ func same[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func wantSent(t *testing.T, e exchange, phrases ...string) {
+func wantSent(t *testing.T, e roundTrip, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(e.request, phrase) {

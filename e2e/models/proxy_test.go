@@ -17,8 +17,8 @@ import (
 	"testing"
 )
 
-// exchange is one request to a model server, and its reply.
-type exchange struct {
+// roundTrip is one request to a model server, and its reply.
+type roundTrip struct {
 	path, request string
 	status        int
 	reply         string
@@ -31,7 +31,7 @@ var (
 )
 
 // inputTokens is the server's own count of a request that it took.
-func (e exchange) inputTokens() (tokens int) {
+func (e roundTrip) inputTokens() (tokens int) {
 	for _, pattern := range []*regexp.Regexp{inputCount, cachedCount} {
 		if match := pattern.FindStringSubmatch(e.reply); match != nil {
 			count, _ := strconv.Atoi(match[1])
@@ -41,15 +41,15 @@ func (e exchange) inputTokens() (tokens int) {
 	return tokens
 }
 
-func (e exchange) refused() bool { return e.status != http.StatusOK }
+func (e roundTrip) refused() bool { return e.status != http.StatusOK }
 
 // offersTools tells a step of a task from a call for a summary.
-func (e exchange) offersTools() bool {
+func (e roundTrip) offersTools() bool {
 	var body struct{ Tools []json.RawMessage }
 	return json.Unmarshal([]byte(e.request), &body) == nil && len(body.Tools) > 0
 }
 
-func (e exchange) String() string {
+func (e roundTrip) String() string {
 	if e.refused() {
 		return fmt.Sprintf("%d bytes, refused with %d: %s", len(e.request), e.status, e.reply)
 	}
@@ -60,8 +60,8 @@ func (e exchange) String() string {
 type proxy struct {
 	url, target string
 
-	mu        sync.Mutex
-	exchanges []exchange
+	mu         sync.Mutex
+	roundTrips []roundTrip
 }
 
 func startProxy(t *testing.T, target string) *proxy {
@@ -109,7 +109,7 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	p.mu.Lock()
-	p.exchanges = append(p.exchanges, exchange{path: r.URL.Path, request: string(body), status: response.StatusCode, reply: string(reply)})
+	p.roundTrips = append(p.roundTrips, roundTrip{path: r.URL.Path, request: string(body), status: response.StatusCode, reply: string(reply)})
 	p.mu.Unlock()
 	w.Header().Set("Content-Type", response.Header.Get("Content-Type"))
 	w.WriteHeader(response.StatusCode)
@@ -117,19 +117,19 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (p *proxy) seen() []exchange {
+func (p *proxy) seen() []roundTrip {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Clone(p.exchanges)
+	return slices.Clone(p.roundTrips)
 }
 
-func (p *proxy) last() exchange {
+func (p *proxy) last() roundTrip {
 	seen := p.seen()
 	return seen[len(seen)-1]
 }
 
 func (p *proxy) refusals() int {
-	return len(slices.DeleteFunc(p.seen(), func(e exchange) bool { return !e.refused() }))
+	return len(slices.DeleteFunc(p.seen(), func(e roundTrip) bool { return !e.refused() }))
 }
 
 // inputTokens is the sum of the server's counts.

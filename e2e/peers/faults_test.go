@@ -31,7 +31,8 @@ func TestABrokenPeerGivesOneClearFailure(t *testing.T) {
 	megabyte := strings.Repeat("x", 1<<20)
 	floodWith := func(w http.ResponseWriter, contentType, start, chunk string) {
 		w.Header().Set("Content-Type", contentType)
-		if fmt.Fprint(w, start); flood(w, chunk) {
+		fmt.Fprint(w, start)
+		if flood(w, chunk) {
 			t.Error("the gateway read 100 MB")
 		}
 	}

@@ -55,7 +55,8 @@ func awaitText(t *testing.T, c a2atest.Client, id a2a.TaskID, text string) a2a.T
 // wantStreamed reads a stream to its end, by which it must have put this text in the artifact.
 func wantStreamed(t *testing.T, stream *a2atest.Stream, artifact a2a.ArtifactID, text string) {
 	t.Helper()
-	if stream.Rest(t); stream.State != a2a.TaskStateCompleted || stream.Texts[artifact] != text {
+	stream.Rest(t)
+	if stream.State != a2a.TaskStateCompleted || stream.Texts[artifact] != text {
 		t.Fatalf("the stream ended in %s with %q, want %q", stream.State, stream.Texts, text)
 	}
 }

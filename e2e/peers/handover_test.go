@@ -60,7 +60,8 @@ func TestATurnReattachesToThePeersTask(t *testing.T) {
 			}
 			peer.release()
 			for !subscription.State.Terminal() {
-				if subscription.Next(t); !strings.HasPrefix(count, subscription.Texts["out"]) {
+				subscription.Next(t)
+				if !strings.HasPrefix(count, subscription.Texts["out"]) {
 					t.Errorf("a subscriber saw %q", subscription.Texts)
 				}
 			}

@@ -164,7 +164,8 @@ func (p *goPeer) play(ctx context.Context, request *a2asrv.ExecutorContext, publ
 	case request.StoredTask != nil && !strings.HasPrefix(prompt, "hold"):
 		text(false, "Sunny in "+prompt)
 	default:
-		if text(false, "one "); strings.HasPrefix(prompt, "hold") {
+		text(false, "one ")
+		if strings.HasPrefix(prompt, "hold") {
 			p.note("holding " + prompt)
 			select {
 			case <-p.released:

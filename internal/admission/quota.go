@@ -16,8 +16,8 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// settleAttempts are a beat apart. After them the slot is left to lapse.
-const settleAttempts = 5
+// freeSlotAttempts are a beat apart. After them the slot is left to lapse.
+const freeSlotAttempts = 5
 
 // reached is a quota that is in the way.
 type reached struct {
@@ -105,14 +105,14 @@ func (r *Reservation) releaseQuota(ctx context.Context, end End) {
 		case end == Unused:
 			_ = c.options.Quotas.Refund(ctx, ticket) // otherwise the slot lapses and the minute passes
 		case end == Settled && r.message.RootSlot == 0:
-			c.settle(ctx, ticket, settleAttempts)
+			c.freeSlot(ctx, ticket, freeSlotAttempts)
 		}
 	}
 }
 
-func (c *Controller) settle(ctx context.Context, ticket store.Ticket, attempts int) {
-	if err := c.options.Quotas.Settle(ctx, ticket); errors.Is(err, store.ErrUnavailable) && attempts > 1 {
-		time.AfterFunc(store.BeatInterval, func() { c.settle(ctx, ticket, attempts-1) })
+func (c *Controller) freeSlot(ctx context.Context, ticket store.Ticket, attempts int) {
+	if err := c.options.Quotas.FreeSlot(ctx, ticket); errors.Is(err, store.ErrUnavailable) && attempts > 1 {
+		time.AfterFunc(store.BeatInterval, func() { c.freeSlot(ctx, ticket, attempts-1) })
 	}
 }
 

@@ -17,7 +17,8 @@ func (b *Builder) Document(ctx context.Context, spec Spec) (document []byte, eta
 	if err != nil {
 		return nil, "", err
 	}
-	if document, err = json.Marshal(fields); err != nil || b.Signer == nil {
+	document, err = json.Marshal(fields)
+	if err != nil || b.Signer == nil {
 		return document, fmt.Sprintf(`"%.16x"`, sha256.Sum256(document)), err
 	}
 	// Weak, because each replica's signature of one card may differ.
@@ -28,7 +29,8 @@ func (b *Builder) Document(ctx context.Context, spec Spec) (document []byte, eta
 	if err != nil {
 		return nil, "", err
 	}
-	if fields["signatures"], err = b.Signer.sign(ctx, etag, fields, withoutEmpty(current)); err != nil {
+	fields["signatures"], err = b.Signer.sign(ctx, etag, fields, withoutEmpty(current))
+	if err != nil {
 		return nil, "", err
 	}
 	document, err = json.Marshal(fields)
@@ -76,7 +78,8 @@ func withoutEmpty(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, member := range value {
-			if value[name] = withoutEmpty(member); value[name] == nil {
+			value[name] = withoutEmpty(member)
+			if value[name] == nil {
 				delete(value, name)
 			}
 		}
@@ -87,7 +90,8 @@ func withoutEmpty(value any) any {
 		for i := range value {
 			value[i] = withoutEmpty(value[i])
 		}
-		if value = slices.DeleteFunc(value, func(element any) bool { return element == nil }); len(value) > 0 {
+		value = slices.DeleteFunc(value, func(element any) bool { return element == nil })
+		if len(value) > 0 {
 			return value
 		}
 		return nil

@@ -54,9 +54,9 @@ func (c *agentChoice) agents() (agents []*Agent) {
 	return agents
 }
 
-// settle refuses edits until those left fit together. A refusal brings back a file's old id and takes
+// reconcile refuses edits until those left fit together. A refusal brings back a file's old id and takes
 // away its new one, so after any the checks start again.
-func (c *agentChoice) settle(inService []*Agent, defaultAgent string) {
+func (c *agentChoice) reconcile(inService []*Agent, defaultAgent string) {
 	for {
 		byID := map[string][]*agentVersions{}
 		for _, v := range c.files {

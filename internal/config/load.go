@@ -46,7 +46,7 @@ func (f AgentFiles) Load() (agents []*Agent, warnings []string, err error) {
 	}
 	// At start-up a file that did not load would also be reported by each agent that refers to it.
 	if f.InService != nil || choice.problems == nil {
-		choice.settle(f.InService, f.DefaultAgent)
+		choice.reconcile(f.InService, f.DefaultAgent)
 	}
 	return choice.agents(), warnings, errors.Join(choice.problems...)
 }
@@ -83,7 +83,8 @@ func agentFiles(path string) ([]string, error) {
 			files = append(files, filepath.Join(path, name))
 		}
 	}
-	if files = slices.DeleteFunc(files, isFolder); len(files) == 0 {
+	files = slices.DeleteFunc(files, isFolder)
+	if len(files) == 0 {
 		return nil, fmt.Errorf("%s: no .toml files in this folder", path)
 	}
 	return files, nil

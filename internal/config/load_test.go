@@ -124,7 +124,8 @@ func TestPathsThatHoldNoAgent(t *testing.T) {
 	_, _, err := LoadAgents([]string{dir}, sampleEnv)
 	wantProblem(t, err, dir, "no .toml files")
 
-	if _, _, err = LoadAgents([]string{filepath.Join(dir, "config.toml")}, sampleEnv); !errors.Is(err, fs.ErrNotExist) {
+	_, _, err = LoadAgents([]string{filepath.Join(dir, "config.toml")}, sampleEnv)
+	if !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file gave %v", err)
 	}
 

@@ -164,7 +164,8 @@ func TestSchemaAndLoaderAgreeOnEveryKeyAndType(t *testing.T) {
 			for _, key := range keys {
 				original := table.values[key]
 				for _, probe := range append(probes, original) {
-					if table.values[key] = probe; probe == nil {
+					table.values[key] = probe
+					if probe == nil {
 						delete(table.values, key)
 					}
 					_, loaderErr := loadValues(values)

@@ -85,7 +85,8 @@ func typedValue[T any](t *table, key, expected string) (value T, ok bool) {
 	if !t.has(key) {
 		return value, false
 	}
-	if value, ok = t.values[key].(T); !ok {
+	value, ok = t.values[key].(T)
+	if !ok {
 		t.fail(key, "must be %s", expected)
 	}
 	return value, ok
@@ -99,7 +100,8 @@ func typedList[T any](t *table, key, expected string) []T {
 	}
 	list := make([]T, len(items))
 	for i, item := range items {
-		if list[i], ok = item.(T); !ok {
+		list[i], ok = item.(T)
+		if !ok {
 			t.fail(key, "must be %s", expected)
 			return nil
 		}
@@ -120,7 +122,8 @@ func (t *table) text(key string) string {
 func (t *table) word(key string) string {
 	t.require(key)
 	value, ok := t.lookupText(key)
-	if value = strings.TrimSpace(value); ok && value == "" {
+	value = strings.TrimSpace(value)
+	if ok && value == "" {
 		t.fail(key, "must not be empty")
 	}
 	return value

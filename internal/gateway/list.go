@@ -74,7 +74,8 @@ func newQuery(call *Call, request *a2a.ListTasksRequest) (*store.Query, error) {
 	}
 	if request.PageToken != "" {
 		var ours bool
-		if query.After, ours = parsePageToken(request.PageToken); !ours {
+		query.After, ours = parsePageToken(request.PageToken)
+		if !ours {
 			return nil, wire.Invalidf("pageToken is not one that this server gave out")
 		}
 	}

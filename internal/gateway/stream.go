@@ -41,7 +41,8 @@ func (g *Gateway) Subscribe(ctx context.Context, call *Call, tenant string, id a
 		return nil, wire.Errorf(a2a.ErrUnsupportedOperation, "task %s has finished, so there is nothing to subscribe to; get it instead", id)
 	}
 	stream := &Stream{answerOnce: call.AnswerOnce}
-	if stream.leave, err = g.admitReader(follower, true); err != nil {
+	stream.leave, err = g.admitReader(follower, true)
+	if err != nil {
 		return nil, err
 	}
 	return stream, stream.resume(ctx, follower, call.LastEventID, false)
@@ -53,14 +54,16 @@ func (g *Gateway) admitReader(follower *follow.Follower, waitsWhileParked bool) 
 	if state := follower.State(); state.Terminal() || task.Parked(state) && !waitsWhileParked {
 		return func() {}, nil
 	}
-	if leave, err = g.admission.AdmitReader(follower.Key().Tenant); err != nil {
+	leave, err = g.admission.AdmitReader(follower.Key().Tenant)
+	if err != nil {
 		follower.Close()
 	}
 	return leave, err
 }
 
 func (s *Stream) resume(ctx context.Context, follower *follow.Follower, lastEventID string, endsAtPark bool) (err error) {
-	if s.events, err = follower.From(ctx, task.ParseCursor(lastEventID), endsAtPark); err != nil {
+	s.events, err = follower.From(ctx, task.ParseCursor(lastEventID), endsAtPark)
+	if err != nil {
 		follower.Close()
 		s.leave()
 	}

@@ -60,14 +60,14 @@ func (w *Webhook) Ask(ctx context.Context, request *task.Request, call Call) (id
 	ctx, cancel := context.WithTimeoutCause(ctx, w.timeout, errTimedOut)
 	defer cancel()
 	id = uuid.Must(uuid.NewV7()).String() // crypto/rand never fails
-	ruling, err := w.exchange(ctx, id, request, call)
+	ruling, err := w.roundTrip(ctx, id, request, call)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return id, ruling, err
 }
 
-func (w *Webhook) exchange(ctx context.Context, id string, request *task.Request, call Call) (*task.Ruling, error) {
+func (w *Webhook) roundTrip(ctx context.Context, id string, request *task.Request, call Call) (*task.Ruling, error) {
 	body, err := encodeRequest(id, request, call)
 	if err != nil {
 		return nil, &Failure{"could not be asked", err}

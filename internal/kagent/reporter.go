@@ -90,7 +90,8 @@ func (r *Reporter) enqueue(about *turn.Report) {
 		return
 	}
 	r.pending++
-	if r.lanes[lane] = append(r.lanes[lane], next); len(r.lanes[lane]) == 1 {
+	r.lanes[lane] = append(r.lanes[lane], next)
+	if len(r.lanes[lane]) == 1 {
 		go r.work(lane, next)
 	}
 }
@@ -106,10 +107,12 @@ func (r *Reporter) work(lane uint64, next report) {
 		}
 		r.mu.Lock()
 		r.lanes[lane] = slices.Delete(r.lanes[lane], 0, 1)
-		if more = len(r.lanes[lane]) > 0; more {
+		more = len(r.lanes[lane]) > 0
+		if more {
 			next = r.lanes[lane][0]
 		}
-		if r.pending--; r.pending == 0 && r.idle != nil {
+		r.pending--
+		if r.pending == 0 && r.idle != nil {
 			close(r.idle)
 			r.idle = nil
 		}
@@ -148,7 +151,8 @@ func (r *Reporter) post(body []byte, user string) error {
 func (r *Reporter) Flush(ctx context.Context) {
 	idle := make(chan struct{})
 	r.mu.Lock()
-	if r.idle = idle; r.pending == 0 {
+	r.idle = idle
+	if r.pending == 0 {
 		close(idle)
 		r.idle = nil
 	}

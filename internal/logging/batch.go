@@ -25,7 +25,8 @@ func (b *batchWriter) Write(line []byte) (int, error) {
 	if len(b.pending) == 0 {
 		time.AfterFunc(batchDelay, b.flush)
 	}
-	if b.pending = append(b.pending, line...); len(b.pending) >= batchBytes {
+	b.pending = append(b.pending, line...)
+	if len(b.pending) >= batchBytes {
 		b.flushLocked()
 	}
 	return len(line), nil

@@ -10,107 +10,107 @@ import (
 )
 
 // absorb passes one of the peer's events to the sink, or makes it the outcome.
-func (e *Exchange) absorb(event a2a.Event) error {
+func (d *Dispatch) absorb(event a2a.Event) error {
 	switch event := event.(type) {
 	case *a2a.Message:
 		if len(event.Parts) == 0 {
 			return malformed("a message has no parts")
 		}
-		e.noteContext(event.ContextID)
-		e.outcome, e.heard.message = task.Outcome{State: a2a.TaskStateCompleted}, spoken(event)
+		d.noteContext(event.ContextID)
+		d.outcome, d.heard.message = task.Outcome{State: a2a.TaskStateCompleted}, spoken(event)
 		return nil
 	case *a2a.Task:
-		return e.absorbSnapshot(event)
+		return d.absorbSnapshot(event)
 	case *a2a.TaskStatusUpdateEvent:
-		if err := e.learn(event.TaskInfo(), event.Status.State); err != nil {
+		if err := d.learn(event.TaskInfo(), event.Status.State); err != nil {
 			return err
 		}
-		return e.absorbStatus(event.Status, event.Metadata, nil)
+		return d.absorbStatus(event.Status, event.Metadata, nil)
 	case *a2a.TaskArtifactUpdateEvent:
-		if err := e.learn(event.TaskInfo(), a2a.TaskStateWorking); err != nil {
+		if err := d.learn(event.TaskInfo(), a2a.TaskStateWorking); err != nil {
 			return err
 		}
-		if event.Artifact != nil && !e.sift(event.Artifact) {
+		if event.Artifact != nil && !d.sift(event.Artifact) {
 			return nil
 		}
-		return e.emit(event)
+		return d.emit(event)
 	default:
 		return malformed("a reply is empty")
 	}
 }
 
 // learn notes which task the peer is working on.
-func (e *Exchange) learn(info a2a.TaskInfo, state a2a.TaskState) error {
-	e.noteContext(info.ContextID)
+func (d *Dispatch) learn(info a2a.TaskInfo, state a2a.TaskState) error {
+	d.noteContext(info.ContextID)
 	switch {
 	case state == a2a.TaskStateUnspecified:
 		return malformed("a task has no known state")
-	case e.linked:
+	case d.linked:
 		return nil
 	case state.Terminal(): // over at first sight, and its messages may refer to it
-		e.mu.Lock()
-		e.link.TaskID = cmp.Or(e.link.TaskID, info.TaskID)
-		e.mu.Unlock()
+		d.mu.Lock()
+		d.link.TaskID = cmp.Or(d.link.TaskID, info.TaskID)
+		d.mu.Unlock()
 		return nil
 	case info.TaskID == "":
 		return malformed("a task has no id")
 	}
-	e.mu.Lock()
-	e.link, e.linked = Link{TaskID: info.TaskID, ContextID: e.contextID}, true
-	owed := e.owedCancel
-	e.mu.Unlock()
+	d.mu.Lock()
+	d.link, d.linked = Link{TaskID: info.TaskID, ContextID: d.contextID}, true
+	owed := d.owedCancel
+	d.mu.Unlock()
 	if owed != nil {
-		go e.Cancel(owed)
+		go d.Cancel(owed)
 	}
-	return e.sink.Linked(e.link)
+	return d.sink.Linked(d.link)
 }
 
 // sift takes the thoughts out of one of the peer's artifacts and notes what is left. It reports false if there
 // were only thoughts.
-func (e *Exchange) sift(artifact *a2a.Artifact) bool {
+func (d *Dispatch) sift(artifact *a2a.Artifact) bool {
 	before := len(artifact.Parts)
 	artifact.Parts = without(artifact.Parts, isThought)
-	e.heard.artifacts = max(e.heard.artifacts, substanceIn(artifact))
+	d.heard.artifacts = max(d.heard.artifacts, substanceIn(artifact))
 	return len(artifact.Parts) > 0 || before == 0
 }
 
-func (e *Exchange) emit(update *a2a.TaskArtifactUpdateEvent) error {
+func (d *Dispatch) emit(update *a2a.TaskArtifactUpdateEvent) error {
 	if update.Artifact == nil || update.Artifact.ID == "" {
 		return malformed("an artifact has no id")
 	}
-	e.produced = true
-	e.changes++
-	return e.sink.Artifact(update)
+	d.produced = true
+	d.changes++
+	return d.sink.Artifact(update)
 }
 
 // absorbSnapshot emits only what the sink does not hold yet.
-func (e *Exchange) absorbSnapshot(snapshot *a2a.Task) error {
-	if err := e.learn(snapshot.TaskInfo(), snapshot.Status.State); err != nil {
+func (d *Dispatch) absorbSnapshot(snapshot *a2a.Task) error {
+	if err := d.learn(snapshot.TaskInfo(), snapshot.Status.State); err != nil {
 		return err
 	}
-	snapshot.Artifacts = slices.DeleteFunc(snapshot.Artifacts, func(artifact *a2a.Artifact) bool { return !e.sift(artifact) })
+	snapshot.Artifacts = slices.DeleteFunc(snapshot.Artifacts, func(artifact *a2a.Artifact) bool { return !d.sift(artifact) })
 	if state := snapshot.Status.State; state.Terminal() || task.Parked(state) {
-		e.heard.history = snapshot.History
+		d.heard.history = snapshot.History
 	}
-	held := e.held()
+	held := d.held()
 	for _, update := range changes(held.Artifacts, snapshot.Artifacts) {
 		update.LastChunk = snapshot.Status.State.Terminal() && update.Artifact.ID != task.ResponseID
-		if err := e.emit(update); err != nil {
+		if err := d.emit(update); err != nil {
 			return err
 		}
 	}
-	return e.absorbStatus(snapshot.Status, snapshot.Metadata, held)
+	return d.absorbStatus(snapshot.Status, snapshot.Metadata, held)
 }
 
-func (e *Exchange) held() *a2a.Task {
-	if !e.produced {
+func (d *Dispatch) held() *a2a.Task {
+	if !d.produced {
 		return &a2a.Task{}
 	}
-	return e.sink.Task()
+	return d.sink.Task()
 }
 
 // absorbStatus takes a status. For a snapshot's, before is what the sink held until now.
-func (e *Exchange) absorbStatus(status a2a.TaskStatus, metadata map[string]any, before *a2a.Task) error {
+func (d *Dispatch) absorbStatus(status a2a.TaskStatus, metadata map[string]any, before *a2a.Task) error {
 	delete(metadata, task.AgentKey) // a gateway behind us names its own agent there
 	message, ends := status.Message, status.State.Terminal() || task.Parked(status.State)
 	if message != nil && message.Role == a2a.MessageRoleUser && !ends {
@@ -118,37 +118,37 @@ func (e *Exchange) absorbStatus(status a2a.TaskStatus, metadata map[string]any, 
 	}
 	if message != nil {
 		message.TaskID, message.ContextID = "", ""
-		message.ReferenceTasks = MapReferences(message.ReferenceTasks, e.link.TaskID, e.request.ID)
+		message.ReferenceTasks = MapReferences(message.ReferenceTasks, d.link.TaskID, d.request.ID)
 		message.Parts = without(message.Parts, isThought)
 		if len(message.Parts) == 0 {
 			message = nil
 		}
 	}
 	if ends {
-		e.settle(task.Outcome{State: status.State, Message: message, Metadata: metadata})
+		d.settle(task.Outcome{State: status.State, Message: message, Metadata: metadata})
 		return nil
 	}
 	if message == nil && len(metadata) == 0 || before != nil && shows(before, message, metadata) {
 		return nil
 	}
-	e.produced = true
-	e.changes++
-	return e.sink.Progress(message, metadata)
+	d.produced = true
+	d.changes++
+	return d.sink.Progress(message, metadata)
 }
 
 // settle keeps what an earlier report of the same end had, if this one lacks it.
-func (e *Exchange) settle(outcome task.Outcome) {
-	if outcome.State == e.outcome.State {
-		outcome.Message = cmp.Or(outcome.Message, e.outcome.Message)
+func (d *Dispatch) settle(outcome task.Outcome) {
+	if outcome.State == d.outcome.State {
+		outcome.Message = cmp.Or(outcome.Message, d.outcome.Message)
 		if len(outcome.Metadata) == 0 {
-			outcome.Metadata = e.outcome.Metadata
+			outcome.Metadata = d.outcome.Metadata
 		}
 	}
-	e.outcome = outcome
+	d.outcome = outcome
 }
 
-func (e *Exchange) redact(outcome task.Outcome) {
-	redact := e.client.redactor(e.header())
+func (d *Dispatch) redact(outcome task.Outcome) {
+	redact := d.client.redactor(d.header())
 	for _, part := range outcome.Message.Parts {
 		if text, ok := part.Content.(a2a.Text); ok {
 			part.Content = a2a.Text(redact.Replace(string(text)))

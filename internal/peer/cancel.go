@@ -14,39 +14,40 @@ const cancelTimeout = 5 * time.Second
 
 // Cancel asks the peer to cancel its task, as a best effort and in bounded time. It works even if
 // ctx has ended, which is the usual reason to call it.
-func (e *Exchange) Cancel(ctx context.Context) {
-	e.mu.Lock()
-	id, sent := e.link.TaskID, e.sent
+func (d *Dispatch) Cancel(ctx context.Context) {
+	d.mu.Lock()
+	id, sent := d.link.TaskID, d.sent
 	if id == "" {
-		e.owedCancel = ctx
+		d.owedCancel = ctx
 	}
-	e.mu.Unlock()
+	d.mu.Unlock()
 	if id == "" && sent == nil {
 		return
 	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer stop()
-	if err := e.cancel(ctx, id, sent); err != nil {
-		e.client.options.Logger.DebugContext(ctx, "could not cancel a peer's task", "task", e.request.ID, "error", e.explain(ctx, err))
+	if err := d.cancel(ctx, id, sent); err != nil {
+		d.client.options.Logger.DebugContext(ctx, "could not cancel a peer's task", "task", d.request.ID, "error", d.explain(ctx, err))
 	}
 }
 
-func (e *Exchange) cancel(ctx context.Context, id a2a.TaskID, sent *a2a.Message) error {
-	endpoint, err := e.client.endpoint(ctx)
+func (d *Dispatch) cancel(ctx context.Context, id a2a.TaskID, sent *a2a.Message) error {
+	endpoint, err := d.client.endpoint(ctx)
 	if err != nil {
 		return err
 	}
 	if id == "" {
-		if id, err = e.findTask(ctx, endpoint, sent); id == "" {
+		id, err = d.findTask(ctx, endpoint, sent)
+		if id == "" {
 			return err
 		}
 	}
-	return endpoint.cancel(ctx, e.header(), id)
+	return endpoint.cancel(ctx, d.header(), id)
 }
 
 // findTask looks for the task that holds a message. A blocking send names its task only when
 // it is over, which is too late to cancel it.
-func (e *Exchange) findTask(ctx context.Context, endpoint *endpoint, sent *a2a.Message) (a2a.TaskID, error) {
+func (d *Dispatch) findTask(ctx context.Context, endpoint *endpoint, sent *a2a.Message) (a2a.TaskID, error) {
 	if endpoint.protocol == config.ProtocolLegacy {
 		return "", nil
 	}
@@ -55,7 +56,7 @@ func (e *Exchange) findTask(ctx context.Context, endpoint *endpoint, sent *a2a.M
 	}
 	// A cancel can overtake its message, so a task that is not listed yet may still appear.
 	for pauses := newPauses(); ; {
-		tasks, err := endpoint.list(ctx, e.header(), sent.ContextID)
+		tasks, err := endpoint.list(ctx, d.header(), sent.ContextID)
 		if err != nil {
 			return "", err
 		}

@@ -89,7 +89,8 @@ func parseCard(body []byte) (*a2a.AgentCard, error) {
 		return nil, err
 	}
 	delete(members, "securitySchemes")
-	if body, err = json.Marshal(members); err != nil {
+	body, err = json.Marshal(members)
+	if err != nil {
 		return nil, err
 	}
 	return a2av0.NewAgentCardParser()(body)

@@ -137,7 +137,7 @@ func (c *Client) Profile() *Profile {
 // MaxReplyBytes is the cap in force on one reply.
 func (c *Client) MaxReplyBytes() int { return c.options.MaxReplyBytes }
 
-// Close lets go of the client's connections. Exchanges that are under way run to their end.
+// Close lets go of the client's connections. Dispatchs that are under way run to their end.
 func (c *Client) Close() error {
 	c.grpc.retire()
 	return nil

@@ -17,7 +17,7 @@ type Collector struct {
 	keep  func(bytes int) error
 }
 
-// NewCollector returns a collector that tells keep how much it holds. See Exchange.Keep.
+// NewCollector returns a collector that tells keep how much it holds. See Dispatch.Keep.
 func (c *Client) NewCollector(keep func(bytes int) error) *Collector {
 	log := task.NewLog("")
 	log.AddPrompt(&task.Prompt{Message: &a2a.Message{}})
@@ -39,7 +39,7 @@ func (c *Collector) Artifact(update *a2a.TaskArtifactUpdateEvent) error {
 // Progress implements Sink, and drops what it is given.
 func (c *Collector) Progress(*a2a.Message, map[string]any) error { return nil }
 
-// Settled is the task that was collected, in the state that its exchange ended in.
+// Settled is the task that was collected, in the state that its dispatch ended in.
 func (c *Collector) Settled(outcome task.Outcome) *a2a.Task {
 	settled := c.Task()
 	settled.Status = a2a.TaskStatus{State: outcome.State, Message: outcome.Message}

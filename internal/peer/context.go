@@ -18,38 +18,38 @@ var blamesContext = regexp.MustCompile(`(?i)context[ _]?id|(no such|unknown|expi
 	`|` + conversationWords + `.*(not found|unknown|expired|not exist)`)
 
 // ContextID is the peer's own name for the conversation, once Send has returned. The next message of the same
-// caller's conversation should carry it, and so should the Link of that exchange.
-func (e *Exchange) ContextID() string { return e.contextID }
+// caller's conversation should carry it, and so should the Link of that dispatch.
+func (d *Dispatch) ContextID() string { return d.contextID }
 
-func (e *Exchange) noteContext(id string) {
+func (d *Dispatch) noteContext(id string) {
 	if id != "" && len(id) <= maxPeerIDBytes {
-		e.contextID = id
+		d.contextID = id
 	}
 }
 
 // deliverInContext sends the message, and sends it again with no contextId if the peer refuses that one. A2A lets
 // a peer insist on ids of its own making, and a peer that restarts may have forgotten those too.
-func (e *Exchange) deliverInContext(ctx context.Context, request *a2a.SendMessageRequest) error {
-	err := e.deliver(ctx, request)
-	if !e.refusesContext(err, request.Message) {
+func (d *Dispatch) deliverInContext(ctx context.Context, request *a2a.SendMessageRequest) error {
+	err := d.deliver(ctx, request)
+	if !d.refusesContext(err, request.Message) {
 		return err
 	}
 	again, message := *request, *request.Message
 	again.Message, message.ContextID = &message, ""
-	return e.deliver(ctx, &again)
+	return d.deliver(ctx, &again)
 }
 
 // refusesContext needs the peer to say so before a conversation that it knows is given up. Of a new one nothing
 // is lost, so any refusal of the parameters will do.
-func (e *Exchange) refusesContext(err error, sent *a2a.Message) bool {
+func (d *Dispatch) refusesContext(err error, sent *a2a.Message) bool {
 	f, failed := errors.AsType[*fault](err)
-	if !failed || e.answered || sent.ContextID == "" || sent.TaskID != "" {
+	if !failed || d.answered || sent.ContextID == "" || sent.TaskID != "" {
 		return false
 	}
 	switch f.status {
 	case http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity:
 		aboutParams := f.rpcCode == invalidParams || f.rpcCode == 0 && f.status != http.StatusNotFound
-		return blamesContext.MatchString(f.detail) || e.link.ContextID == "" && aboutParams
+		return blamesContext.MatchString(f.detail) || d.link.ContextID == "" && aboutParams
 	default:
 		return false
 	}

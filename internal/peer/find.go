@@ -7,13 +7,13 @@ import (
 )
 
 // Find returns the peer's task that has a message which another replica sent, or nothing if the peer does not list one.
-func (e *Exchange) Find(ctx context.Context, sent *a2a.Message) a2a.TaskID {
+func (d *Dispatch) Find(ctx context.Context, sent *a2a.Message) a2a.TaskID {
 	ctx, stop := context.WithTimeout(ctx, cancelTimeout)
 	defer stop()
-	endpoint, err := e.client.endpoint(ctx)
+	endpoint, err := d.client.endpoint(ctx)
 	if err != nil {
 		return ""
 	}
-	id, _ := e.findTask(ctx, endpoint, sent) // whatever the reason, the message stays in doubt
+	id, _ := d.findTask(ctx, endpoint, sent) // whatever the reason, the message stays in doubt
 	return id
 }

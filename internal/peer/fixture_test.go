@@ -153,7 +153,7 @@ func ask(ctx context.Context, client *Client, link Link) (*recorder, task.Outcom
 	sink := newRecorder()
 	message := &a2a.Message{ID: "m", TaskID: link.TaskID, Role: a2a.MessageRoleUser, Parts: textParts("hello")}
 	request := &task.Request{Key: task.Key{ID: "ours"}}
-	outcome, err := client.Exchange(request, link, sink).Send(ctx, ctx, &a2a.SendMessageRequest{Message: message})
+	outcome, err := client.NewDispatch(request, link, sink).Send(ctx, ctx, &a2a.SendMessageRequest{Message: message})
 	return sink, outcome, err
 }
 

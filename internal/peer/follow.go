@@ -26,21 +26,21 @@ var errAbandoned = &fault{reason: "The peer stopped work without finishing its t
 
 // follow reads the peer's task until it settles. Each round starts with a get, so that nothing
 // depends on a subscription having begun or ended at the right moment.
-func (e *Exchange) follow(ctx context.Context) error {
+func (d *Dispatch) follow(ctx context.Context) error {
 	pauses, subscribable := newPauses(), true
 	for lastHeard, lastChanged := time.Now(), time.Now(); ; {
-		changes := e.changes
-		err := e.poll(ctx)
-		if err == nil && !e.settled() && subscribable {
-			subscribable, err = e.watch(ctx)
+		changes := d.changes
+		err := d.poll(ctx)
+		if err == nil && !d.settled() && subscribable {
+			subscribable, err = d.watch(ctx)
 		}
-		if e.changes != changes {
+		if d.changes != changes {
 			lastChanged = time.Now()
 		}
 		switch {
-		case err == nil && e.settled():
+		case err == nil && d.settled():
 			return nil
-		case e.abandoned && (err != nil && !transient(err) || time.Since(lastChanged) > abandonedPatience):
+		case d.abandoned && (err != nil && !transient(err) || time.Since(lastChanged) > abandonedPatience):
 			return errAbandoned
 		case err == nil:
 			lastHeard = time.Now()
@@ -68,39 +68,40 @@ func pause(ctx context.Context, pauses backoff.BackOff) error {
 	}
 }
 
-func (e *Exchange) poll(ctx context.Context) (err error) {
-	if e.endpoint, err = e.client.endpoint(ctx); err != nil {
+func (d *Dispatch) poll(ctx context.Context) (err error) {
+	d.endpoint, err = d.client.endpoint(ctx)
+	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithTimeout(ctx, getTimeout)
 	defer stop()
-	defer e.tally.lower(0)
-	snapshot, err := e.endpoint.get(ctx, e.header(), e.link.TaskID, 0)
+	defer d.tally.lower(0)
+	snapshot, err := d.endpoint.get(ctx, d.header(), d.link.TaskID, 0)
 	if err != nil {
 		return err
 	}
-	e.heard = heard{} // a stream that was cut may have given only part of an answer, so the stored task decides
-	if snapshot.Status.State == a2a.TaskStateCompleted && e.endpoint.streaming && !e.request.FollowUp() {
-		if err := e.withdrawMissing(snapshot); err != nil {
+	d.heard = heard{} // a stream that was cut may have given only part of an answer, so the stored task decides
+	if snapshot.Status.State == a2a.TaskStateCompleted && d.endpoint.streaming && !d.request.FollowUp() {
+		if err := d.withdrawMissing(snapshot); err != nil {
 			return err
 		}
 	}
-	return e.absorb(snapshot)
+	return d.absorb(snapshot)
 }
 
 // withdrawMissing empties the artifacts that were streamed and that the finished task does not have.
-func (e *Exchange) withdrawMissing(snapshot *a2a.Task) error {
+func (d *Dispatch) withdrawMissing(snapshot *a2a.Task) error {
 	stored := make(map[a2a.ArtifactID]bool, len(snapshot.Artifacts))
 	for _, artifact := range snapshot.Artifacts {
 		stored[artifact.ID] = true
 	}
-	for _, artifact := range e.held().Artifacts {
+	for _, artifact := range d.held().Artifacts {
 		// A gateway behind us stores as final what it streamed as response, and final hides response.
 		hidden := artifact.ID == task.ResponseID && stored[task.FinalID]
 		if stored[artifact.ID] || hidden || substanceIn(artifact) == nothing {
 			continue
 		}
-		if err := e.withdraw(artifact.ID); err != nil {
+		if err := d.withdraw(artifact.ID); err != nil {
 			return err
 		}
 	}
@@ -109,13 +110,13 @@ func (e *Exchange) withdrawMissing(snapshot *a2a.Task) error {
 
 // watch relays a subscription for as long as it lasts, and reports whether another is worth trying.
 // Deltas are of use only after a snapshot that they continue, which 0.3 does not promise.
-func (e *Exchange) watch(ctx context.Context) (again bool, err error) {
-	if !e.endpoint.streaming || e.endpoint.protocol == config.ProtocolLegacy {
+func (d *Dispatch) watch(ctx context.Context) (again bool, err error) {
+	if !d.endpoint.streaming || d.endpoint.protocol == config.ProtocolLegacy {
 		return false, nil
 	}
-	defer e.tally.lower(0)
+	defer d.tally.lower(0)
 	anchored := false
-	for event, failure := range e.endpoint.subscribe(ctx, e.header(), e.link.TaskID) {
+	for event, failure := range d.endpoint.subscribe(ctx, d.header(), d.link.TaskID) {
 		if failure != nil { // the next get tells a finished task from a dead peer
 			again = transient(failure)
 			break
@@ -124,23 +125,24 @@ func (e *Exchange) watch(ctx context.Context) (again bool, err error) {
 			break
 		}
 		anchored, again = true, true
-		if err = e.absorb(event); err != nil || e.settled() {
+		err = d.absorb(event)
+		if err != nil || d.settled() {
 			break
 		}
 	}
-	if err == nil && e.settled() {
-		err = e.confirm(ctx, 0)
+	if err == nil && d.settled() {
+		err = d.confirm(ctx, 0)
 	}
 	return again, err
 }
 
 // confirm reads a settled task again, to repair what its events lost or repeated.
-func (e *Exchange) confirm(ctx context.Context, history int) error {
+func (d *Dispatch) confirm(ctx context.Context, history int) error {
 	ctx, stop := context.WithTimeout(ctx, getTimeout)
 	defer stop()
 	// The events' word stands if the peer has no newer one.
-	if snapshot, _ := e.endpoint.get(ctx, e.header(), e.link.TaskID, history); snapshot != nil && snapshot.Status.State == e.outcome.State {
-		return e.absorb(snapshot)
+	if snapshot, _ := d.endpoint.get(ctx, d.header(), d.link.TaskID, history); snapshot != nil && snapshot.Status.State == d.outcome.State {
+		return d.absorb(snapshot)
 	}
 	return nil
 }

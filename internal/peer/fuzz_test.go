@@ -44,7 +44,7 @@ func (r *replaying) RoundTrip(request *http.Request) (*http.Response, error) {
 	return reply.Result(), request.Context().Err()
 }
 
-// Whatever a peer says, the exchange ends in an outcome or a reason, and leaves a log that can be stored.
+// Whatever a peer says, the dispatch ends in an outcome or a reason, and leaves a log that can be stored.
 func FuzzReplies(f *testing.F) {
 	const legacyTask = `{"kind":"task","id":"t","contextId":"c","status":{"state":"working","timestamp":"2026-01-02T03:04:05"}}`
 	const legacyDone = `{"kind":"task","id":"t","status":{"state":"completed","message":{"role":"agent","parts":[{"kind":"text","text":"a"}]}},` +
@@ -114,7 +114,7 @@ func FuzzGRPCReplies(f *testing.F) {
 			return
 		}
 		sink := newRecorder()
-		err = newClient(t, config.Peer{URL: "http://" + fuzzedHost}, Options{}).Exchange(&task.Request{}, Link{}, sink).absorb(event)
+		err = newClient(t, config.Peer{URL: "http://" + fuzzedHost}, Options{}).NewDispatch(&task.Request{}, Link{}, sink).absorb(event)
 		if _, explained := errors.AsType[*fault](err); err != nil && !explained {
 			t.Fatal(err)
 		}

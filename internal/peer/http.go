@@ -127,11 +127,13 @@ func (b *httpBinding) encode(op *operation) (verb, target string, body []byte) {
 
 func (b *httpBinding) restURL(op *operation) string {
 	target, query, _ := strings.Cut(b.location.String(), "?")
-	if target = strings.TrimSuffix(target, "/"); b.tenant != "" {
+	target = strings.TrimSuffix(target, "/")
+	if b.tenant != "" {
 		target += "/" + url.PathEscape(b.tenant)
 	}
 	target += op.path
-	if query = strings.Trim(query+"&"+op.query, "&"); query != "" {
+	query = strings.Trim(query+"&"+op.query, "&")
+	if query != "" {
 		target += "?" + query
 	}
 	return target

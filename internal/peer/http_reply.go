@@ -147,7 +147,8 @@ func (b *httpBinding) decode(ctx context.Context, r *wire.Reader, document []byt
 	if err := tallyOf(ctx).holdDecoded(ctx, document); err != nil {
 		return err
 	}
-	if r.Reset(document); b.rest {
+	r.Reset(document)
+	if b.rest {
 		read(r)
 	} else {
 		readEnvelope(r, read)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// rpcID can be constant because each request has an HTTP exchange to itself.
+	// rpcID can be constant because each request has an HTTP round trip to itself.
 	rpcID         = `"1"`
 	versionHeader = "A2a-Version"
 )
@@ -31,7 +31,8 @@ func (b *httpBinding) open(ctx context.Context, header http.Header, op *operatio
 		return nil, unreachable(err)
 	}
 	var response *http.Response
-	if request.Header = header; op.once {
+	request.Header = header
+	if op.once {
 		response, err = sendonce.Do(b.options.Client.Do, request)
 	} else {
 		response, err = b.options.Client.Do(request)

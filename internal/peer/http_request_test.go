@@ -71,7 +71,8 @@ func startHTTP2(t *testing.T, turnAway func(*http2.Framer, uint32) error) (*Clie
 func TestASendWhoseHTTP2StreamIsResetIsNotReplayed(t *testing.T) {
 	t.Parallel()
 	client, sends := startHTTP2(t, func(f *http2.Framer, id uint32) error { return f.WriteRSTStream(id, http2.ErrCodeProtocol) })
-	if mustFail(t, client, "was lost"); sends.Load() != 1 {
+	mustFail(t, client, "was lost")
+	if sends.Load() != 1 {
 		t.Errorf("%d sends", sends.Load())
 	}
 }
@@ -83,7 +84,8 @@ func TestASendThatHTTP2PromisesWasUnreadIsOfferedAgain(t *testing.T) {
 		func(f *http2.Framer, _ uint32) error { return f.WriteGoAway(0, http2.ErrCodeNo, nil) },
 	} {
 		client, sends := startHTTP2(t, turnAway)
-		if mustComplete(t, client, "hi"); sends.Load() != 2 {
+		mustComplete(t, client, "hi")
+		if sends.Load() != 2 {
 			t.Errorf("%d sends", sends.Load())
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// tally counts what an exchange holds against its turn's memory. The bindings find it in their context, and
+// tally counts what a dispatch holds against its turn's memory. The bindings find it in their context, and
 // one that has none counts nothing.
 type tally struct {
 	meter *intake.Meter
@@ -27,16 +27,16 @@ func tallyOf(ctx context.Context) *tally {
 }
 
 // counting returns a context in which replies are counted, until stop is called.
-func (e *Exchange) counting(ctx context.Context) (_ context.Context, stop func()) {
-	e.tally.meter = intake.NewMeter(e.request)
-	return context.WithValue(ctx, tallyKey{}, &e.tally), e.tally.meter.Close
+func (d *Dispatch) counting(ctx context.Context) (_ context.Context, stop func()) {
+	d.tally.meter = intake.NewMeter(d.request)
+	return context.WithValue(ctx, tallyKey{}, &d.tally), d.tally.meter.Close
 }
 
 // Keep is for a sink whose memory nothing else counts. It says how much the sink now holds, and waits briefly
 // for room. The sink returns its error.
-func (e *Exchange) Keep(ctx context.Context, bytes int) error {
-	e.tally.kept = bytes
-	return e.tally.hold(ctx, e.tally.reply)
+func (d *Dispatch) Keep(ctx context.Context, bytes int) error {
+	d.tally.kept = bytes
+	return d.tally.hold(ctx, d.tally.reply)
 }
 
 func (t *tally) hold(ctx context.Context, reply int) error {

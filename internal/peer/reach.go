@@ -23,16 +23,16 @@ var errSilent = &content.Failure{Reason: "The peer did not answer in time."}
 func (c *Client) Reach(ctx context.Context) error {
 	ctx, stop := context.WithTimeoutCause(ctx, reachTimeout, errSilent)
 	defer stop()
-	e := c.Exchange(&task.Request{}, Link{}, nil)
+	d := c.NewDispatch(&task.Request{}, Link{}, nil)
 	endpoint, err := c.endpoint(ctx)
 	if err != nil {
-		return e.explain(ctx, err)
+		return d.explain(ctx, err)
 	}
-	_, err = endpoint.get(ctx, e.header(), a2a.TaskID(uuid.NewString()), 0)
+	_, err = endpoint.get(ctx, d.header(), a2a.TaskID(uuid.NewString()), 0)
 	if f, failed := errors.AsType[*fault](err); err == nil || failed && f.comesFromPeer(endpoint.protocol) {
 		return nil
 	}
-	return e.explain(ctx, err)
+	return d.explain(ctx, err)
 }
 
 // comesFromPeer tells a peer's refusal to get a task from that of a proxy or a wrong path. Any error of

@@ -32,7 +32,8 @@ func (j *job) bodies(log *task.Log, milestone task.Milestone) (bodies [][]byte) 
 				continue
 			}
 			snapshot := log.Task()
-			if snapshot.Status = update.Status; milestone.Cursor != log.End() {
+			snapshot.Status = update.Status
+			if milestone.Cursor != log.End() {
 				snapshot.Artifacts = nil // they are from later on
 			}
 			snapshot.Artifacts = task.AnswerOnce(snapshot.Artifacts)

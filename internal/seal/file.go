@@ -37,10 +37,12 @@ func writeWhole(path string, content []byte) error {
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	err = errors.Join(err, draft.Sync(), draft.Close())
+	if err != nil {
 		return err
 	}
-	if err = os.Rename(draft.Name(), path); err != nil {
+	err = os.Rename(draft.Name(), path)
+	if err != nil {
 		return err
 	}
 	folder, err := os.Open(filepath.Dir(path))

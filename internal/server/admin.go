@@ -13,22 +13,22 @@ const adminPrefix = "/admin/"
 // adminRoutes are for operators, on every server. A handler knows only that its caller is some operator: it
 // reaches a tenant's data through Gateway.ActFor, which checks that the operator manages that tenant.
 func adminRoutes() []Route {
-	route := func(method, path, name string, handle func(*exchange) error) Route {
+	route := func(method, path, name string, handle func(*roundTrip) error) Route {
 		return Route{Method: method, Path: adminPrefix + "v1" + path, binding: bindingPlain, name: name, handle: handle}
 	}
 	return []Route{
-		route(http.MethodGet, "/tenants", "admin_tenants", (*exchange).managedTenants),
-		route(http.MethodDelete, "/tenants/{tenant}", "admin_erase_tenant", (*exchange).eraseAsOperator),
-		route(http.MethodDelete, "/tenants/{tenant}/users/{user}", "admin_erase_user", (*exchange).eraseAsOperator),
-		route(http.MethodGet, "/tasks", "admin_tasks", (*exchange).surveyTasks),
-		route(http.MethodGet, "/tasks/{id}", "admin_task", forOwner((*exchange).inspectTask)),
-		route(http.MethodGet, "/tasks/{id}/results/{blob}", "admin_result", forOwner((*exchange).wholeResult)),
-		route(http.MethodPost, "/tasks/{id}:cancel", "admin_cancel", forOwner((*exchange).cancelForOwner)),
-		route(http.MethodGet, "/usage", "admin_usage", (*exchange).usageReport),
+		route(http.MethodGet, "/tenants", "admin_tenants", (*roundTrip).managedTenants),
+		route(http.MethodDelete, "/tenants/{tenant}", "admin_erase_tenant", (*roundTrip).eraseAsOperator),
+		route(http.MethodDelete, "/tenants/{tenant}/users/{user}", "admin_erase_user", (*roundTrip).eraseAsOperator),
+		route(http.MethodGet, "/tasks", "admin_tasks", (*roundTrip).surveyTasks),
+		route(http.MethodGet, "/tasks/{id}", "admin_task", forOwner((*roundTrip).inspectTask)),
+		route(http.MethodGet, "/tasks/{id}/results/{blob}", "admin_result", forOwner((*roundTrip).wholeResult)),
+		route(http.MethodPost, "/tasks/{id}:cancel", "admin_cancel", forOwner((*roundTrip).cancelForOwner)),
+		route(http.MethodGet, "/usage", "admin_usage", (*roundTrip).usageReport),
 	}
 }
 
-func (x *exchange) managedTenants() error {
+func (x *roundTrip) managedTenants() error {
 	tenants := []gin.H{}
 	for _, tenant := range x.server.Directory.Load().Managed(&x.call.Actor) {
 		users := []gin.H{}

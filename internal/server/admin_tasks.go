@@ -13,7 +13,7 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-func (x *exchange) surveyTasks() error {
+func (x *roundTrip) surveyTasks() error {
 	request := gateway.SurveyRequest{
 		Tenant: x.Query("tenant"), User: x.Query("user"), Agent: x.Query("agent"), PageSize: x.Query("page_size"), PageToken: x.Query("page_token"),
 	}
@@ -50,8 +50,8 @@ func writeSummary(w *wire.Writer, record gateway.Summary) {
 }
 
 // forOwner runs a handler as the owner of the path's task.
-func forOwner(handle func(*exchange, a2a.TaskID) error) func(*exchange) error {
-	return func(x *exchange) error {
+func forOwner(handle func(*roundTrip, a2a.TaskID) error) func(*roundTrip) error {
+	return func(x *roundTrip) error {
 		id := a2a.TaskID(x.Param("id"))
 		if err := x.server.ActForOwnerOf(x.ctx, &x.call, id); err != nil {
 			return err
@@ -60,7 +60,7 @@ func forOwner(handle func(*exchange, a2a.TaskID) error) func(*exchange) error {
 	}
 }
 
-func (x *exchange) inspectTask(id a2a.TaskID) error {
+func (x *roundTrip) inspectTask(id a2a.TaskID) error {
 	found, err := x.server.Inspect(x.ctx, &x.call, id)
 	if err != nil {
 		return err
@@ -99,14 +99,14 @@ func writeChild(w *wire.Writer, child task.Child) {
 	w.ObjEnd()
 }
 
-func (x *exchange) cancelForOwner(id a2a.TaskID) error {
+func (x *roundTrip) cancelForOwner(id a2a.TaskID) error {
 	if _, err := x.server.Cancel(x.ctx, &x.call, "", id); err != nil {
 		return err
 	}
 	return x.inspectTask(id)
 }
 
-func (x *exchange) wholeResult(id a2a.TaskID) error {
+func (x *roundTrip) wholeResult(id a2a.TaskID) error {
 	text, err := x.server.Result(x.ctx, &x.call, id, x.Param("blob"))
 	if err != nil {
 		return err

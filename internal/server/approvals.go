@@ -16,12 +16,12 @@ const defaultApprovalPage, maxApprovalPage = 100, 500
 // approvalRoutes are open to every caller. The gateway shows each only what they may decide.
 func approvalRoutes() []Route {
 	return []Route{
-		{Method: http.MethodGet, Path: "/v1/approvals", binding: bindingPlain, name: "approvals", handle: (*exchange).approvals},
-		{Method: http.MethodPost, Path: "/v1/approvals/{id}", binding: bindingPlain, name: "decide", handle: (*exchange).decide},
+		{Method: http.MethodGet, Path: "/v1/approvals", binding: bindingPlain, name: "approvals", handle: (*roundTrip).approvals},
+		{Method: http.MethodPost, Path: "/v1/approvals/{id}", binding: bindingPlain, name: "decide", handle: (*roundTrip).decide},
 	}
 }
 
-func (x *exchange) approvals() error {
+func (x *roundTrip) approvals() error {
 	limit, err := strconv.Atoi(x.DefaultQuery("limit", strconv.Itoa(defaultApprovalPage)))
 	if err != nil || limit < 1 || limit > maxApprovalPage {
 		return wire.Invalidf("limit must be a whole number from 1 to %d", maxApprovalPage)
@@ -45,7 +45,7 @@ func (x *exchange) approvals() error {
 	return nil
 }
 
-func (x *exchange) decide() error {
+func (x *roundTrip) decide() error {
 	body, err := x.readJSON(false)
 	if err != nil {
 		return err

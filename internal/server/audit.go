@@ -11,7 +11,7 @@ import (
 
 // operate runs an operator's route between two lines of the audit log. The second names the owner that the
 // handler last acted for.
-func (x *exchange) operate(route *Route) (err error) {
+func (x *roundTrip) operate(route *Route) (err error) {
 	actor, log := &x.call.Actor, x.server.Audit
 	request, undecodable := url.PathUnescape(x.Request.URL.RequestURI())
 	if undecodable != nil {
@@ -30,7 +30,8 @@ func (x *exchange) operate(route *Route) (err error) {
 		line.Tenant, line.User = x.call.Caller.Tenant, x.call.Caller.User
 		_ = log.Write(line) // the action is done, and the log reports its own failure
 	}()
-	if err = route.handle(x); err != nil {
+	err = route.handle(x)
+	if err != nil {
 		_, line.Reason = wire.Classify(err)
 	} else {
 		line.Outcome = audit.Succeeded

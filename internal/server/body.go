@@ -25,7 +25,7 @@ var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // readJSON returns the request's body, checked, or "{}" if it is empty and may be. The result is valid
 // until releaseBody.
-func (x *exchange) readJSON(mayBeEmpty bool) ([]byte, error) {
+func (x *roundTrip) readJSON(mayBeEmpty bool) ([]byte, error) {
 	x.body = bodies.Get().(*bytes.Buffer)
 	if err := x.readBody(x.body, 0); err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (x *exchange) readJSON(mayBeEmpty bool) ([]byte, error) {
 }
 
 // readBody reads a body of which framing bytes do not count against the limit.
-func (x *exchange) readBody(into *bytes.Buffer, framing int) (err error) {
+func (x *roundTrip) readBody(into *bytes.Buffer, framing int) (err error) {
 	limit, announced := x.server.Settings.Limits.BodyBytes, x.Request.ContentLength
 	x.bodyRoom = limit + framing
 	if announced <= int64(x.bodyRoom) {
@@ -68,7 +68,7 @@ func (x *exchange) readBody(into *bytes.Buffer, framing int) (err error) {
 	}
 }
 
-func (x *exchange) discardBody(most int) {
+func (x *roundTrip) discardBody(most int) {
 	for ; most > 0; most -= pieceBytes {
 		if _, err := io.CopyN(io.Discard, x.Request.Body, int64(min(most, pieceBytes))); err != nil {
 			return // the refusal stands either way
@@ -77,20 +77,21 @@ func (x *exchange) discardBody(most int) {
 	}
 }
 
-func (x *exchange) pace(bytes int) { x.server.Pace(x.ctx, &x.call, bytes) }
+func (x *roundTrip) pace(bytes int) { x.server.Pace(x.ctx, &x.call, bytes) }
 
-func (x *exchange) tooLarge() error {
+func (x *roundTrip) tooLarge() error {
 	return wire.Errorf(wire.ErrTooLarge, "the body is larger than %d bytes", x.server.Settings.Limits.BodyBytes)
 }
 
 // weighedBody counts bytes as they arrive, so that a sender cannot hold room that it only announces.
-type weighedBody exchange
+type weighedBody roundTrip
 
 func (b *weighedBody) Read(into []byte) (int, error) {
 	n, err := b.Request.Body.Read(into[:min(len(into), pieceBytes)])
-	(*exchange)(b).pace(n)
-	if b.bodyRoom -= n; b.bodyRoom < 0 {
-		return n, (*exchange)(b).tooLarge()
+	(*roundTrip)(b).pace(n)
+	b.bodyRoom -= n
+	if b.bodyRoom < 0 {
+		return n, (*roundTrip)(b).tooLarge()
 	}
 	return n, cmp.Or(b.server.Weigh(&b.call, n), err)
 }
@@ -100,7 +101,7 @@ func (s *Server) jsonBounds() wire.Bounds {
 }
 
 // releaseBody lets a long wait or stream not hold on to its request.
-func (x *exchange) releaseBody() {
+func (x *roundTrip) releaseBody() {
 	if x.body != nil {
 		decoded := x.body.Len()
 		x.body.Reset()

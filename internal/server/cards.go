@@ -14,7 +14,7 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-func (x *exchange) card() error {
+func (x *roundTrip) card() error {
 	s := x.server
 	spec, audience := card.Spec{Agent: card.Neutral, Schemes: s.securitySchemes()}, "public"
 	if id, inPath := x.Params.Get("agent"); inPath {

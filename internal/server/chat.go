@@ -5,7 +5,7 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-func (x *exchange) models() error {
+func (x *roundTrip) models() error {
 	return x.reply(func(w *wire.Writer) {
 		w.RawStr(`{"object":"list","data":`)
 		wire.Array(w, x.server.Listed(&x.call), chat.WriteModel)
@@ -13,7 +13,7 @@ func (x *exchange) models() error {
 	})
 }
 
-func (x *exchange) model() error {
+func (x *roundTrip) model() error {
 	x.call.Agent, x.call.AgentInPath = x.Param("model"), true
 	chosen, err := x.server.Pick(&x.call)
 	if err != nil {
@@ -22,7 +22,7 @@ func (x *exchange) model() error {
 	return x.reply(func(w *wire.Writer) { chat.WriteModel(w, chosen.Info()) })
 }
 
-func (x *exchange) chat() error {
+func (x *roundTrip) chat() error {
 	body, err := x.readJSON(false)
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ func (s *Server) ServesConsole() bool { return s.Settings.EnableA2A && !s.Settin
 
 func consoleRoutes() []Route {
 	route := func(path, folder string) Route {
-		return Route{Method: http.MethodGet, Path: path, Public: true, binding: bindingPlain, name: "console", handle: func(x *exchange) error {
+		return Route{Method: http.MethodGet, Path: path, Public: true, binding: bindingPlain, name: "console", handle: func(x *roundTrip) error {
 			if !console.Serve(x.Writer, x.Request, folder+cmp.Or(x.Param("file"), console.Page)) {
 				return noRoute.handle(x)
 			}

@@ -8,16 +8,16 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-func (x *exchange) eraseAsOperator() error {
+func (x *roundTrip) eraseAsOperator() error {
 	user, named := x.Params.Get("user")
 	return x.erased(x.server.EraseAsOperator(x.ctx, &x.call, task.Caller{Tenant: x.Param("tenant"), User: user}, !named))
 }
 
-func (x *exchange) eraseConversation() error {
+func (x *roundTrip) eraseConversation() error {
 	return x.erased(x.server.EraseConversation(x.ctx, &x.call, x.Param("contextId")))
 }
 
-func (x *exchange) erased(conversations int, err error) error {
+func (x *roundTrip) erased(conversations int, err error) error {
 	if err == nil {
 		x.JSON(http.StatusOK, gin.H{"conversations": conversations})
 	}

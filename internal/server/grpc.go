@@ -28,8 +28,8 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// grpcCall links the gRPC server's goroutine to the exchange that let its request in. That goroutine
-// can outlive the exchange, so it gets only these.
+// grpcCall links the gRPC server's goroutine to the round trip that let its request in. That goroutine
+// can outlive the round trip, so it gets only these.
 type grpcCall struct {
 	gateway.Call
 	err atomic.Pointer[error]
@@ -56,7 +56,7 @@ func (s *Server) grpcRoutes() (routes []Route) {
 	)
 	a2apb.RegisterA2AServiceServer(service, grpcService{server: s})
 	methods := (&a2apb.Task{}).ProtoReflect().Descriptor().ParentFile().Services().ByName("A2AService").Methods()
-	serve := func(x *exchange) error {
+	serve := func(x *roundTrip) error {
 		if err := x.checkVersion(); err != nil {
 			return err
 		}
@@ -81,11 +81,11 @@ func (s *Server) grpcRoutes() (routes []Route) {
 	return routes
 }
 
-func (x *exchange) speaksGRPC() bool {
+func (x *roundTrip) speaksGRPC() bool {
 	return x.Request.ProtoMajor == 2 && strings.HasPrefix(x.GetHeader("Content-Type"), "application/grpc")
 }
 
-// concludeGRPC is deferred. It notes an error or a panic for the exchange's report, and makes it a gRPC status.
+// concludeGRPC is deferred. It notes an error or a panic for the round trip's report, and makes it a gRPC status.
 func concludeGRPC(ctx context.Context, err *error) {
 	if value := recover(); value != nil {
 		*err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
@@ -125,7 +125,7 @@ func grpcStatus(err error) *status.Status {
 }
 
 // refuseGRPC answers a request that never reached the gRPC server, with a trailers-only response.
-func (x *exchange) refuseGRPC(err error) {
+func (x *roundTrip) refuseGRPC(err error) {
 	refusal := grpcStatus(err)
 	details, _ := proto.Marshal(refusal.Proto()) // its text is valid
 	x.Header("Content-Type", "application/grpc")
@@ -138,7 +138,7 @@ func (x *exchange) refuseGRPC(err error) {
 // pacedWriter gives the gRPC server the write deadlines that other streams have.
 type pacedWriter struct {
 	http.ResponseWriter
-	x *exchange
+	x *roundTrip
 }
 
 func (w pacedWriter) Write(data []byte) (int, error) { return len(data), w.x.write(data) }

@@ -20,7 +20,7 @@ const grpcPrefixBytes = 5
 
 // weighGRPC reads and weighs a request before the gRPC server sees it, since decompressing and decoding
 // can each make it a hundred times as large. Every method takes one message, of that kind.
-func (x *exchange) weighGRPC(kind protoreflect.MessageDescriptor) error {
+func (x *roundTrip) weighGRPC(kind protoreflect.MessageDescriptor) error {
 	var body bytes.Buffer
 	if err := x.readBody(&body, grpcPrefixBytes); err != nil {
 		return err
@@ -32,7 +32,8 @@ func (x *exchange) weighGRPC(kind protoreflect.MessageDescriptor) error {
 	// The gRPC server refuses a compression that it does not know.
 	if compressor := encoding.GetCompressor(x.GetHeader("Grpc-Encoding")); compressor != nil && frame[0] == 1 {
 		var err error
-		if frame, err = x.decompress(compressor, frame[grpcPrefixBytes:]); err != nil {
+		frame, err = x.decompress(compressor, frame[grpcPrefixBytes:])
+		if err != nil {
 			return err
 		}
 	}
@@ -48,7 +49,7 @@ func (x *exchange) weighGRPC(kind protoreflect.MessageDescriptor) error {
 }
 
 // decompress reads a message as a body of its own, under the same limits, and frames it again.
-func (x *exchange) decompress(compressor encoding.Compressor, message []byte) ([]byte, error) {
+func (x *roundTrip) decompress(compressor encoding.Compressor, message []byte) ([]byte, error) {
 	plain, err := compressor.Decompress(bytes.NewReader(message))
 	if err != nil {
 		return nil, wire.Errorf(a2a.ErrParseError, "the message is not %s", compressor.Name())

@@ -12,7 +12,7 @@ import (
 const pingTimeout = 700 * time.Millisecond
 
 // health is for liveness, so it is 200 whatever the store does, and whatever is wrong in the files.
-func (x *exchange) health() error {
+func (x *roundTrip) health() error {
 	began := time.Now()
 	status, ping := "healthy", gin.H{"ok": true}
 	if x.storeAnswers() {
@@ -42,7 +42,7 @@ func (s *Server) failedReloads() []string {
 	return s.options.FailedReloads()
 }
 
-func (x *exchange) ready() error {
+func (x *roundTrip) ready() error {
 	switch {
 	case x.server.unready.Load():
 		x.JSON(http.StatusServiceUnavailable, gin.H{"status": "draining"})
@@ -54,7 +54,7 @@ func (x *exchange) ready() error {
 	return nil
 }
 
-func (x *exchange) storeAnswers() bool {
+func (x *roundTrip) storeAnswers() bool {
 	ctx, cancel := context.WithTimeout(x.ctx, pingTimeout)
 	defer cancel()
 	return x.server.Store.Ping(ctx) == nil

@@ -25,18 +25,18 @@ const (
 
 func (s *Server) mcpRoutes() []Route {
 	tools := mcp.New(s.Gateway, s.options.Cards.Origin, s.options.Version)
-	serve := func(x *exchange) error { return x.serveMCP(tools) }
+	serve := func(x *roundTrip) error { return x.serveMCP(tools) }
 	return []Route{
 		{http.MethodPost, mcpPath, false, bindingMCP, "unknown", serve},
 		// Clients try these two, and take anything but 405 for a fault.
 		{http.MethodGet, mcpPath, false, bindingMCP, "unknown", serve},
 		{http.MethodDelete, mcpPath, false, bindingMCP, "unknown", serve},
-		{http.MethodGet, resourceMetadataPath, true, bindingPlain, "resource_metadata", (*exchange).resourceMetadata},
-		{http.MethodGet, resourceMetadataPath + mcpPath, true, bindingPlain, "resource_metadata", (*exchange).resourceMetadata},
+		{http.MethodGet, resourceMetadataPath, true, bindingPlain, "resource_metadata", (*roundTrip).resourceMetadata},
+		{http.MethodGet, resourceMetadataPath + mcpPath, true, bindingPlain, "resource_metadata", (*roundTrip).resourceMetadata},
 	}
 }
 
-func (x *exchange) serveMCP(tools *mcp.Server) error {
+func (x *roundTrip) serveMCP(tools *mcp.Server) error {
 	if !x.server.trustsOrigin(x.Request) {
 		return wire.Errorf(a2a.ErrUnauthorized, "a web page from this origin may not use %s; name it in --cors-allow", mcpPath)
 	}
@@ -49,7 +49,7 @@ func (x *exchange) serveMCP(tools *mcp.Server) error {
 		x.notRPC = true
 		return err
 	}
-	return tools.Serve(x.ctx, &x.call, x.Request.Header, body, mcpExchange{x})
+	return tools.Serve(x.ctx, &x.call, x.Request.Header, body, mcpRoundTrip{x})
 }
 
 // trustsOrigin does not take a match with Host for proof, since a page that rebinds its own name has one.
@@ -64,7 +64,7 @@ func (s *Server) trustsOrigin(request *http.Request) bool {
 }
 
 // resourceMetadata tells MCP clients where to get a token, as RFC 9728 describes.
-func (x *exchange) resourceMetadata() error {
+func (x *roundTrip) resourceMetadata() error {
 	issuer := x.server.Directory.Load().Schemes().OIDCIssuer
 	if issuer == "" {
 		return wire.Errorf(wire.ErrNoRoute, "this server has no OIDC issuer")
@@ -77,7 +77,7 @@ func (x *exchange) resourceMetadata() error {
 }
 
 // challenge is the WWW-Authenticate header of a refused login.
-func (x *exchange) challenge() string {
+func (x *roundTrip) challenge() string {
 	const plain = `Bearer realm="aura"`
 	if x.binding != bindingMCP || x.server.Directory.Load().Schemes().OIDCIssuer == "" {
 		return plain
@@ -85,14 +85,14 @@ func (x *exchange) challenge() string {
 	return plain + `, resource_metadata="` + x.server.options.Cards.Origin + resourceMetadataPath + mcpPath + `"`
 }
 
-// mcpExchange is an mcp.Exchange.
-type mcpExchange struct{ x *exchange }
+// mcpRoundTrip is an mcp.RoundTrip.
+type mcpRoundTrip struct{ x *roundTrip }
 
-func (m mcpExchange) Name(method string, id []byte) { m.x.method, m.x.rpcID = method, bytes.Clone(id) }
+func (m mcpRoundTrip) Name(method string, id []byte) { m.x.method, m.x.rpcID = method, bytes.Clone(id) }
 
-func (m mcpExchange) ReleaseBody() { m.x.releaseBody() }
+func (m mcpRoundTrip) ReleaseBody() { m.x.releaseBody() }
 
-func (m mcpExchange) Pass(handler http.Handler) error {
+func (m mcpRoundTrip) Pass(handler http.Handler) error {
 	x := m.x
 	request := x.Request.WithContext(x.ctx)
 	request.Body = io.NopCloser(bytes.NewReader(bytes.TrimPrefix(x.body.Bytes(), []byte("\uFEFF"))))
@@ -104,22 +104,22 @@ func (m mcpExchange) Pass(handler http.Handler) error {
 	return nil
 }
 
-func (m mcpExchange) Accept() { m.x.begin(http.StatusAccepted) }
+func (m mcpRoundTrip) Accept() { m.x.begin(http.StatusAccepted) }
 
-func (m mcpExchange) Draining() bool { return m.x.server.unready.Load() }
+func (m mcpRoundTrip) Draining() bool { return m.x.server.unready.Load() }
 
-func (m mcpExchange) KeepAlive() error { return m.x.sendFrames([]byte(": keep-alive\n\n"), true) }
+func (m mcpRoundTrip) KeepAlive() error { return m.x.sendFrames([]byte(": keep-alive\n\n"), true) }
 
-func (m mcpExchange) Event(write func(*wire.Writer)) error { return m.event(write, true) }
+func (m mcpRoundTrip) Event(write func(*wire.Writer)) error { return m.event(write, true) }
 
-func (m mcpExchange) Result(write func(*wire.Writer)) error {
+func (m mcpRoundTrip) Result(write func(*wire.Writer)) error {
 	if !m.x.streaming {
 		return m.x.reply(write)
 	}
 	return m.event(func(w *wire.Writer) { m.x.envelop(w, "result", write) }, false)
 }
 
-func (m mcpExchange) event(write func(*wire.Writer), flush bool) error {
+func (m mcpRoundTrip) event(write func(*wire.Writer), flush bool) error {
 	w := wire.GetWriter(wire.V1)
 	defer w.Release()
 	w.Spill = func(start []byte) { _ = m.x.sendFrames(start, false) } // the last write then fails too

@@ -9,7 +9,7 @@ import (
 const mePath = "/v1/me"
 
 // me tells any valid credential whom it stands for, and what a client needs to know before its first send.
-func (x *exchange) me() error {
+func (x *roundTrip) me() error {
 	actor := &x.call.Actor
 	reply := gin.H{
 		"tenant": actor.Tenant, "user": actor.User,

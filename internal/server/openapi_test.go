@@ -83,7 +83,8 @@ func TestOpenAPIDescribesEveryRouteAndItsRealTraffic(t *testing.T) {
 	for _, route := range s.Routes() {
 		name := route.Method + " " + route.Path
 		operation := described[name]
-		if delete(described, name); route.binding == bindingGRPC {
+		delete(described, name)
+		if route.binding == bindingGRPC {
 			continue
 		} else if operation == nil {
 			t.Errorf("%s is not described", name)

@@ -15,7 +15,7 @@ type operation struct {
 	names         [2]string
 	rest          []string
 	push, streams bool
-	run           func(x *exchange, params *wire.Reader) error
+	run           func(x *roundTrip, params *wire.Reader) error
 }
 
 const pushPath = "/tasks/{id}/pushNotificationConfigs"
@@ -37,13 +37,13 @@ var operations = []*operation{
 }
 
 // decode reads a request's parameters, after which its body is no longer needed.
-func decode[T any](x *exchange, params *wire.Reader, read func(*wire.Reader) T) (T, error) {
+func decode[T any](x *roundTrip, params *wire.Reader, read func(*wire.Reader) T) (T, error) {
 	defer x.releaseBody()
 	request := read(params)
 	return request, params.Err()
 }
 
-func sendMessage(x *exchange, params *wire.Reader) error {
+func sendMessage(x *roundTrip, params *wire.Reader) error {
 	request, err := decode(x, params, (*wire.Reader).SendRequest)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func sendMessage(x *exchange, params *wire.Reader) error {
 	return x.reply(func(w *wire.Writer) { w.Event(sent, false) })
 }
 
-func streamMessage(x *exchange, params *wire.Reader) error {
+func streamMessage(x *roundTrip, params *wire.Reader) error {
 	request, err := decode(x, params, (*wire.Reader).SendRequest)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func streamMessage(x *exchange, params *wire.Reader) error {
 	return x.stream(stream)
 }
 
-func subscribe(x *exchange, params *wire.Reader) error {
+func subscribe(x *roundTrip, params *wire.Reader) error {
 	request, err := decode(x, params, (*wire.Reader).TaskRequest)
 	if err != nil {
 		return err
@@ -84,8 +84,8 @@ func subscribe(x *exchange, params *wire.Reader) error {
 }
 
 // unary is an operation that reads a request, calls the gateway and writes the result.
-func unary[In, Out any](read func(*wire.Reader) In, call func(*exchange, In) (Out, error), write func(*wire.Writer, Out)) func(*exchange, *wire.Reader) error {
-	return func(x *exchange, params *wire.Reader) error {
+func unary[In, Out any](read func(*wire.Reader) In, call func(*roundTrip, In) (Out, error), write func(*wire.Writer, Out)) func(*roundTrip, *wire.Reader) error {
+	return func(x *roundTrip, params *wire.Reader) error {
 		request, err := decode(x, params, read)
 		if err != nil {
 			return err
@@ -99,19 +99,19 @@ func unary[In, Out any](read func(*wire.Reader) In, call func(*exchange, In) (Ou
 }
 
 var (
-	getTask = unary((*wire.Reader).TaskRequest, func(x *exchange, request *a2a.GetTaskRequest) (*a2a.Task, error) {
+	getTask = unary((*wire.Reader).TaskRequest, func(x *roundTrip, request *a2a.GetTaskRequest) (*a2a.Task, error) {
 		return x.server.Get(x.ctx, &x.call, request)
 	}, (*wire.Writer).Task)
 
-	cancelTask = unary((*wire.Reader).TaskRequest, func(x *exchange, request *a2a.GetTaskRequest) (*a2a.Task, error) {
+	cancelTask = unary((*wire.Reader).TaskRequest, func(x *roundTrip, request *a2a.GetTaskRequest) (*a2a.Task, error) {
 		return x.server.Cancel(x.ctx, &x.call, request.Tenant, request.ID)
 	}, (*wire.Writer).Task)
 
-	listTasks = unary((*wire.Reader).ListRequest, func(x *exchange, request *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
+	listTasks = unary((*wire.Reader).ListRequest, func(x *roundTrip, request *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
 		return x.server.List(x.ctx, &x.call, request)
 	}, (*wire.Writer).TaskList)
 
-	extendedCard = unary((*wire.Reader).TaskRequest, func(x *exchange, request *a2a.GetTaskRequest) ([]byte, error) {
+	extendedCard = unary((*wire.Reader).TaskRequest, func(x *roundTrip, request *a2a.GetTaskRequest) ([]byte, error) {
 		spec, err := x.server.extendedCard(&x.call, request.Tenant)
 		if err != nil {
 			return nil, err
@@ -120,20 +120,20 @@ var (
 		return document, err
 	}, func(w *wire.Writer, document []byte) { w.Raw(document) })
 
-	createPush = unary((*wire.Reader).PushConfig, func(x *exchange, config *a2a.PushConfig) (*a2a.PushConfig, error) {
+	createPush = unary((*wire.Reader).PushConfig, func(x *roundTrip, config *a2a.PushConfig) (*a2a.PushConfig, error) {
 		config.TaskID = cmp.Or(a2a.TaskID(x.Param("id")), config.TaskID)
 		return x.server.CreatePushConfig(x.ctx, &x.call, config)
 	}, (*wire.Writer).PushConfig)
 
-	getPush = unary((*wire.Reader).PushRequest, func(x *exchange, request *a2a.GetTaskPushConfigRequest) (*a2a.PushConfig, error) {
+	getPush = unary((*wire.Reader).PushRequest, func(x *roundTrip, request *a2a.GetTaskPushConfigRequest) (*a2a.PushConfig, error) {
 		return x.server.GetPushConfig(x.ctx, &x.call, request)
 	}, (*wire.Writer).PushConfig)
 
-	listPush = unary((*wire.Reader).PushRequest, func(x *exchange, request *a2a.GetTaskPushConfigRequest) ([]*a2a.PushConfig, error) {
+	listPush = unary((*wire.Reader).PushRequest, func(x *roundTrip, request *a2a.GetTaskPushConfigRequest) ([]*a2a.PushConfig, error) {
 		return x.server.ListPushConfigs(x.ctx, &x.call, request)
 	}, (*wire.Writer).PushConfigList)
 
-	deletePush = unary((*wire.Reader).PushRequest, func(x *exchange, request *a2a.GetTaskPushConfigRequest) (struct{}, error) {
+	deletePush = unary((*wire.Reader).PushRequest, func(x *roundTrip, request *a2a.GetTaskPushConfigRequest) (struct{}, error) {
 		return struct{}{}, x.server.DeletePushConfig(x.ctx, &x.call, request)
 	}, func(w *wire.Writer, _ struct{}) { w.Empty() })
 )

@@ -30,12 +30,12 @@ var errGone = errors.New("the caller is gone")
 
 var jsonType = []string{"application/json"}
 
-func (x *exchange) enveloped() bool {
+func (x *roundTrip) enveloped() bool {
 	return x.binding == bindingRPC || x.binding == bindingLegacy || x.binding == bindingMCP
 }
 
 // envelop writes a value, as the named member of a response if the binding is JSON-RPC.
-func (x *exchange) envelop(w *wire.Writer, member string, write func(*wire.Writer)) {
+func (x *roundTrip) envelop(w *wire.Writer, member string, write func(*wire.Writer)) {
 	if !x.enveloped() {
 		write(w)
 		return
@@ -51,7 +51,7 @@ func (x *exchange) envelop(w *wire.Writer, member string, write func(*wire.Write
 }
 
 // reply sends a result.
-func (x *exchange) reply(write func(*wire.Writer)) error {
+func (x *roundTrip) reply(write func(*wire.Writer)) error {
 	w := wire.GetWriter(x.dialect)
 	defer w.Release()
 	w.Spill = x.spillReply
@@ -63,7 +63,7 @@ func (x *exchange) reply(write func(*wire.Writer)) error {
 }
 
 // spillReply sends the start of a long reply, so that a reader that stalls holds little memory.
-func (x *exchange) spillReply(start []byte) {
+func (x *roundTrip) spillReply(start []byte) {
 	if !x.Writer.Written() {
 		x.beginJSON(http.StatusOK)
 	}
@@ -71,7 +71,7 @@ func (x *exchange) spillReply(start []byte) {
 }
 
 // fail sends an error in the binding's shape: as the reply, or as a stream's last event.
-func (x *exchange) fail(err error) {
+func (x *roundTrip) fail(err error) {
 	if x.binding == bindingGRPC && x.speaksGRPC() {
 		x.refuseGRPC(err)
 		return
@@ -117,7 +117,7 @@ func (x *exchange) fail(err error) {
 	_ = x.send(status, w.Buf)
 }
 
-func (x *exchange) send(status int, document []byte) error {
+func (x *roundTrip) send(status int, document []byte) error {
 	if len(document) >= measuredLength {
 		x.Writer.Header()["Content-Length"] = []string{strconv.Itoa(len(document))}
 	}
@@ -133,7 +133,7 @@ func (x *exchange) send(status int, document []byte) error {
 	return x.write(document)
 }
 
-func (x *exchange) beginJSON(status int) {
+func (x *roundTrip) beginJSON(status int) {
 	header := x.Writer.Header()
 	header["Content-Type"] = jsonType
 	if x.binding == bindingREST && (namesA2A(x.Request.Header["Accept"]) || namesA2A(x.Request.Header["Content-Type"])) {
@@ -142,7 +142,7 @@ func (x *exchange) beginJSON(status int) {
 	x.begin(status)
 }
 
-func (x *exchange) begin(status int) {
+func (x *roundTrip) begin(status int) {
 	if x.server.unready.Load() { // so that a proxy's next request looks for another replica
 		x.Header("Connection", "close")
 	}
@@ -153,7 +153,7 @@ func namesA2A(values []string) bool {
 	return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, a2aMediaType) })
 }
 
-func (x *exchange) write(data []byte) error {
+func (x *roundTrip) write(data []byte) error {
 	for chunk := range slices.Chunk(data, pieceBytes) {
 		// Moving a deadline costs more than a token does, so it moves at most once a second.
 		if deadline := time.Now().Add(writePatience); deadline.Sub(x.writeBy) > time.Second {
@@ -167,7 +167,7 @@ func (x *exchange) write(data []byte) error {
 	return nil
 }
 
-func (x *exchange) flush() {
+func (x *roundTrip) flush() {
 	x.Writer.Flush()
 	// An HTTP/2 deadline ends the stream when it passes, even if nothing is being written then.
 	if x.Request.ProtoMajor > 1 {
@@ -175,7 +175,7 @@ func (x *exchange) flush() {
 	}
 }
 
-func (x *exchange) setWriteDeadline(deadline time.Time) {
+func (x *roundTrip) setWriteDeadline(deadline time.Time) {
 	x.writeBy = deadline
 	_ = http.NewResponseController(x.Writer).SetWriteDeadline(deadline) // a writer with no deadlines still works
 }

@@ -11,9 +11,9 @@ const statePrefix = "TASK_STATE_"
 
 // restHandler gives an operation the parameters that JSON-RPC would: the body of a send or of a new
 // webhook, and otherwise an object made of the path and the query.
-func restHandler(op *operation) func(*exchange) error {
+func restHandler(op *operation) func(*roundTrip) error {
 	takesBody := strings.HasPrefix(op.rest[0], "POST /message:") || op.rest[0] == "POST "+pushPath
-	return func(x *exchange) error {
+	return func(x *roundTrip) error {
 		if x.server.Settings.StrictSpec {
 			if err := x.checkVersion(); err != nil {
 				return err
@@ -33,7 +33,7 @@ func restHandler(op *operation) func(*exchange) error {
 	}
 }
 
-func (x *exchange) urlParams(op *operation) []byte {
+func (x *roundTrip) urlParams(op *operation) []byte {
 	w := wire.Writer{}
 	w.Grow(128)
 	w.ObjStart()

@@ -34,7 +34,7 @@ type Route struct {
 	binding binding
 	// name labels logs and metrics. JSON-RPC replaces it once it knows the method.
 	name   string
-	handle func(*exchange) error
+	handle func(*roundTrip) error
 }
 
 // Routes lists every route. Nothing is mounted in any other way.
@@ -44,14 +44,14 @@ const agentPrefix = "/agents/{agent}"
 
 func (s *Server) mountAll() {
 	s.routes = []Route{
-		{http.MethodGet, "/health", true, bindingPlain, "health", (*exchange).health},
-		{http.MethodGet, "/ready", true, bindingPlain, "ready", (*exchange).ready},
-		{http.MethodGet, "/v1/models", false, bindingChat, "models", (*exchange).models},
-		{http.MethodGet, "/v1/models/{model}", false, bindingChat, "model", (*exchange).model},
-		{http.MethodPost, "/v1/chat/completions", false, bindingChat, "chat", (*exchange).chat},
-		{http.MethodDelete, "/v1/conversations/{contextId}", false, bindingPlain, "erase_conversation", (*exchange).eraseConversation},
-		{http.MethodGet, mePath, false, bindingPlain, "me", (*exchange).me},
-		{http.MethodGet, "/openapi.yaml", false, bindingPlain, "openapi", (*exchange).openAPI},
+		{http.MethodGet, "/health", true, bindingPlain, "health", (*roundTrip).health},
+		{http.MethodGet, "/ready", true, bindingPlain, "ready", (*roundTrip).ready},
+		{http.MethodGet, "/v1/models", false, bindingChat, "models", (*roundTrip).models},
+		{http.MethodGet, "/v1/models/{model}", false, bindingChat, "model", (*roundTrip).model},
+		{http.MethodPost, "/v1/chat/completions", false, bindingChat, "chat", (*roundTrip).chat},
+		{http.MethodDelete, "/v1/conversations/{contextId}", false, bindingPlain, "erase_conversation", (*roundTrip).eraseConversation},
+		{http.MethodGet, mePath, false, bindingPlain, "me", (*roundTrip).me},
+		{http.MethodGet, "/openapi.yaml", false, bindingPlain, "openapi", (*roundTrip).openAPI},
 	}
 	s.routes = append(s.routes, adminRoutes()...)
 	s.routes = append(s.routes, approvalRoutes()...)
@@ -60,10 +60,10 @@ func (s *Server) mountAll() {
 		s.routes = append(s.routes, s.mcpRoutes()...)
 	}
 	if s.Settings.TenantsPath != "" {
-		s.routes = append(s.routes, Route{http.MethodGet, "/v1/usage", false, bindingPlain, "usage", (*exchange).usage})
+		s.routes = append(s.routes, Route{http.MethodGet, "/v1/usage", false, bindingPlain, "usage", (*roundTrip).usage})
 	}
 	if s.options.Metrics != nil {
-		s.routes = append(s.routes, Route{http.MethodGet, "/metrics", false, bindingPlain, "metrics", (*exchange).metrics})
+		s.routes = append(s.routes, Route{http.MethodGet, "/metrics", false, bindingPlain, "metrics", (*roundTrip).metrics})
 	}
 	if s.Settings.EnableA2A {
 		s.routes = append(s.routes, s.a2aRoutes()...)
@@ -102,7 +102,7 @@ func (s *Server) a2aRoutes() []Route {
 	for _, prefix := range []string{"", agentPrefix} {
 		for _, file := range []string{"agent-card.json", "agent.json"} {
 			public := prefix == "" || s.Settings.TenantsPath == ""
-			routes = append(routes, Route{http.MethodGet, prefix + "/.well-known/" + file, public, bindingPlain, "card", (*exchange).card})
+			routes = append(routes, Route{http.MethodGet, prefix + "/.well-known/" + file, public, bindingPlain, "card", (*roundTrip).card})
 		}
 		routes = append(routes, Route{http.MethodPost, prefix + "/a2a/v1/rpc", false, bindingRPC, "unknown", rpcIn(wire.V1)})
 		for _, base := range []string{prefix + "/a2a/v1", prefix + "/a2a/v1/{tenant}"} {
@@ -117,7 +117,7 @@ func (s *Server) a2aRoutes() []Route {
 	return routes
 }
 
-var noRoute = Route{Public: true, binding: bindingPlain, name: "unknown", handle: func(*exchange) error {
+var noRoute = Route{Public: true, binding: bindingPlain, name: "unknown", handle: func(*roundTrip) error {
 	return wire.Errorf(wire.ErrNoRoute, "no such route")
 }}
 
@@ -136,12 +136,12 @@ func (s *Server) dispatch(byVerb map[string]*Route, takesVerb bool) gin.HandlerF
 	}
 }
 
-func (x *exchange) openAPI() error {
+func (x *roundTrip) openAPI() error {
 	x.Data(http.StatusOK, "application/yaml", api.OpenAPI)
 	return nil
 }
 
-func (x *exchange) metrics() error {
+func (x *roundTrip) metrics() error {
 	x.server.options.Metrics(x.call.Caller.Tenant).ServeHTTP(x.Writer, x.Request)
 	return nil
 }

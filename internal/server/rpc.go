@@ -16,8 +16,8 @@ import (
 var versionOf = [...]string{wire.V1: "1.0", wire.V03: "0.3"}
 
 // rpcIn serves JSON-RPC in these dialects.
-func rpcIn(dialects ...wire.Dialect) func(*exchange) error {
-	return func(x *exchange) error {
+func rpcIn(dialects ...wire.Dialect) func(*roundTrip) error {
+	return func(x *roundTrip) error {
 		method, params, err := x.readEnvelope()
 		if err != nil {
 			return err
@@ -30,11 +30,12 @@ func rpcIn(dialects ...wire.Dialect) func(*exchange) error {
 	}
 }
 
-// chooseOperation also settles the dialect, which the method tells since their names differ.
-func (x *exchange) chooseOperation(method string, dialects []wire.Dialect) (*operation, error) {
+// chooseOperation also decides the dialect, which the method tells since their names differ.
+func (x *roundTrip) chooseOperation(method string, dialects []wire.Dialect) (*operation, error) {
 	op, dialect := findMethod(method)
 	if slices.Contains(dialects, dialect) {
-		if x.dialect = dialect; dialect == wire.V03 {
+		x.dialect = dialect
+		if dialect == wire.V03 {
 			x.binding = bindingLegacy
 		}
 		if op != nil {
@@ -73,7 +74,7 @@ func findMethod(name string) (*operation, wire.Dialect) {
 	return nil, wire.V1
 }
 
-func (x *exchange) readEnvelope() (method string, params []byte, err error) {
+func (x *roundTrip) readEnvelope() (method string, params []byte, err error) {
 	body, err := x.readJSON(false)
 	if err != nil {
 		x.notRPC = errors.Is(err, a2a.ErrParseError)
@@ -116,7 +117,7 @@ func (x *exchange) readEnvelope() (method string, params []byte, err error) {
 }
 
 // rpcStatus is the HTTP status of a JSON-RPC error.
-func (x *exchange) rpcStatus(fault wire.Fault) int {
+func (x *roundTrip) rpcStatus(fault wire.Fault) int {
 	switch {
 	case fault.ForProxies:
 		return fault.Status
@@ -127,7 +128,7 @@ func (x *exchange) rpcStatus(fault wire.Fault) int {
 }
 
 // checkVersion compares major and minor. A request that names no version gets the binding's own.
-func (x *exchange) checkVersion() error {
+func (x *roundTrip) checkVersion() error {
 	asked := x.Request.Header.Get("A2a-Version")
 	if asked == "" && x.Request.URL.RawQuery != "" {
 		asked = x.Query(a2a.SvcParamVersion)

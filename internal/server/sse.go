@@ -25,7 +25,7 @@ var streamHeaders = http.Header{
 //
 // Its callers keep their frames small. net/http writes the headers deep in the stack, and a few
 // hundred bytes more would double each open stream's stack to 16 KiB.
-func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, events []follow.Event, last bool) error) error {
+func (x *roundTrip) pump(stream *gateway.Stream, encode func(w *wire.Writer, events []follow.Event, last bool) error) error {
 	defer stream.Close()
 	spill := func(start []byte) { _ = x.sendFrames(start, false) } // the last write then fails too
 	for {
@@ -51,7 +51,7 @@ func (x *exchange) pump(stream *gateway.Stream, encode func(w *wire.Writer, even
 }
 
 // sendFrames need not flush the last ones, which then share a packet with the end of the reply.
-func (x *exchange) sendFrames(frames []byte, flush bool) error {
+func (x *roundTrip) sendFrames(frames []byte, flush bool) error {
 	if !x.streaming {
 		x.beginStream()
 	}
@@ -62,7 +62,7 @@ func (x *exchange) sendFrames(frames []byte, flush bool) error {
 	return nil
 }
 
-func (x *exchange) beginStream() {
+func (x *roundTrip) beginStream() {
 	x.streaming = true
 	x.server.countStream(x.binding, 1)
 	maps.Copy(x.Writer.Header(), streamHeaders)
@@ -70,12 +70,12 @@ func (x *exchange) beginStream() {
 }
 
 // forKagent reports whether the reply may be read by kagent.
-func (x *exchange) forKagent() bool {
+func (x *roundTrip) forKagent() bool {
 	return x.dialect == wire.V03 && x.server.Settings.KagentURL != ""
 }
 
 // forKagentChat reports whether the reply is a stream for kagent's chat, which reaches only the root route.
-func (x *exchange) forKagentChat() bool {
+func (x *roundTrip) forKagentChat() bool {
 	return x.wantsStream && x.forKagent() && !x.call.AgentInPath
 }
 
@@ -90,7 +90,7 @@ func project(projection *kagent.Projection, events []follow.Event, stream *gatew
 }
 
 // stream sends A2A events.
-func (x *exchange) stream(stream *gateway.Stream) error {
+func (x *roundTrip) stream(stream *gateway.Stream) error {
 	var projection kagent.Projection
 	return x.pump(stream, func(w *wire.Writer, events []follow.Event, last bool) error {
 		if x.forKagentChat() {

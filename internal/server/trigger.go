@@ -9,9 +9,9 @@ import (
 
 const bindingTrigger binding = "trigger"
 
-var triggerRoute = Route{http.MethodPost, agentPrefix + "/triggers/{trigger}", false, bindingTrigger, "trigger", (*exchange).trigger}
+var triggerRoute = Route{http.MethodPost, agentPrefix + "/triggers/{trigger}", false, bindingTrigger, "trigger", (*roundTrip).trigger}
 
-func (x *exchange) trigger() error {
+func (x *roundTrip) trigger() error {
 	document, err := x.readJSON(false)
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ type usageRequest struct {
 	csv bool
 }
 
-func (x *exchange) readUsageRequest(defaultBy string) (request usageRequest, err error) {
+func (x *roundTrip) readUsageRequest(defaultBy string) (request usageRequest, err error) {
 	date := func(name string, fallback time.Time) (time.Time, error) {
 		day, err := time.Parse(time.DateOnly, cmp.Or(x.Query(name), fallback.Format(time.DateOnly)))
 		if err != nil {
@@ -27,10 +27,12 @@ func (x *exchange) readUsageRequest(defaultBy string) (request usageRequest, err
 		}
 		return day, nil
 	}
-	if request.To, err = date("to", time.Now().UTC()); err != nil {
+	request.To, err = date("to", time.Now().UTC())
+	if err != nil {
 		return request, err
 	}
-	if request.From, err = date("from", request.To.AddDate(0, 0, 1-request.To.Day())); err != nil {
+	request.From, err = date("from", request.To.AddDate(0, 0, 1-request.To.Day()))
+	if err != nil {
 		return request, err
 	}
 	if request.From.After(request.To) {
@@ -52,7 +54,7 @@ func (x *exchange) readUsageRequest(defaultBy string) (request usageRequest, err
 	return request, nil
 }
 
-func (x *exchange) usageReport() error {
+func (x *roundTrip) usageReport() error {
 	request, err := x.readUsageRequest("tenant")
 	if err != nil {
 		return err
@@ -64,7 +66,7 @@ func (x *exchange) usageReport() error {
 	return err
 }
 
-func (x *exchange) usage() error {
+func (x *roundTrip) usage() error {
 	request, err := x.readUsageRequest("agent,model")
 	if err != nil {
 		return err
@@ -105,7 +107,7 @@ func meter[N int | int64 | float64](used, limit N) gin.H {
 }
 
 // sendUsage adds the report to a reply, or sends it alone as CSV.
-func (x *exchange) sendUsage(request usageRequest, rows []*gateway.ReportRow, reply gin.H) {
+func (x *roundTrip) sendUsage(request usageRequest, rows []*gateway.ReportRow, reply gin.H) {
 	table := usageTable{columnsFor(request.By), rows}
 	from, to := request.From.Format(time.DateOnly), request.To.Format(time.DateOnly)
 	if request.csv {

@@ -76,7 +76,8 @@ func (r *Reader) Next() (Event, error) {
 			r.event.Name, pending = r.event.Name[:0], false
 		case line[0] != ':':
 			pending = true
-			if r.addField(line); len(r.event.Data) > r.maxBytes {
+			r.addField(line)
+			if len(r.event.Data) > r.maxBytes {
 				return Event{}, ErrTooLarge
 			}
 		}

@@ -24,8 +24,8 @@ type Quotas interface {
 	// Hold keeps slots for another LeaseTTL, and takes back those that lapsed but were not settled.
 	// A store whose only replica dies with it need not let slots lapse.
 	Hold(ctx context.Context, account string, slots []uint64) error
-	// Settle frees the slot of a turn that has ended.
-	Settle(ctx context.Context, ticket Ticket) error
+	// FreeSlot frees the slot of a turn that has ended.
+	FreeSlot(ctx context.Context, ticket Ticket) error
 	// Usage reads an account's counts.
 	Usage(ctx context.Context, account string) (Usage, error)
 }
@@ -42,7 +42,7 @@ func TenantOf(account string) string {
 	return tenant
 }
 
-// Ticket names one request's claim on an account's quota.
+// Ticket names one request's part of an account's quota.
 type Ticket struct {
 	Account string
 	// Slot stands for the message, and is the same for its retries.

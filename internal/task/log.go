@@ -70,7 +70,7 @@ func (l *Log) AddStatus(status *Status) { l.add(Entry{Kind: KindStatus, Status: 
 func (l *Log) AddText(id a2a.ArtifactID, name, delta string) {
 	delta = wire.ValidText(delta)
 	if delta != "" && !l.extend(id, delta) {
-		l.add(Entry{Kind: KindText, ArtifactID: id, Name: name, Text: delta, Fresh: l.claim(id)})
+		l.add(Entry{Kind: KindText, ArtifactID: id, Name: name, Text: delta, Fresh: l.noteArtifact(id)})
 	}
 }
 
@@ -100,7 +100,7 @@ func (l *Log) AddArtifact(update *a2a.TaskArtifactUpdateEvent) {
 		l.AddText(artifact.ID, artifact.Name, artifact.Parts[0].Text())
 		return
 	}
-	fresh := l.claim(artifact.ID)
+	fresh := l.noteArtifact(artifact.ID)
 	l.add(Entry{Kind: KindArtifact, Artifact: &a2a.TaskArtifactUpdateEvent{
 		Artifact: artifact, Append: update.Append && !fresh, LastChunk: update.LastChunk, Metadata: update.Metadata,
 	}})
@@ -111,8 +111,8 @@ func onlyText(artifact *a2a.Artifact) bool {
 		artifact.Description == "" && len(artifact.Metadata) == 0 && len(artifact.Extensions) == 0
 }
 
-// claim notes that an artifact exists, and reports whether it is new.
-func (l *Log) claim(id a2a.ArtifactID) bool {
+// noteArtifact notes that an artifact exists, and reports whether it is new.
+func (l *Log) noteArtifact(id a2a.ArtifactID) bool {
 	const scanned = 16 // below this many entries a scan is cheaper than a map
 	if l.artifacts == nil {
 		if len(l.entries) < scanned {

@@ -89,7 +89,8 @@ func textsOf(log *task.Log) map[a2a.ArtifactID]string {
 
 func (r *reader) read(t failer, log *task.Log, maxBytes int) {
 	// The cursor goes through its text form, as it does in Last-Event-ID.
-	if r.cursor = task.ParseCursor(string(r.cursor.Append(nil))); !log.Honours(r.cursor) {
+	r.cursor = task.ParseCursor(string(r.cursor.Append(nil)))
+	if !log.Honours(r.cursor) {
 		same(t, log.Trails(r.cursor), true)
 		return
 	}
@@ -290,7 +291,8 @@ func FuzzEventIDs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, eventID string) {
 		cursor := task.ParseCursor(eventID)
 		want, given := remaining[cursor]
-		if same(t, log.Honours(cursor), given); !given {
+		same(t, log.Honours(cursor), given)
+		if !given {
 			return
 		}
 		r := reader{cursor, map[a2a.ArtifactID]string{}}

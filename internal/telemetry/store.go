@@ -22,7 +22,7 @@ type boundedStore interface {
 
 type measuredStore struct {
 	store.Store
-	admit, write, read, load, blobs, follow, list, earlier, renew, cancel, due, claim, reserve, settle, charge storeOperation
+	admit, write, read, load, blobs, follow, list, earlier, renew, cancel, due, claim, reserve, freeSlot, charge storeOperation
 }
 
 // Store measures the operations on tasks, leases and quotas. It may be called once.
@@ -40,7 +40,7 @@ func (t *Telemetry) Store(next store.Store) store.Store {
 	return &measuredStore{
 		Store: next, admit: op("admit"), write: op("write"), read: op("read"), follow: op("follow"), list: op("list"),
 		earlier: op("earlier"), renew: op("renew"), cancel: op("cancel"), due: op("due"), claim: op("claim"),
-		load: op("load"), blobs: op("blobs"), reserve: op("reserve"), settle: op("settle"), charge: op("charge"),
+		load: op("load"), blobs: op("blobs"), reserve: op("reserve"), freeSlot: op("settle"), charge: op("charge"),
 	}
 }
 
@@ -139,9 +139,9 @@ func (s *measuredStore) Reserve(ctx context.Context, ticket store.Ticket, quota 
 	return s.Store.Reserve(ctx, ticket, quota)
 }
 
-func (s *measuredStore) Settle(ctx context.Context, ticket store.Ticket) (err error) {
-	defer s.settle.finish(ctx, time.Now(), &err)
-	return s.Store.Settle(ctx, ticket)
+func (s *measuredStore) FreeSlot(ctx context.Context, ticket store.Ticket) (err error) {
+	defer s.freeSlot.finish(ctx, time.Now(), &err)
+	return s.Store.FreeSlot(ctx, ticket)
 }
 
 func (s *measuredStore) Charge(ctx context.Context, charge *store.Charge) (_ store.Spent, err error) {

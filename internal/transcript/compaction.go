@@ -27,7 +27,8 @@ type Plan struct {
 // Compaction completes the plan with what the model wrote, which may be nothing.
 func (p *Plan) Compaction(summary string) *task.Compaction {
 	c := p.compaction
-	if summary = content.Excerpt(strings.TrimSpace(summary), p.summaryBytes); summary != "" {
+	summary = content.Excerpt(strings.TrimSpace(summary), p.summaryBytes)
+	if summary != "" {
 		c.Summary = summary
 	}
 	return &c

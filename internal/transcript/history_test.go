@@ -116,7 +116,8 @@ func TestCeilingLastsUntilItsTaskIsSummarized(t *testing.T) {
 	c.talk(1)
 	rooms := []int{c.Room(c.window)}
 	c.talk(5)
-	if rooms = append(rooms, c.Room(c.window)); !slices.Equal(rooms, []int{lowered, whole}) || lowered > 4500 {
+	rooms = append(rooms, c.Room(c.window))
+	if !slices.Equal(rooms, []int{lowered, whole}) || lowered > 4500 {
 		t.Errorf("the room was %v, want %d and then %d", rooms, lowered, whole)
 	}
 }

@@ -71,7 +71,7 @@ func (t *Turn) withdrawQuestion() error {
 func (t *Turn) askNext() (*task.Outcome, error) {
 	open := task.OpenChildren(t.Steps())
 	last, lastTurn := lastAsk(t.Steps())
-	if last != nil { // an answer that settled nothing is followed by the same child's question
+	if last != nil { // an answer that decided nothing is followed by the same child's question
 		if at := slices.IndexFunc(open, func(child task.Child) bool { return child.ID == last.Child }); at > 0 {
 			open[0], open[at] = open[at], open[0]
 		}
@@ -115,7 +115,7 @@ func (t *Turn) passAnswerDown() error {
 		if worker == nil && t.runner.offeredElsewhere(record.Agent) { // the next answer may reach a replica that has it
 			return false, store.ErrNotParked
 		}
-		if !t.mayStillUse(worker, log.FirstPrompt()) { // no answer could settle its question
+		if !t.mayStillUse(worker, log.FirstPrompt()) { // no answer could reach it
 			_, err := t.cancelChild(key.ID)
 			return false, err
 		}

@@ -45,7 +45,8 @@ func (r *Runner) recoverOnce(ctx context.Context) {
 				claims.Go(func() error { return r.takeOverIfRoom(orphan.Key) })
 			}
 		}
-		if err = claims.Wait(); err != nil {
+		err = claims.Wait()
+		if err != nil {
 			r.options.Logger.WarnContext(ctx, "could not take over a task", "error", err)
 		}
 		more = err == nil && wanted >= orphanBatch/2

@@ -79,7 +79,8 @@ func (t *Turn) childSpec(spawn *task.Spawn, child *task.Child) (*Spec, error) {
 	if worker == nil || worker.Info().Team != t.team() {
 		var err error
 		hops++
-		if worker, err = t.runner.options.Grant(t.request.Caller, spawn.Agent, hops, message); err != nil {
+		worker, err = t.runner.options.Grant(t.request.Caller, spawn.Agent, hops, message)
+		if err != nil {
 			_, shown := wire.Classify(err)
 			return nil, errors.New(shown)
 		}

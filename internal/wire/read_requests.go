@@ -78,7 +78,8 @@ func (r *Reader) ListRequest() *a2a.ListTasksRequest {
 			request.Status = a2a.TaskState(r.enum(states))
 		case "pageSize", "page_size":
 			// The SDK's type cannot tell an explicit 0, which is out of range, from none.
-			if request.PageSize = r.Int(); request.PageSize == 0 {
+			request.PageSize = r.Int()
+			if request.PageSize == 0 {
 				request.PageSize = -1
 			}
 		case "pageToken", "page_token":

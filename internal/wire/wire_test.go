@@ -56,7 +56,8 @@ func TestLongValuesSpillInPiecesThatJoinUp(t *testing.T) {
 			var joined []byte
 			w := wire.Writer{Dialect: dialect, Spill: func(piece []byte) { joined = append(joined, piece...) }}
 			w.Event(event, true)
-			if joined = append(joined, w.Buf...); !bytes.Equal(joined, encode(dialect, event)) || !json.Valid(joined) || cap(w.Buf) > 256<<10 {
+			joined = append(joined, w.Buf...)
+			if !bytes.Equal(joined, encode(dialect, event)) || !json.Valid(joined) || cap(w.Buf) > 256<<10 {
 				t.Errorf("%s: the pieces differ from the whole, or took %d bytes at once", name, cap(w.Buf))
 			}
 			if read := wire.NewReader(dialect, joined).Event().(*a2a.Message); !bytes.Equal(read.Parts[0].Raw(), part.Raw()) {

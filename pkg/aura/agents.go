@@ -171,7 +171,8 @@ func (s *Server) build(entry *builtAgent) (err error) {
 		cfg.CreatedAt = time.Now()
 	}
 	if cfg.Remote != nil {
-		if entry.agent, err = remote.New(cfg, s.peerOptions()); err == nil {
+		entry.agent, err = remote.New(cfg, s.peerOptions())
+		if err == nil {
 			entry.agent = s.telemetry.Remote(entry.agent)
 			entry.clients = append(entry.clients, entry.agent)
 		}

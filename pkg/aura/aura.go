@@ -107,7 +107,8 @@ func New(options Options) (*Server, error) {
 	})
 	s.library = knowledge.NewLibrary(s.client, s.logger)
 	if settings.CardSigningKey != "" {
-		if s.signer, err = card.LoadSigner(settings.CardSigningKey); err != nil {
+		s.signer, err = card.LoadSigner(settings.CardSigningKey)
+		if err != nil {
 			err = fmt.Errorf("--card-signing-key: %w", err)
 		}
 	}
@@ -118,7 +119,8 @@ func New(options Options) (*Server, error) {
 	if len(settings.PushAllow) > 0 {
 		s.guard, guardErr = push.NewGuard(settings.PushAllow)
 	}
-	if err = errors.Join(err, guardErr, redisErr, s.prepareSecrets(), s.loadFiles()); err != nil {
+	err = errors.Join(err, guardErr, redisErr, s.prepareSecrets(), s.loadFiles())
+	if err != nil {
 		s.tools.Close()
 		s.library.Close()
 		return nil, err

@@ -56,7 +56,8 @@ func (a *adapter) Run(ctx context.Context, turn agent.Turn) (outcome task.Outcom
 			return outcome, err
 		}
 		last = event
-		if outcome, err = apply(turn, event); err != nil || outcome.State != "" {
+		outcome, err = apply(turn, event)
+		if err != nil || outcome.State != "" {
 			return outcome, err
 		}
 	}

@@ -84,7 +84,8 @@ func (r *run) loop(ctx context.Context) (task.Outcome, error) {
 		}
 		if len(reply.Message.Calls) == 0 || r.toolsOff() {
 			shown, err := r.answer(reply)
-			if err = cmp.Or(err, r.noteDroppedReasoning(reply, 0)); shown || err != nil {
+			err = cmp.Or(err, r.noteDroppedReasoning(reply, 0))
+			if shown || err != nil {
 				return r.completed(reply.Truncated), err
 			}
 			continue
@@ -101,17 +102,21 @@ func (r *run) prepare(ctx context.Context) (answered bool, err error) {
 	if resumed {
 		stored := r.turn.Task()
 		prompt = stored.History[0]
-		if answered, err = r.restore(stored); answered || err != nil {
+		answered, err = r.restore(stored)
+		if answered || err != nil {
 			return answered, err
 		}
 	}
-	if err = r.gatherTools(); err != nil {
+	err = r.gatherTools()
+	if err != nil {
 		return false, err
 	}
-	if err = r.askForJSON(); err != nil {
+	err = r.askForJSON()
+	if err != nil {
 		return false, err
 	}
-	if err = r.followChat(); err != nil {
+	err = r.followChat()
+	if err != nil {
 		return false, err
 	}
 	text := task.MessageText(prompt)
@@ -133,7 +138,7 @@ func (r *run) completed(cutAtTokenLimit bool) task.Outcome {
 	return task.Outcome{Truncated: true, Metadata: map[string]any{"stopped_by": string(r.stopped)}}
 }
 
-// gatherTools settles what the model is offered in this turn, and says what is missing.
+// gatherTools decides what the model is offered in this turn, and says what is missing.
 func (r *run) gatherTools() error {
 	set, outages, err := r.toolbox.gather(r.holding, r.request)
 	if err != nil {

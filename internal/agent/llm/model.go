@@ -74,7 +74,8 @@ func (r *run) replyThatFits(ctx context.Context, m *model) (*provider.Reply, err
 				size = r.transcript.Size()
 			}
 			var reply *provider.Reply
-			if reply, err = r.ask(ctx, m, size); err == nil {
+			reply, err = r.ask(ctx, m, size)
+			if err == nil {
 				return reply, nil
 			}
 			refusal, _ = errors.AsType[*content.Failure](err)

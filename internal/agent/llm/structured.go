@@ -46,7 +46,7 @@ func outputModes(cfg *config.Agent) []string {
 	return []string{content.JSON}
 }
 
-// askForJSON settles the schemas of the answer: the agent's, and the request's. The system prompt states them, since
+// askForJSON decides the schemas of the answer: the agent's, and the request's. The system prompt states them, since
 // not every API can hold a reply to one.
 func (r *run) askForJSON() error {
 	r.schemas = r.ownSchemas

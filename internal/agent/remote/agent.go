@@ -88,7 +88,8 @@ func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (task.Outcome, e
 
 	if link.TaskID == "" && !request.Unstored {
 		var err error
-		if link.ContextID, err = a.knownContext(ctx, turn); err != nil {
+		link.ContextID, err = a.knownContext(ctx, turn)
+		if err != nil {
 			return task.Outcome{}, err
 		}
 	}
@@ -99,24 +100,24 @@ func (a *remoteAgent) Run(ctx context.Context, turn agent.Turn) (task.Outcome, e
 		return a.chat(ctx, relay, outbound)
 	}
 
-	exchange := a.client.Exchange(request, link, relay)
-	outcome, err := converse(ctx, relay, exchange, outbound)
+	dispatch := a.client.NewDispatch(request, link, relay)
+	outcome, err := converse(ctx, relay, dispatch, outbound)
 	switch {
 	case task.Parked(outcome.State) && request.Unattended:
 		return task.Outcome{}, errUnattended
 	case outcome.State.Terminal() && !relay.linked && link.TaskID == "":
-		return outcome, a.keepContext(turn, exchange.ContextID())
+		return outcome, a.keepContext(turn, dispatch.ContextID())
 	}
 	return outcome, err
 }
 
-// converse runs an exchange, and cancels the peer's task if nobody is left to read or answer it.
-func converse(ctx context.Context, relay *relay, exchange *peer.Exchange, outbound *a2a.SendMessageRequest) (task.Outcome, error) {
+// converse runs a dispatch, and cancels the peer's task if nobody is left to read or answer it.
+func converse(ctx context.Context, relay *relay, dispatch *peer.Dispatch, outbound *a2a.SendMessageRequest) (task.Outcome, error) {
 	request := relay.Request()
 	// This outlasts Run, which can return on a failed write a moment before ctx gives the reason.
 	forgoCancel := context.AfterFunc(ctx, func() {
 		if cause := context.Cause(ctx); errors.Is(cause, task.ErrCanceled) || errors.Is(cause, task.ErrTimedOut) {
-			exchange.Cancel(ctx)
+			dispatch.Cancel(ctx)
 		}
 	})
 
@@ -124,9 +125,9 @@ func converse(ctx context.Context, relay *relay, exchange *peer.Exchange, outbou
 	var err error
 	if request.Recovered {
 		relay.allowHandover()
-		outcome, err = exchange.Attach(relay.ctx)
+		outcome, err = dispatch.Attach(relay.ctx)
 	} else {
-		outcome, err = exchange.Send(ctx, relay.ctx, outbound)
+		outcome, err = dispatch.Send(ctx, relay.ctx, outbound)
 	}
 
 	asks := task.Parked(outcome.State)
@@ -136,7 +137,7 @@ func converse(ctx context.Context, relay *relay, exchange *peer.Exchange, outbou
 	_, failed := errors.AsType[*content.Failure](err)
 	hasTask := relay.linked || request.Recovered || request.FollowUp()
 	if (failed && hasTask || asks && request.Unattended) && forgoCancel() {
-		go exchange.Cancel(ctx)
+		go dispatch.Cancel(ctx)
 	} else if outcome.State.Terminal() {
 		forgoCancel()
 	}
@@ -161,5 +162,5 @@ func (a *remoteAgent) outbound(request *task.Request, link peer.Link) *a2a.SendM
 // Cancel implements agent.Canceler.
 func (a *remoteAgent) Cancel(ctx context.Context, turn agent.Turn) {
 	link, _ := lastLink(turn)
-	a.client.Exchange(turn.Request(), link, nil).Cancel(ctx)
+	a.client.NewDispatch(turn.Request(), link, nil).Cancel(ctx)
 }

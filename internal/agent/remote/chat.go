@@ -26,10 +26,10 @@ func (a *remoteAgent) chat(ctx context.Context, r *relay, outbound *a2a.SendMess
 		return task.Outcome{}, err
 	}
 	sink := &chatRelay{relay: r, text: peer.NewTextStream(func(text string) error { return r.Text(task.ResponseID, task.ResponseName, text) })}
-	exchange := a.client.Exchange(r.Request(), peer.Link{}, sink)
+	dispatch := a.client.NewDispatch(r.Request(), peer.Link{}, sink)
 	const copies = 2 // the collector's, and the text stream's
-	sink.Collector = a.client.NewCollector(func(bytes int) error { return exchange.Keep(r.ctx, copies*bytes) })
-	outcome, err := converse(ctx, r, exchange, outbound)
+	sink.Collector = a.client.NewCollector(func(bytes int) error { return dispatch.Keep(r.ctx, copies*bytes) })
+	outcome, err := converse(ctx, r, dispatch, outbound)
 	if err != nil {
 		return task.Outcome{}, err
 	}

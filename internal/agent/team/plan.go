@@ -86,7 +86,8 @@ func (c *compiler) sequence(steps []step, path string, after []int, depth int) (
 		return nil, fmt.Errorf("%s is empty, and needs at least one step", path)
 	}
 	for i, s := range steps {
-		if after, err = c.step(s, fmt.Sprintf("%s[%d]", path, i), after, depth); err != nil {
+		after, err = c.step(s, fmt.Sprintf("%s[%d]", path, i), after, depth)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -33,7 +33,8 @@ func Do(send func(*http.Request) (*http.Response, error), request *http.Request)
 			return response, err
 		}
 		request = request.Clone(request.Context()) // the transport may still hold the last one
-		if request.Body, err = rewind(); err != nil {
+		request.Body, err = rewind()
+		if err != nil {
 			return nil, err
 		}
 	}

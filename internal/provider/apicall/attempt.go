@@ -72,7 +72,7 @@ func (a *Attempt) finish() error {
 	}
 }
 
-// Fail settles that the attempt fails, whatever the API returns. The API reads on, since the tokens
+// Fail decides that the attempt fails, whatever the API returns. The API reads on, since the tokens
 // are billed all the same and their count comes last. No more text is passed on.
 func (a *Attempt) Fail(fault *Fault) {
 	if a.failed == nil {

@@ -158,7 +158,7 @@ func (a *Attempt) expectUnopenedReasoning() {
 	}
 }
 
-// endOpening settles what is still held when the reply ends, and learns how the model's replies start.
+// endOpening decides on what is still held when the reply ends, and learns how the model's replies start.
 func (a *Attempt) endOpening() error {
 	o := &a.opening
 	if a.HasText() {

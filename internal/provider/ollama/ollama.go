@@ -68,7 +68,8 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 			options[key] = value
 		}
 	}
-	if params, err = params.With(top, reserved...); err != nil {
+	params, err = params.With(top, reserved...)
+	if err != nil {
 		return nil, err
 	}
 	return &api{client: client, url: address, params: params}, nil

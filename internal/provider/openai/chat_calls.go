@@ -87,7 +87,8 @@ func (c *calls) place(delta *callDelta, attempt *apicall.Attempt) (*apicall.Call
 	}
 	if call == nil {
 		var err error
-		if call, err = attempt.StartCall(delta.id, ""); err != nil {
+		call, err = attempt.StartCall(delta.id, "")
+		if err != nil {
 			return nil, err
 		}
 		c.byID[delta.id] = call

@@ -34,7 +34,8 @@ func (r *reasoning) read(d *jx.Decoder, key string, attempt *apicall.Attempt) (e
 	case key == "reasoning_details":
 		return d.Arr(func(d *jx.Decoder) error { return r.readDetail(d, attempt) })
 	case key == "extra_content":
-		if r.extra, err = readRaw(d); err != nil {
+		r.extra, err = readRaw(d)
+		if err != nil {
 			return err
 		}
 		return attempt.Keep(len(r.extra))

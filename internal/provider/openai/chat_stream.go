@@ -150,7 +150,8 @@ func (s *chatStream) finish(d *jx.Decoder) error {
 }
 
 func (s *chatStream) withString(d *jx.Decoder, use func([]byte) error) (err error) {
-	if s.scratch, err = d.StrAppend(s.scratch[:0]); err != nil {
+	s.scratch, err = d.StrAppend(s.scratch[:0])
+	if err != nil {
 		return err
 	}
 	return use(s.scratch)

@@ -100,7 +100,7 @@ func TestThirtyRoundsCostAFifth(t *testing.T) {
 		} {
 			cache := promptCache{entries: map[string]bool{}}
 			var previous content.Usage
-			f := serveStrictly(t, name, currentModels[name], func(x *exchange, p *prompt) {
+			f := serveStrictly(t, name, currentModels[name], func(x *roundTrip, p *prompt) {
 				usage := cache.charge(p)
 				if usage.CachedInput != previous.Input {
 					t.Errorf("%s: request %d read %d tokens of the %d before it", what, x.number, usage.CachedInput, previous.Input)
@@ -132,7 +132,7 @@ func TestConversationsShareTheCacheOfToolsAndSystemPrompt(t *testing.T) {
 		for _, system := range []string{"Investigate.", ""} {
 			cache := promptCache{entries: map[string]bool{}}
 			var usage content.Usage
-			f := serveStrictly(t, name, currentModels[name], func(x *exchange, p *prompt) { usage = cache.charge(p); x.answer("ok") })
+			f := serveStrictly(t, name, currentModels[name], func(x *roundTrip, p *prompt) { usage = cache.charge(p); x.answer("ok") })
 			f.request.System, f.request.Tools, f.request.CacheKey = system, manyTools(40), "agent"
 			f.reply()
 			f.request.Messages[0].Text = "Another question."
@@ -150,7 +150,7 @@ func TestAsksForNoCacheThatIsNotWanted(t *testing.T) {
 			"caching is off":        func(f *fixture) { f.cfg.NoPromptCaching = true },
 			"the start is one-time": func(f *fixture) { f.request.CacheKey = "" },
 		} {
-			f := serveStrictly(t, name, currentModels[name], func(x *exchange, p *prompt) {
+			f := serveStrictly(t, name, currentModels[name], func(x *roundTrip, p *prompt) {
 				if marks := p.marks(); len(marks) > 0 {
 					t.Errorf("%s, yet these are marked: %+v", what, marks)
 				}
@@ -165,7 +165,7 @@ func TestAsksForNoCacheThatIsNotWanted(t *testing.T) {
 
 func TestLeavesCachingToAnOperatorWhoSetsIt(t *testing.T) {
 	t.Parallel()
-	f := serve(t, "anthropic", func(x *exchange) { x.answer("ok") })
+	f := serve(t, "anthropic", func(x *roundTrip) { x.answer("ok") })
 	f.cfg.AdditionalParams = object{"cache_control": object{"type": "ephemeral", "ttl": "1h"}}
 	f.request.System, f.request.CacheKey = "Be brief.", "agent"
 	f.reply()
@@ -191,7 +191,7 @@ func TestBedrockSendsOnlyTheCachePointsThatAModelTakes(t *testing.T) {
 		{profile, "nova", 4, 0},
 	} {
 		marks := 0
-		f := serveStrictly(t, "bedrock", row.served, func(x *exchange, p *prompt) {
+		f := serveStrictly(t, "bedrock", row.served, func(x *roundTrip, p *prompt) {
 			marks = len(p.marks())
 			x.call(fmt.Sprint("tooluse_", x.number), "add", `{}`)
 			x.end(complete)

@@ -10,7 +10,7 @@ import (
 
 // chunks serves an OpenAI-compatible stream, given as the text of each event.
 func chunks(t *testing.T, name string, events ...string) *fixture {
-	return serve(t, name, func(x *exchange) { x.line.event("data: " + strings.Join(events, "\n\ndata: ") + "\n\n") })
+	return serve(t, name, func(x *roundTrip) { x.line.event("data: " + strings.Join(events, "\n\ndata: ") + "\n\n") })
 }
 
 func callChunk(call string) string { return `{"choices":[{"delta":{"tool_calls":[` + call + `]}}]}` }
@@ -95,7 +95,7 @@ func TestTakesEitherMarkOfTheEnd(t *testing.T) {
 	const text = `{"choices":[{"delta":{"content":"hi"}}]}`
 	for _, f := range []*fixture{
 		chunks(t, "openai", text, stopChunk),
-		serve(t, "openai", func(x *exchange) { x.line.event("data: " + text + "\n\ndata: [DONE]") }),
+		serve(t, "openai", func(x *roundTrip) { x.line.event("data: " + text + "\n\ndata: [DONE]") }),
 	} {
 		if got := f.reply().Message.Text; got != "hi" {
 			t.Errorf("got %q", got)
@@ -108,7 +108,7 @@ func TestErrorFieldBeforeTheEndIsAFailure(t *testing.T) {
 	t.Parallel()
 	const failure = `error: {"code":400,"message":"the request exceeds the available context size"}` + "\n\ndata: [DONE]\n\n"
 	for _, before := range []string{"", `data: {"choices":[{"delta":{"content":"hi"}}]}` + "\n\n"} {
-		serve(t, "openai", func(x *exchange) { x.line.event(before + failure) }).wantFailure(apicall.Overflow, 1)
+		serve(t, "openai", func(x *roundTrip) { x.line.event(before + failure) }).wantFailure(apicall.Overflow, 1)
 	}
 }
 

@@ -40,7 +40,7 @@ func TestGivesEachClaudeOnlySettingsThatItTakes(t *testing.T) {
 			{"claude-opus-4-20250514", "", "32000 - - 0.5"},
 			{"claude-3-5-sonnet-20241022", "", "8192 - - 0.5"},
 		} {
-			f := serve(t, name, func(x *exchange) { x.answer("ok") })
+			f := serve(t, name, func(x *roundTrip) { x.answer("ok") })
 			f.cfg.Model, f.cfg.ReasoningEffort, f.cfg.Temperature = row.model, row.effort, new(0.5)
 			if name == "bedrock" {
 				f.cfg.Model = "arn:aws:bedrock:eu-west-1:123456789012:inference-profile/eu.anthropic." + row.model
@@ -62,7 +62,7 @@ func TestGivesEachClaudeOnlySettingsThatItTakes(t *testing.T) {
 
 func TestLeavesTheLimitOfOtherModelsToBedrock(t *testing.T) {
 	t.Parallel()
-	f := serve(t, "bedrock", func(x *exchange) { x.answer("ok") })
+	f := serve(t, "bedrock", func(x *roundTrip) { x.answer("ok") })
 	f.cfg.Model = "us.amazon.nova-2-lite-v1:0"
 	f.reply()
 	f.wantSent(`{}`, "inferenceConfig")
@@ -83,7 +83,7 @@ func TestGivesEachGeminiTheNearestEffortThatItHas(t *testing.T) {
 		{"gemini-2.5-flash", "max", `{"thinkingBudget":24576}`},
 	} {
 		t.Run(row.model+" "+row.effort, func(t *testing.T) {
-			f := serve(t, "gemini", func(x *exchange) { x.answer("ok") })
+			f := serve(t, "gemini", func(x *roundTrip) { x.answer("ok") })
 			f.cfg.Model, f.cfg.ReasoningEffort = row.model, row.effort
 			f.reply()
 			f.wantSent(row.want, "generationConfig", "thinkingConfig")

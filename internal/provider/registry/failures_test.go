@@ -45,7 +45,7 @@ func TestNamesHTTPErrorsAndRetriesOnlyTransientOnes(t *testing.T) {
 			{529, strings.Repeat("Overloaded ", 10000), apicall.Unavailable, attempts},
 			{307, "Moved", apicall.Unreadable, 1},
 		} {
-			f := serve(t, name, func(x *exchange) {
+			f := serve(t, name, func(x *roundTrip) {
 				x.line.Header().Set("Location", "/elsewhere")
 				x.fail(row.status, row.message)
 			})
@@ -58,7 +58,7 @@ func TestNamesHTTPErrorsAndRetriesOnlyTransientOnes(t *testing.T) {
 
 func TestRetriesUntilTextHasBegun(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			switch x.number {
 			case 1:
 				x.fail(http.StatusServiceUnavailable, "Busy")
@@ -81,9 +81,9 @@ func TestRetriesUntilTextHasBegun(t *testing.T) {
 
 func TestFailsVisiblyOnceTextHasBegun(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		serve(t, name, func(x *exchange) { x.text("half"); x.overloaded() }).wantFailure(apicall.Unavailable, 1)
-		serve(t, name, func(x *exchange) { x.text("half"); panic(http.ErrAbortHandler) }).wantFailure(apicall.Cut, 1)
-		serve(t, name, func(x *exchange) { x.text("half"); x.call("a", "add", `{}`) }).wantFailure(apicall.Cut, 1)
+		serve(t, name, func(x *roundTrip) { x.text("half"); x.overloaded() }).wantFailure(apicall.Unavailable, 1)
+		serve(t, name, func(x *roundTrip) { x.text("half"); panic(http.ErrAbortHandler) }).wantFailure(apicall.Cut, 1)
+		serve(t, name, func(x *roundTrip) { x.text("half"); x.call("a", "add", `{}`) }).wantFailure(apicall.Cut, 1)
 	})
 }
 
@@ -94,7 +94,7 @@ func (w halfWriter) Write(p []byte) (int, error) { return w.ResponseWriter.Write
 
 func TestFailsWhenTheStreamEndsInsideAnEvent(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		serve(t, name, func(x *exchange) {
+		serve(t, name, func(x *roundTrip) {
 			x.text("half")
 			x.line.ResponseWriter = halfWriter{x.line.ResponseWriter}
 			x.overloaded()
@@ -104,19 +104,19 @@ func TestFailsWhenTheStreamEndsInsideAnEvent(t *testing.T) {
 
 func TestFailsWhenNoConnectionHolds(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		serve(t, name, func(*exchange) { panic(http.ErrAbortHandler) }).wantFailure(apicall.Unreachable, attempts)
+		serve(t, name, func(*roundTrip) { panic(http.ErrAbortHandler) }).wantFailure(apicall.Unreachable, attempts)
 	})
 }
 
 func TestFailsOnAWebPage(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		serve(t, name, func(x *exchange) { x.line.write("text/html", "<p>Sign in</p>") }).wantFailure(apicall.Unreadable, 1)
+		serve(t, name, func(x *roundTrip) { x.line.write("text/html", "<p>Sign in</p>") }).wantFailure(apicall.Unreadable, 1)
 	})
 }
 
 func TestGivesUpWhenAskedToWaitTooLong(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		serve(t, name, func(x *exchange) {
+		serve(t, name, func(x *roundTrip) {
 			x.line.Header().Set("Retry-After", "3600")
 			x.fail(http.StatusTooManyRequests, "Slow down")
 		}).wantFailure(apicall.RateLimited, 1)
@@ -126,7 +126,7 @@ func TestGivesUpWhenAskedToWaitTooLong(t *testing.T) {
 func TestTheServerMayOverruleAStatusOnRetrying(t *testing.T) {
 	t.Parallel()
 	failing := func(status int, retry string) *fixture {
-		return serve(t, "openai", func(x *exchange) {
+		return serve(t, "openai", func(x *roundTrip) {
 			x.line.Header().Set("X-Should-Retry", retry)
 			x.fail(status, "Failed")
 		})
@@ -138,20 +138,20 @@ func TestTheServerMayOverruleAStatusOnRetrying(t *testing.T) {
 // Ollama has no filter.
 func TestReportsAContentFilter(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		serve(t, name, func(x *exchange) { x.end(filtered) }).wantFailure(apicall.Filtered, 1)
+		serve(t, name, func(x *roundTrip) { x.end(filtered) }).wantFailure(apicall.Filtered, 1)
 	}, "ollama")
 }
 
 func TestFailsOnSilence(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		mute := serve(t, name, func(x *exchange) { x.awaitClientGone() })
+		mute := serve(t, name, func(x *roundTrip) { x.awaitClientGone() })
 		mute.options.FirstChunkTimeout = 20 * time.Millisecond
 		// The timeout may strike before the request has arrived, so requests are not counted.
 		if _, err := mute.stream(t.Context()); err == nil || !strings.HasPrefix(err.Error(), apicall.Silent.Reason()) {
 			t.Errorf("got %v", err)
 		}
 
-		stalled := serve(t, name, func(x *exchange) {
+		stalled := serve(t, name, func(x *roundTrip) {
 			x.text("half")
 			for deadline := time.Now().Add(testkit.Patience); x.request.Context().Err() == nil && time.Now().Before(deadline); {
 				x.keepAlive()
@@ -166,15 +166,15 @@ func TestFailsOnSilence(t *testing.T) {
 func TestBoundsAReply(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
 		piece := strings.Repeat("x", 400)
-		for what, send := range map[string]func(x *exchange){
-			"text":        func(x *exchange) { x.text(piece) },
-			"reasoning":   func(x *exchange) { x.think(piece, "") },
-			"arguments":   func(x *exchange) { x.call("", "add", `{"x":"`+piece+`"}`) },
-			"empty calls": func(x *exchange) { x.call("", "add") },
-			"one event":   func(x *exchange) { x.text(strings.Repeat(piece, 500)) },
+		for what, send := range map[string]func(x *roundTrip){
+			"text":        func(x *roundTrip) { x.text(piece) },
+			"reasoning":   func(x *roundTrip) { x.think(piece, "") },
+			"arguments":   func(x *roundTrip) { x.call("", "add", `{"x":"`+piece+`"}`) },
+			"empty calls": func(x *roundTrip) { x.call("", "add") },
+			"one event":   func(x *roundTrip) { x.text(strings.Repeat(piece, 500)) },
 		} {
 			t.Run(what, func(t *testing.T) {
-				f := serve(t, name, func(x *exchange) {
+				f := serve(t, name, func(x *roundTrip) {
 					for count := 0; count < 20 && x.request.Context().Err() == nil; count++ {
 						send(x)
 					}
@@ -184,7 +184,7 @@ func TestBoundsAReply(t *testing.T) {
 				f.wantFailure(apicall.TooLarge, 1)
 			})
 		}
-		exact := serve(t, name, func(x *exchange) { x.answer(piece) })
+		exact := serve(t, name, func(x *roundTrip) { x.answer(piece) })
 		exact.options.MaxReplyBytes = len(piece)
 		if got := exact.reply().Message.Text; got != piece {
 			t.Errorf("at the limit, got %q", got)
@@ -194,16 +194,16 @@ func TestBoundsAReply(t *testing.T) {
 
 func TestFailsOnErrorsOfOneAPI(t *testing.T) {
 	t.Parallel()
-	raw := func(contentType, text string) func(*exchange) {
-		return func(x *exchange) { x.line.write(contentType, text) }
+	raw := func(contentType, text string) func(*roundTrip) {
+		return func(x *roundTrip) { x.line.write(contentType, text) }
 	}
-	event := func(data string) func(*exchange) { return raw("text/event-stream", "data: "+data+"\n\n") }
-	exception := func(kind, message string) func(*exchange) {
-		return func(x *exchange) { bedrockSpeaker{x.line}.frame("exception", kind, object{"message": message}) }
+	event := func(data string) func(*roundTrip) { return raw("text/event-stream", "data: "+data+"\n\n") }
+	exception := func(kind, message string) func(*roundTrip) {
+		return func(x *roundTrip) { bedrockSpeaker{x.line}.frame("exception", kind, object{"message": message}) }
 	}
 	for what, row := range map[string]struct {
 		provider string
-		script   func(*exchange)
+		script   func(*roundTrip)
 		want     *apicall.Kind
 		requests int
 	}{
@@ -214,7 +214,7 @@ func TestFailsOnErrorsOfOneAPI(t *testing.T) {
 		"error with a type": {"anthropic", event(`{"type":"error","error":{"type":"invalid_request_error"}}`), apicall.Rejected, 1},
 		"blocked prompt":    {"gemini", event(`{"promptFeedback":{"blockReason":"SAFETY"}}`), apicall.Filtered, 1},
 		"malformed call":    {"gemini", event(`{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`), apicall.BadCall, attempts},
-		"pause in the body": {"gemini", func(x *exchange) {
+		"pause in the body": {"gemini", func(x *roundTrip) {
 			x.line.WriteHeader(http.StatusTooManyRequests)
 			_, _ = io.WriteString(x.line, `{"error":{"code":429,"details":[{"retryDelay": "900s"}]}}`)
 		}, apicall.RateLimited, 1},

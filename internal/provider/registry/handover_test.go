@@ -20,7 +20,7 @@ func onStrictAPIs(t *testing.T, test func(t *testing.T, name string)) {
 }
 
 // reasonsThenCalls is a model that thinks before each call, and answers when it has no tools.
-func reasonsThenCalls(x *exchange, p *prompt) {
+func reasonsThenCalls(x *roundTrip, p *prompt) {
 	if p.blocks[0].kind != "tool" {
 		x.answer("done")
 		return
@@ -126,7 +126,7 @@ func TestRetellsCallsWhenNoToolsAreOffered(t *testing.T) {
 
 func TestKeepsABudgetOfThinkingInATurnThatClaudeBegan(t *testing.T) {
 	onClaude(t, func(t *testing.T, name string) {
-		f := serveStrictly(t, name, "claude-haiku-4-5", func(x *exchange, p *prompt) {
+		f := serveStrictly(t, name, "claude-haiku-4-5", func(x *roundTrip, p *prompt) {
 			if p.thinking != "enabled" {
 				t.Errorf("request %d has thinking %v", x.number, p.thinking)
 			}
@@ -161,7 +161,7 @@ func TestAnswersWithoutReasoningThatHasGoneStale(t *testing.T) {
 
 func TestSendsOldGeminiNoStandInSignature(t *testing.T) {
 	t.Parallel()
-	f := serve(t, "gemini", func(x *exchange) { x.call("", "add", `{"x":12345678901234567891}`); x.end(complete) })
+	f := serve(t, "gemini", func(x *roundTrip) { x.call("", "add", `{"x":12345678901234567891}`); x.end(complete) })
 	f.cfg.Model, f.request.Tools = "models/gemini-2.5-flash", []provider.Tool{addTool}
 	f.answerCalls(f.reply(), content.Result{Text: "3"})
 	f.reply()
@@ -187,10 +187,10 @@ func TestCountsCachedTokensAndThoseOfARefusedReply(t *testing.T) {
 		if name == "gemini" {
 			want.CacheWrite = 0
 		}
-		if got := serve(t, name, func(x *exchange) { x.answer("ok") }).reply().Usage; got != want {
+		if got := serve(t, name, func(x *roundTrip) { x.answer("ok") }).reply().Usage; got != want {
 			t.Errorf("an answer used %+v, want %+v", got, want)
 		}
-		if got := serve(t, name, func(x *exchange) { x.end(filtered) }).failed(); got.Usage != want || got.Kind != content.Filtered {
+		if got := serve(t, name, func(x *roundTrip) { x.end(filtered) }).failed(); got.Usage != want || got.Kind != content.Filtered {
 			t.Errorf("a refusal of kind %q used %+v, want %+v", got.Kind, got.Usage, want)
 		}
 	})
@@ -198,7 +198,7 @@ func TestCountsCachedTokensAndThoseOfARefusedReply(t *testing.T) {
 
 func TestCountsTheInputOfAReplyThatBrokeOff(t *testing.T) {
 	t.Parallel()
-	got := serve(t, "anthropic", func(x *exchange) { x.text("half"); x.overloaded() }).failed()
+	got := serve(t, "anthropic", func(x *roundTrip) { x.text("half"); x.overloaded() }).failed()
 	if want := (content.Usage{Input: 11, CachedInput: 3, CacheWrite: 2, Output: 1}); got.Usage != want {
 		t.Errorf("used %+v, want %+v", got.Usage, want)
 	}
@@ -207,11 +207,11 @@ func TestCountsTheInputOfAReplyThatBrokeOff(t *testing.T) {
 // A caller falls back from a model that is unavailable or denied, and blames the prompt for the rest.
 func TestGivesTheMakersFailuresTheirKinds(t *testing.T) {
 	t.Parallel()
-	refuses := func(message string) func(*exchange) {
-		return func(x *exchange) { x.fail(http.StatusBadRequest, message) }
+	refuses := func(message string) func(*roundTrip) {
+		return func(x *roundTrip) { x.fail(http.StatusBadRequest, message) }
 	}
-	stops := func(reason string) func(*exchange) {
-		return func(x *exchange) {
+	stops := func(reason string) func(*roundTrip) {
+		return func(x *roundTrip) {
 			switch s := x.speaker.(type) {
 			case anthropicSpeaker:
 				s.send("message_delta", object{"delta": object{"stop_reason": reason}})
@@ -223,15 +223,15 @@ func TestGivesTheMakersFailuresTheirKinds(t *testing.T) {
 			}
 		}
 	}
-	fails := func(status int, name, body string) func(*exchange) {
-		return func(x *exchange) {
+	fails := func(status int, name, body string) func(*roundTrip) {
+		return func(x *roundTrip) {
 			x.line.Header().Set("X-Amzn-Errortype", name)
 			http.Error(x.line, body, status)
 		}
 	}
 	for i, row := range []struct {
 		api    string
-		script func(*exchange)
+		script func(*roundTrip)
 		want   content.Kind
 	}{
 		{"anthropic", refuses("You have reached your specified workspace API usage limits."), content.Denied},
@@ -271,7 +271,7 @@ func TestDropsReasoningOnEachWordingOfItsRefusal(t *testing.T) {
 		"`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified": "bedrock",
 		"Thought signature is not valid.":                                                             "gemini",
 	} {
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			if bytes.Contains(x.body, []byte(`ignature":"c2ln`)) || bytes.Contains(x.body, []byte(`ignature":"YzJsbg`)) {
 				x.fail(http.StatusBadRequest, message)
 				return

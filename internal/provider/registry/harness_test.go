@@ -63,8 +63,8 @@ func eachProvider(t *testing.T, test func(t *testing.T, name string), except ...
 	}
 }
 
-// exchange is one request to a fixture, and the means to answer it.
-type exchange struct {
+// roundTrip is one request to a fixture, and the means to answer it.
+type roundTrip struct {
 	speaker
 	line    *line
 	request *http.Request
@@ -73,19 +73,19 @@ type exchange struct {
 	number int
 }
 
-func (x *exchange) answer(text string) {
+func (x *roundTrip) answer(text string) {
 	x.text(text)
 	x.end(complete)
 }
 
-func (x *exchange) fail(status int, message string) {
+func (x *roundTrip) fail(status int, message string) {
 	x.line.Header().Set("Content-Type", "application/json")
 	body := x.errorBody(status, message)
 	x.line.WriteHeader(status)
 	_, _ = io.WriteString(x.line, encode(body))
 }
 
-func (x *exchange) awaitClientGone() { <-x.request.Context().Done() }
+func (x *roundTrip) awaitClientGone() { <-x.request.Context().Done() }
 
 // fixture is a local API server, and the settings of a model that uses it.
 type fixture struct {
@@ -97,19 +97,19 @@ type fixture struct {
 	deltas  []string
 	logs    bytes.Buffer
 
-	mu        sync.Mutex
-	exchanges []*exchange
+	mu         sync.Mutex
+	roundTrips []*roundTrip
 }
 
-func serve(t *testing.T, name string, script func(x *exchange)) *fixture {
+func serve(t *testing.T, name string, script func(x *roundTrip)) *fixture {
 	f := &fixture{t: t, request: provider.Request{Messages: []content.Message{{Role: content.User, Text: "hi"}}}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		x := &exchange{line: &line{ResponseWriter: w}, request: r}
+		x := &roundTrip{line: &line{ResponseWriter: w}, request: r}
 		x.speaker = speakers[name](x.line)
 		x.body, _ = io.ReadAll(r.Body)
 		f.mu.Lock()
-		f.exchanges = append(f.exchanges, x)
-		x.number = len(f.exchanges)
+		f.roundTrips = append(f.roundTrips, x)
+		x.number = len(f.roundTrips)
 		f.mu.Unlock()
 		script(x)
 	}))
@@ -161,10 +161,10 @@ func (f *fixture) wantFailure(kind *apicall.Kind, requests int) string {
 	return failure.Cause.Error()
 }
 
-func (f *fixture) seen() []*exchange {
+func (f *fixture) seen() []*roundTrip {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Clone(f.exchanges)
+	return slices.Clone(f.roundTrips)
 }
 
 // answerCalls extends the transcript as the tool loop does, by way of a stored step.

@@ -15,7 +15,7 @@ func TestReadsLlamaServersErrorInsideAStream(t *testing.T) {
 		{"openai", "responses", `data: {"error":` + fault + "}\n\n"},
 		{"anthropic", "", "event: error\ndata: " + fault + "\n\n"},
 	} {
-		f := serve(t, row.provider, func(x *exchange) { x.line.event(row.event) })
+		f := serve(t, row.provider, func(x *roundTrip) { x.line.event(row.event) })
 		f.cfg.API = row.api
 		f.wantFailure(apicall.Overflow, 1)
 	}

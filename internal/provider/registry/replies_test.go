@@ -18,7 +18,7 @@ func TestPassesTextOnAsItArrives(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
 		want := []string{"Hello", " \"wörld\"\n", strings.Repeat("long ", 30000)}
 		received := make(chan struct{}, len(want))
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			x.think("private", "c2ln")
 			for _, delta := range want {
 				x.keepAlive()
@@ -45,7 +45,7 @@ func TestPassesTextOnAsItArrives(t *testing.T) {
 // Every speaker ends with its plain "stop", so calls are found by being there.
 func TestAssemblesParallelCalls(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		reply := serve(t, name, func(x *exchange) {
+		reply := serve(t, name, func(x *roundTrip) {
 			x.call("a", "add", `{"x`, `":1}`)
 			x.call("b", "add", `{"x":`, `"two"}`)
 			x.call("c", "now")
@@ -57,7 +57,7 @@ func TestAssemblesParallelCalls(t *testing.T) {
 
 func TestRepairsIDsAndNames(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		calls := serve(t, name, func(x *exchange) {
+		calls := serve(t, name, func(x *roundTrip) {
 			x.call("", "first", `{}`)
 			x.call("same", "files.read", `{}`)
 			x.call("same", "", `{}`)
@@ -72,7 +72,7 @@ func TestRepairsIDsAndNames(t *testing.T) {
 
 func TestReportsTheTokenLimit(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		reply := serve(t, name, func(x *exchange) { x.text("half"); x.end(atTokenLimit) }).reply()
+		reply := serve(t, name, func(x *roundTrip) { x.text("half"); x.end(atTokenLimit) }).reply()
 		if !reply.Truncated || reply.Message.Text != "half" {
 			t.Errorf("got %+v", reply)
 		}
@@ -82,7 +82,7 @@ func TestReportsTheTokenLimit(t *testing.T) {
 // Gemini and Ollama send arguments as whole JSON values, which cannot be cut.
 func TestKeepsBrokenArgumentsOutOfTheTranscript(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		reply := serve(t, name, func(x *exchange) {
+		reply := serve(t, name, func(x *roundTrip) {
 			x.call("a", "whole", `{"x":1}`)
 			x.call("b", "list", `[1]`)
 			x.call("c", "cut", `{"path":"/ho`)
@@ -96,7 +96,7 @@ func TestKeepsBrokenArgumentsOutOfTheTranscript(t *testing.T) {
 func TestEndsTheRequestWhenTheCallerStops(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
 		gone := make(chan struct{}, 2)
-		f := serve(t, name, func(x *exchange) { x.text("one"); x.awaitClientGone(); gone <- struct{}{} })
+		f := serve(t, name, func(x *roundTrip) { x.text("one"); x.awaitClientGone(); gone <- struct{}{} })
 
 		full := errors.New("the output is full")
 		f.onText = func(string) error { return full }
@@ -117,7 +117,7 @@ func TestEndsTheRequestWhenTheCallerStops(t *testing.T) {
 
 func TestReturnsWhileTheServerHoldsAFinishedStreamOpen(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		reply := serve(t, name, func(x *exchange) { x.answer("done"); x.awaitClientGone() }).reply()
+		reply := serve(t, name, func(x *roundTrip) { x.answer("done"); x.awaitClientGone() }).reply()
 		if reply.Message.Text != "done" || reply.Usage.Output != 7 {
 			t.Errorf("got %+v", reply)
 		}
@@ -127,7 +127,7 @@ func TestReturnsWhileTheServerHoldsAFinishedStreamOpen(t *testing.T) {
 // The trace also shows that requests are made under the call's context.
 func TestReusesConnections(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(x *exchange) { x.answer("done") })
+		f := serve(t, name, func(x *roundTrip) { x.answer("done") })
 		reused := false
 		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused = info.Reused }})
 		// On a loaded machine the end of a body can come too late to wait for.
@@ -144,7 +144,7 @@ func TestReusesConnections(t *testing.T) {
 
 func TestOneModelServesCallsSideBySide(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(x *exchange) { x.answer("done") })
+		f := serve(t, name, func(x *roundTrip) { x.answer("done") })
 		f.cfg.AdditionalParams = object{"generationConfig": object{"topK": 3}}
 		model, err := registry.New(t.Context(), &f.cfg, f.options)
 		if err != nil {

@@ -25,7 +25,7 @@ func TestSendsAWholeTurn(t *testing.T) {
 		"bedrock":    {"thinking": object{"type": "enabled", "budget_tokens": int64(1024)}},
 	}
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			x.think("Two sums.", "c2ln")
 			x.text("Adding.")
 			x.call("a", "add", `{"x":`, `1.5}`)
@@ -47,7 +47,7 @@ func TestSendsAWholeTurn(t *testing.T) {
 func TestGivesClaudeAliasesForArgumentNamesThatItRefuses(t *testing.T) {
 	const alias = "filter_id__c4babcd2"
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			x.call("a", "find", `{"`+alias+`":7,"page.size":{"$top":1}}`)
 			x.end(complete)
 		})
@@ -80,7 +80,7 @@ func TestAddressesAndAuthenticates(t *testing.T) {
 	}
 	eachProvider(t, func(t *testing.T, name string) {
 		for _, path := range []string{"/base", "/base/"} {
-			f := serve(t, name, func(x *exchange) { x.answer("ok") })
+			f := serve(t, name, func(x *roundTrip) { x.answer("ok") })
 			f.cfg.BaseURL += path
 			f.reply()
 			if got := f.seen()[0].request; got.RequestURI != want[name].uri || !strings.HasPrefix(got.Header.Get(want[name].header), want[name].prefix) {
@@ -109,7 +109,7 @@ func TestSendsThoughtsBackInTheirPlaces(t *testing.T) {
 			{"reasoningContent":{"redactedContent":"c2VhbGVk"}},{"toolUse":{"toolUseId":"b","name":"add","input":{}}}]`,
 		},
 	} {
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			x.think("", "one")
 			x.text("\n")
 			x.call("a", "add", `{"":1}`)
@@ -128,7 +128,7 @@ func TestSendsThoughtsBackInTheirPlaces(t *testing.T) {
 // Only the APIs that serve Claude bind reasoning to what came before it.
 func TestDropsReasoningThatTheModelNoLongerAccepts(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			switch {
 			case x.number == 1:
 				x.think("First.", "c2ln")
@@ -169,7 +169,7 @@ func TestSendsGeminiNoIDThatItDidNotGive(t *testing.T) {
 // Bedrock has the strictest rules: turns alternate, no text is blank, and tool blocks need tools.
 func TestMendsATranscript(t *testing.T) {
 	t.Parallel()
-	f := serve(t, "bedrock", func(x *exchange) { x.answer("ok") })
+	f := serve(t, "bedrock", func(x *roundTrip) { x.answer("ok") })
 	f.request.Messages = []content.Message{
 		{Role: content.Assistant, Text: "Welcome."},
 		{Role: content.User, Text: "one"},
@@ -200,7 +200,7 @@ func TestMendsATranscript(t *testing.T) {
 func TestLeavesOutToolSettingsWhenThereAreNoTools(t *testing.T) {
 	t.Parallel()
 	for name, key := range map[string]string{"openai": "parallel_tool_calls", "anthropic": "tool_choice", "gemini": "toolConfig"} {
-		f := serve(t, name, func(x *exchange) { x.answer("ok") })
+		f := serve(t, name, func(x *roundTrip) { x.answer("ok") })
 		f.cfg.AdditionalParams = object{key: true}
 		f.reply()
 		f.wantSent("null", key)

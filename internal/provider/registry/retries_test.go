@@ -17,7 +17,7 @@ import (
 func TestLeavesAnOutageToTheFallback(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
 		failing := func(status int, message string) *fixture {
-			f := serve(t, name, func(x *exchange) { x.fail(status, message) })
+			f := serve(t, name, func(x *roundTrip) { x.fail(status, message) })
 			f.request.HasFallback = true
 			return f
 		}
@@ -30,7 +30,7 @@ func TestLeavesAnOutageToTheFallback(t *testing.T) {
 func TestStartsNoAttemptOnceRetriesAreStopped(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
 		stop := make(chan struct{})
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			if x.number > 1 {
 				x.answer("done")
 				return
@@ -55,7 +55,7 @@ func TestReplacesDeadConnectionsEvenWithAFallback(t *testing.T) {
 			arrived sync.WaitGroup
 		)
 		arrived.Add(pooled)
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			if _, reused := known.LoadOrStore(x.request.RemoteAddr, true); reused {
 				panic(http.ErrAbortHandler)
 			}
@@ -86,7 +86,7 @@ func TestReplacesDeadConnectionsEvenWithAFallback(t *testing.T) {
 
 func TestReportsTheTokensOfAttemptsThatFailed(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(x *exchange) {
+		f := serve(t, name, func(x *roundTrip) {
 			if x.number == 2 {
 				x.text("done")
 			}
@@ -105,7 +105,7 @@ func TestReportsTheTokensOfAttemptsThatFailed(t *testing.T) {
 // Ollama has no filter.
 func TestReportsTheTokensOfAFilteredReply(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		_, err := serve(t, name, func(x *exchange) { x.end(filtered) }).stream(t.Context())
+		_, err := serve(t, name, func(x *roundTrip) { x.end(filtered) }).stream(t.Context())
 		if failure, _ := errors.AsType[*content.Failure](err); failure == nil || failure.Kind != content.Filtered || failure.Usage.Total() != 18 {
 			t.Errorf("got %#v", err)
 		}
@@ -114,7 +114,7 @@ func TestReportsTheTokensOfAFilteredReply(t *testing.T) {
 
 func TestSendsOpaqueDataOnlyToItsSource(t *testing.T) {
 	const reasoning, signature = "Private.", "c2lnbmF0dXJlLTEy"
-	script := func(x *exchange) {
+	script := func(x *roundTrip) {
 		x.think(reasoning, signature)
 		x.call("a", "add", `{}`)
 		x.end(complete)
@@ -153,7 +153,7 @@ func TestSendsOpaqueDataOnlyToItsSource(t *testing.T) {
 
 func TestGivesAnotherModelsCallsIDsThatOpenAITakes(t *testing.T) {
 	t.Parallel()
-	f := serve(t, "openai", func(x *exchange) { x.answer("ok") })
+	f := serve(t, "openai", func(x *roundTrip) { x.answer("ok") })
 	ids := []string{"call_0", "call_0", "functions.add:1", strings.Repeat("x", 41)}
 	for _, id := range ids {
 		call := content.Call{ID: id, Name: "add", Arguments: []byte("{}")}

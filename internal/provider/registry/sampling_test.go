@@ -30,7 +30,7 @@ func TestSendsACallersSettingsAndDemandForACall(t *testing.T) {
 		"bedrock":   {`"topP":0.25`, `"maxTokens":70`, `"toolChoice":{"any":{}}`},
 	}
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(x *exchange) { x.answer("ok") })
+		f := serve(t, name, func(x *roundTrip) { x.answer("ok") })
 		f.cfg.MaxTokens, f.cfg.Temperature = 900, new(0.75)
 		f.request.Sampling = content.Sampling{content.Temperature: 0.5, content.TopP: 0.25, content.MaxTokens: int64(70)}
 		f.request.Tools, f.request.MustCall = []provider.Tool{{Name: "look", Schema: []byte(`{"type":"object","properties":{}}`)}}, true
@@ -59,7 +59,7 @@ func TestNamesTheSettingThatAModelDoesNotTake(t *testing.T) {
 		{"openai", "responses", "m", content.Seed, int64(1), 0},
 		{"openai", "chat", "m", content.Temperature, 0.0, 1},
 	} {
-		f := serve(t, row.provider, func(x *exchange) {
+		f := serve(t, row.provider, func(x *roundTrip) {
 			x.fail(http.StatusBadRequest, "Unsupported value: 'temperature' does not support 0")
 		})
 		f.cfg.API, f.cfg.Model, f.request.Sampling = row.api, row.model, content.Sampling{row.key: row.value}
@@ -72,7 +72,7 @@ func TestNamesTheSettingThatAModelDoesNotTake(t *testing.T) {
 
 func TestMarksARateLimit(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		_, err := serve(t, name, func(x *exchange) { x.fail(http.StatusTooManyRequests, "slow down") }).stream(t.Context())
+		_, err := serve(t, name, func(x *roundTrip) { x.fail(http.StatusTooManyRequests, "slow down") }).stream(t.Context())
 		if failure, ok := errors.AsType[*content.Failure](err); !ok || !failure.Throttled {
 			t.Errorf("got %#v", err)
 		}

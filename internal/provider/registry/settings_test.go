@@ -35,7 +35,7 @@ func TestRefusesSettingsThatItCannotHonour(t *testing.T) {
 
 func TestNewSendsNothing(t *testing.T) {
 	eachProvider(t, func(t *testing.T, name string) {
-		f := serve(t, name, func(*exchange) {})
+		f := serve(t, name, func(*roundTrip) {})
 		if _, err := registry.New(t.Context(), &f.cfg, f.options); err != nil || len(f.seen()) > 0 {
 			t.Errorf("got %v after %d requests", err, len(f.seen()))
 		}
@@ -45,7 +45,7 @@ func TestNewSendsNothing(t *testing.T) {
 func TestGivesAnthropicATokenLimitAndAVersion(t *testing.T) {
 	t.Parallel()
 	for model, want := range map[string]string{"claude-sonnet-4-5": "64000", "claude-3-haiku": "4096", "claude-opus-5": "32000", "other": "8192"} {
-		f := serve(t, "anthropic", func(x *exchange) { x.answer("ok") })
+		f := serve(t, "anthropic", func(x *roundTrip) { x.answer("ok") })
 		f.cfg.Model = model
 		f.reply()
 		f.wantSent(want, "max_tokens")
@@ -68,7 +68,7 @@ func TestGivesGeminiOneThinkingSettingThatItsModelTakes(t *testing.T) {
 		{"gemini-3-flash", "medium", object{"thinkingBudget": 200}, `{"thinkingBudget":200}`},
 		{"gemini-3-flash", "none", object{"thinkingLevel": "LOW"}, `{"thinkingLevel":"LOW"}`},
 	} {
-		f := serve(t, "gemini", func(x *exchange) { x.answer("ok") })
+		f := serve(t, "gemini", func(x *roundTrip) { x.answer("ok") })
 		f.cfg.Model, f.cfg.ReasoningEffort = row.model, row.effort
 		f.cfg.AdditionalParams = object{"generationConfig": object{"thinkingConfig": row.additional}}
 		f.reply()
@@ -77,7 +77,7 @@ func TestGivesGeminiOneThinkingSettingThatItsModelTakes(t *testing.T) {
 }
 
 func TestIgnoresTheEnvironmentOfOtherPrograms(t *testing.T) {
-	elsewhere := serve(t, "openai", func(*exchange) { t.Error("a request followed the environment") })
+	elsewhere := serve(t, "openai", func(*roundTrip) { t.Error("a request followed the environment") })
 	for _, name := range []string{"OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "AWS_ENDPOINT_URL"} {
 		t.Setenv(name, elsewhere.cfg.BaseURL)
 	}
@@ -92,7 +92,7 @@ func TestIgnoresTheEnvironmentOfOtherPrograms(t *testing.T) {
 	t.Setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
 	t.Setenv("AWS_MAX_ATTEMPTS", "5")
 	for name := range speakers {
-		f := serve(t, name, func(x *exchange) { x.fail(500, "Down") })
+		f := serve(t, name, func(x *roundTrip) { x.fail(500, "Down") })
 		f.wantFailure(apicall.Unavailable, attempts)
 		if request := f.seen()[0].request; strings.Contains(request.RequestURI+encode(request.Header), "ambient") {
 			t.Errorf("%s sent %s with %v", name, request.RequestURI, request.Header)
@@ -104,7 +104,7 @@ func TestBedrockUsesItsProfileAndItsOwnEndpointVariable(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "credentials")
 	testkit.WriteFile(t, file, "[work]\naws_access_key_id = AKIDWORK\naws_secret_access_key = s\n")
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", file)
-	f := serve(t, "bedrock", func(x *exchange) { x.answer("ok") })
+	f := serve(t, "bedrock", func(x *roundTrip) { x.answer("ok") })
 	t.Setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", f.cfg.BaseURL)
 	f.cfg.BaseURL, f.cfg.Profile = "", "work"
 	f.reply()
@@ -119,5 +119,5 @@ func TestBedrockWithoutCredentialsFailsAsUnauthorized(t *testing.T) {
 	}
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
-	serve(t, "bedrock", func(*exchange) {}).wantFailure(apicall.Unauthorized, 0)
+	serve(t, "bedrock", func(*roundTrip) {}).wantFailure(apicall.Unauthorized, 0)
 }

@@ -226,8 +226,8 @@ func (p *prompt) claudeRefusal() string {
 }
 
 // serveStrictly runs the script only for a request that the API accepts from this model.
-func serveStrictly(t *testing.T, api, model string, script func(x *exchange, p *prompt)) *fixture {
-	f := serve(t, api, func(x *exchange) {
+func serveStrictly(t *testing.T, api, model string, script func(x *roundTrip, p *prompt)) *fixture {
+	f := serve(t, api, func(x *roundTrip) {
 		p, err := readPrompt(api, model, x.body)
 		if err != nil {
 			x.fail(http.StatusBadRequest, err.Error())

@@ -112,7 +112,7 @@ func TestATeamRunsOnEachAPI(t *testing.T) {
 }
 
 func serveTeam(t *testing.T, api, model string) *fixture {
-	reply := func(x *exchange, signature string) {
+	reply := func(x *roundTrip, signature string) {
 		next := teamReplies[min(x.number, len(teamReplies))-1]
 		x.think("Next.", signature)
 		if next.tool == "" {
@@ -123,9 +123,9 @@ func serveTeam(t *testing.T, api, model string) *fixture {
 		x.end(complete)
 	}
 	if currentModels[api] != "" {
-		return serveStrictly(t, api, model, func(x *exchange, p *prompt) { reply(x, p.signature()) })
+		return serveStrictly(t, api, model, func(x *roundTrip, p *prompt) { reply(x, p.signature()) })
 	}
-	return serve(t, api, func(x *exchange) {
+	return serve(t, api, func(x *roundTrip) {
 		if api == "openai" {
 			x.speaker = responsesSpeaker{openAISpeaker{x.line}}
 		}

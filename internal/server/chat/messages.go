@@ -91,7 +91,8 @@ func readCall(r *wire.Reader) content.Call {
 			call.Name = provider.ReplaceForbidden(tool.Name)
 			call.Name = call.Name[:min(len(call.Name), provider.MaxNameLength)]
 			// A client keeps a call that another model botched, and most APIs refuse one.
-			if arguments = strings.TrimSpace(arguments); strings.HasPrefix(arguments, "{") && json.Valid([]byte(arguments)) {
+			arguments = strings.TrimSpace(arguments)
+			if strings.HasPrefix(arguments, "{") && json.Valid([]byte(arguments)) {
 				call.Arguments = json.RawMessage(arguments)
 			}
 		default:

@@ -56,7 +56,8 @@ func (c *Completion) reportOutages(artifact *a2a.Artifact) {
 
 // Wait returns once the turn has ended, with its error if it did not complete.
 func (c *Completion) Wait(ctx context.Context) (err error) {
-	if c.settled, err = c.Stream.Wait(ctx); err != nil {
+	c.settled, err = c.Stream.Wait(ctx)
+	if err != nil {
 		return err
 	}
 	for _, artifact := range c.settled.Artifacts {
@@ -195,7 +196,8 @@ func (c *Completion) writeArtifact(w *wire.Writer, update *a2a.TaskArtifactUpdat
 		text = "\n" + text
 	}
 	c.sent[id], c.latest = true, id
-	if text = c.cutter.next(text, false); text != "" {
+	text = c.cutter.next(text, false)
+	if text != "" {
 		c.writeDelta(w, text, nil)
 	}
 }

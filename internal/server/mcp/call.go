@@ -17,7 +17,7 @@ type toolCall struct {
 	*Server
 	*message
 	call *gateway.Call
-	x    Exchange
+	x    RoundTrip
 	// taskID is empty until the call has a task.
 	taskID a2a.TaskID
 	// asked is the question that the user was last shown.
@@ -108,7 +108,8 @@ func (c *toolCall) follow(ctx context.Context, stream *gateway.Stream, info *age
 				return err
 			}
 		}
-		if stream, err = c.subscribe(ctx); err != nil {
+		stream, err = c.subscribe(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -33,8 +33,8 @@ const (
 // methods are those that are served. Only they label logs and metrics.
 var methods = []string{methodCall, methodList, methodInitialize, methodCancelled, "server/discover", "ping", "notifications/initialized"}
 
-// Exchange is the HTTP request that carries a message, and its reply.
-type Exchange interface {
+// RoundTrip is the HTTP request that carries a message, and its reply.
+type RoundTrip interface {
 	// Name gives the method for logs and metrics, and the id for the reply.
 	Name(method string, id []byte)
 	// ReleaseBody lets a long wait not hold on to its request. Pass may not follow it.
@@ -79,7 +79,7 @@ func New(g *gateway.Gateway, origin, version string) *Server {
 type callKey struct{}
 
 // Serve answers a body that is valid JSON.
-func (s *Server) Serve(ctx context.Context, call *gateway.Call, header http.Header, body []byte, x Exchange) error {
+func (s *Server) Serve(ctx context.Context, call *gateway.Call, header http.Header, body []byte, x RoundTrip) error {
 	m, wellFormed := readMessage(header, body)
 	if slices.Contains(methods, m.method) {
 		x.Name(m.method, m.id)
@@ -111,7 +111,7 @@ func (s *Server) Serve(ctx context.Context, call *gateway.Call, header http.Head
 	}))
 }
 
-func accept(x Exchange, err error) error {
+func accept(x RoundTrip, err error) error {
 	if err == nil {
 		x.Accept()
 	}

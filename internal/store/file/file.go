@@ -90,9 +90,9 @@ func (s *Store) Claim(ctx context.Context, lease store.Lease, force bool) (*stor
 	return record, s.synced(ctx, err)
 }
 
-// Settle implements store.Quotas.
-func (s *Store) Settle(ctx context.Context, ticket store.Ticket) error {
-	return s.synced(ctx, s.Store.Settle(ctx, ticket))
+// FreeSlot implements store.Quotas.
+func (s *Store) FreeSlot(ctx context.Context, ticket store.Ticket) error {
+	return s.synced(ctx, s.Store.FreeSlot(ctx, ticket))
 }
 
 // Charge implements store.Ledger.

@@ -230,7 +230,7 @@ func TestSlotsOfAnEarlierProcessLapseUnlessHeld(t *testing.T) {
 		for slot := range uint64(3) {
 			testkit.Must(s.Reserve(t.Context(), store.Ticket{Account: "acme", Slot: slot, Nonce: 1}, store.Quota{}))(t)
 		}
-		storetest.Is(t, s.Settle(t.Context(), store.Ticket{Account: "acme"}), nil)
+		storetest.Is(t, s.FreeSlot(t.Context(), store.Ticket{Account: "acme"}), nil)
 		syncs(t, s)
 		s, _ = openOn(t, disk.snapshot(), DiskOptions{})
 		storetest.Equal(t, testkit.Must(s.Usage(t.Context(), "acme"))(t), store.Usage{Turns: 3, Running: 2})

@@ -43,7 +43,10 @@ type stateIndex struct {
 func (x *index) add(e *entry) {
 	if x.trees != nil {
 		x.trees.add(e)
-	} else if x.few = append(x.few, e); len(x.few) > treesAbove {
+		return
+	}
+	x.few = append(x.few, e)
+	if len(x.few) > treesAbove {
 		x.few, x.trees = nil, x.ordered()
 	}
 }

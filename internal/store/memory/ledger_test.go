@@ -20,7 +20,7 @@ func TestOldMonthsAndIdleMetersAreDropped(t *testing.T) {
 			ticket := store.Ticket{Account: store.UserAccount(caller), Nonce: 1}
 			testkit.Must(s.Reserve(t.Context(), ticket, store.Quota{}))(t)
 			testkit.Must(s.Charge(t.Context(), storetest.Charge(caller, store.DayOf(time.Now()))))(t)
-			storetest.Is(t, s.Settle(t.Context(), ticket), nil)
+			storetest.Is(t, s.FreeSlot(t.Context(), ticket), nil)
 		}
 		rows := func() []int { return []int{len(s.tenantMonths.rows), len(s.userMonths.rows), len(s.meters.rows)} }
 		useAs("old")

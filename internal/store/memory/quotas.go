@@ -135,7 +135,7 @@ func (q *quotas) Hold(_ context.Context, account string, slots []uint64) error {
 }
 
 // doubtSlots has every slot lapse at a time unless it is held by then. A crash may have come between a slot and
-// its task's admission, or between the task's end and Settle.
+// its task's admission, or between the task's end and FreeSlot.
 func (q *quotas) doubtSlots(until time.Duration) {
 	q.doubted, q.doubtEnds = map[slotKey]struct{}{}, until
 	for key := range q.slots.rows {
@@ -154,8 +154,8 @@ func (q *quotas) lapseSlots(now time.Duration) {
 	}
 }
 
-// Settle implements store.Quotas.
-func (q *quotas) Settle(_ context.Context, ticket store.Ticket) error {
+// FreeSlot implements store.Quotas.
+func (q *quotas) FreeSlot(_ context.Context, ticket store.Ticket) error {
 	q.quotaMu.Lock()
 	defer q.quotaMu.Unlock()
 	key := slotKey{anyText(ticket.Account), ticket.Slot}

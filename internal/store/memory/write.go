@@ -214,7 +214,7 @@ func (s *Store) tellLocked(parent *entry) {
 	}
 }
 
-// disposeLocked settles the lease after a write, and returns the turn that may now run, if any.
+// disposeLocked keeps or ends the lease after a write, and returns the turn that may now run, if any.
 func (s *Store) disposeLocked(e *entry, w *store.Write) *entry {
 	if w.Then == store.Keep {
 		return nil

@@ -65,7 +65,7 @@ func TestAFullRedisRefusesOnlyWhatWouldGrow(t *testing.T) {
 		storetest.ErrorOf(b.Follow(ctx, running.Key, 0)),
 		storetest.ErrorOf(b.Earlier(ctx, running.Key, 1)),
 		storetest.ErrorOf(a.Reserve(ctx, ticket, store.Quota{PerMinute: 1})),
-		a.Hold(ctx, alice.Tenant, []uint64{1}), a.Settle(ctx, ticket), a.Refund(ctx, ticket),
+		a.Hold(ctx, alice.Tenant, []uint64{1}), a.FreeSlot(ctx, ticket), a.Refund(ctx, ticket),
 		storetest.ErrorOf(a.Charge(ctx, storetest.Charge(alice, store.DayOf(time.Now())))), a.AnonymizeUsage(ctx, store.Scope{Caller: alice}),
 		a.SaveHook(ctx, hook, time.Hour, true), a.WakeHooks(ctx, running.Key),
 	} {

@@ -131,7 +131,8 @@ func TestConcurrentScriptsShareAConnection(t *testing.T) {
 	if opened := count("total_connections_received") - connections; opened > 1 { // upkeep may have needed its own
 		t.Errorf("%d scripts opened %d connections", callers, opened)
 	}
-	if reads = count("total_reads_processed") - reads; reads > callers/2 {
+	reads = count("total_reads_processed") - reads
+	if reads > callers/2 {
 		t.Errorf("%d scripts took Redis %d reads", callers, reads)
 	}
 }

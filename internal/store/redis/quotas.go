@@ -48,9 +48,9 @@ func (s *Store) Hold(ctx context.Context, account string, slots []uint64) error 
 	return errors.Join(errs...)
 }
 
-// Settle implements store.Quotas.
-func (s *Store) Settle(ctx context.Context, ticket store.Ticket) error {
-	_, err := s.meter(ctx, writing(store.TenantOf(ticket.Account), 0), ticket.Account, "settle", ticket.Slot)
+// FreeSlot implements store.Quotas.
+func (s *Store) FreeSlot(ctx context.Context, ticket store.Ticket) error {
+	_, err := s.meter(ctx, writing(store.TenantOf(ticket.Account), 0), ticket.Account, "free_slot", ticket.Slot)
 	return err
 }
 

@@ -134,7 +134,8 @@ func (s *Store) Earlier(ctx context.Context, key task.Key, before int) ([]*store
 	}
 	records := make([]*store.Record, len(reply))
 	for i := range records {
-		if records[i], err = reply.row(i).record(key.Caller); err != nil {
+		records[i], err = reply.row(i).record(key.Caller)
+		if err != nil {
 			return nil, err
 		}
 	}

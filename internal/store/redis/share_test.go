@@ -76,7 +76,8 @@ func fill(t *testing.T, more filler, replicas ...storetest.Replica) {
 				var err error
 				for i := 0; err == nil && i < 50_000; i++ {
 					message := storetest.Message(hog, string(task.NewID(0)), "m")
-					if _, err = r.Admit(t.Context(), message); err == nil {
+					_, err = r.Admit(t.Context(), message)
+					if err == nil {
 						err = more(t, r, r.Start(message)) // a repeat needs no room
 					}
 				}

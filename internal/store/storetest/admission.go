@@ -52,7 +52,8 @@ var admissionTests = map[string]func(t *testing.T, a, b Replica){
 			group.Go(func() {
 				message := Message(Alice, "chat", "m")
 				admitted, err := []Replica{a, b}[i%2].Admit(t.Context(), message)
-				if leadsTo[i] = admitted.Seen; err == nil && admitted.Seen == "" {
+				leadsTo[i] = admitted.Seen
+				if err == nil && admitted.Seen == "" {
 					leadsTo[i] = message.ID
 				}
 			})

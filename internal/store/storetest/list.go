@@ -72,12 +72,14 @@ func checkPages(t *testing.T, r Replica, query store.Query, want []*store.Record
 	t.Helper()
 	for total := len(want); ; {
 		expected := &store.Page{Total: total, Records: want[:min(query.Limit, len(want))]}
-		if want = want[len(expected.Records):]; len(want) > 0 {
+		want = want[len(expected.Records):]
+		if len(want) > 0 {
 			last := expected.Records[query.Limit-1]
 			expected.Next = store.Position{At: last.At, ID: last.ID}
 		}
 		Equal(t, r.Page(query), expected)
-		if query.After = expected.Next; len(want) == 0 {
+		query.After = expected.Next
+		if len(want) == 0 {
 			return
 		}
 	}

@@ -46,13 +46,13 @@ var quotaTests = map[string]func(*testing.T, store.Store, store.Store){
 		}
 		Equal(t, usage(t, a, "another"), store.Usage{})
 	},
-	"settling frees a slot and not the minute": func(t *testing.T, a, b store.Store) {
+	"freeing a slot leaves the minute counted": func(t *testing.T, a, b store.Store) {
 		quota, first, second := store.Quota{PerMinute: 2, Concurrent: 1}, ticket("acme", 1), ticket("acme", 2)
 		Equal(t, reserve(t, a, first, quota), store.Denial{})
 		Equal(t, reserve(t, b, second, quota), store.Denial{Limit: store.ConcurrencyLimit})
-		Is(t, b.Settle(t.Context(), ticket("acme", 1)), nil)
+		Is(t, b.FreeSlot(t.Context(), ticket("acme", 1)), nil)
 		Equal(t, reserve(t, b, second, quota), store.Denial{})
-		Is(t, b.Settle(t.Context(), second), nil)
+		Is(t, b.FreeSlot(t.Context(), second), nil)
 		Is(t, b.Hold(t.Context(), "acme", []uint64{second.Slot}), nil) // it comes too late, and revives nothing
 		denial := reserve(t, a, ticket("acme", 3), quota)
 		Equal(t, denial.Limit == store.RateLimit && denial.RetryAfter > 0 && denial.RetryAfter <= store.RateWindow+time.Second, true)
@@ -71,7 +71,7 @@ var quotaTests = map[string]func(*testing.T, store.Store, store.Store){
 
 		Equal(t, reserve(t, a, first, quota), store.Denial{})
 		Equal(t, reserve(t, b, retry, quota), store.Denial{})
-		Is(t, a.Settle(t.Context(), first), nil)
+		Is(t, a.FreeSlot(t.Context(), first), nil)
 		Is(t, b.Refund(t.Context(), retry), nil)
 		Equal(t, usage(t, a, "acme"), store.Usage{Turns: 1})
 	},

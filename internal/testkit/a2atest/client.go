@@ -38,7 +38,8 @@ type Client struct {
 
 // With returns a client that also sends this header.
 func (c Client) With(name, value string) Client {
-	if c.Header = c.Header.Clone(); c.Header == nil {
+	c.Header = c.Header.Clone()
+	if c.Header == nil {
 		c.Header = http.Header{}
 	}
 	c.Header.Set(name, value)

@@ -62,7 +62,8 @@ func streamOverGRPC[In any](t testing.TB, c Client, method func(a2aclient.Transp
 	}
 	read := func() (Frame, error) {
 		event, err, more := first, error(nil), true
-		if first = nil; event == nil {
+		first = nil
+		if event == nil {
 			event, err, more = next()
 		}
 		if !more {

@@ -40,7 +40,8 @@ func (c Client) stream(t testing.TB, op operation) (*Stream, *Error) {
 		return nil, refusal
 	}
 	if response.Header.Get("Content-Type") != "text/event-stream" {
-		if _, refusal = c.result(response); refusal == nil {
+		_, refusal = c.result(response)
+		if refusal == nil {
 			refusal = broken(errors.New("the reply is not a stream"))
 		}
 		return nil, refusal
@@ -66,7 +67,8 @@ func (c Client) stream(t testing.TB, op operation) (*Stream, *Error) {
 				frame.ID = value
 			case "data":
 				var refusal *Error
-				if frame.Data, refusal = c.Unwrap(response, []byte(value)); refusal != nil {
+				frame.Data, refusal = c.Unwrap(response, []byte(value))
+				if refusal != nil {
 					return frame, refusal
 				}
 				frame.Event, err = c.event(frame.Data)

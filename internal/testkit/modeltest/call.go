@@ -109,7 +109,8 @@ func (c *Call) Wait(release <-chan struct{}) bool {
 }
 
 func (c *Call) delta(delta object) {
-	if c.deltas++; c.deltas == 1 {
+	c.deltas++
+	if c.deltas == 1 {
 		delta["role"] = "assistant"
 	}
 	c.chunk(object{"choices": []object{{"index": 0, "delta": delta, "finish_reason": nil}}})

@@ -59,7 +59,7 @@ func (r *request) room(ctx context.Context) room {
 	return func(size int) error { return r.meter.Hold(ctx, r.weight(size)) }
 }
 
-// conn makes requests of one server. It is safe for concurrent use once the version is settled.
+// conn makes requests of one server. It is safe for concurrent use once the version is agreed.
 type conn struct {
 	pool      *Pool
 	transport transport

@@ -88,7 +88,8 @@ func (o *origin) follow(ctx context.Context, method string, target *url.URL, hea
 		}
 		discard(response)
 		location := response.Header.Get("Location")
-		if target, err = target.Parse(location); err != nil || location == "" {
+		target, err = target.Parse(location)
+		if err != nil || location == "" {
 			return nil, fmt.Errorf("%w: it redirects to no valid address", errNotSent)
 		}
 	}

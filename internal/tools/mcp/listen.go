@@ -22,7 +22,7 @@ func (s *session) notified(method string) {
 	case "notifications/tools/list_changed":
 		s.changes.Add(1)
 	case "notifications/subscriptions/acknowledged":
-		s.settleListening()
+		s.markListening()
 	}
 }
 
@@ -48,7 +48,7 @@ func (s *session) listen() {
 }
 
 func (s *session) subscribe() {
-	defer s.settleListening()
+	defer s.markListening()
 	params, _ := json.Marshal(&sdk.SubscriptionsListenParams{ // it holds only strings and flags
 		Meta: s.conn.meta(context.Background()), Notifications: &sdk.NotificationSubscriptions{ToolsListChanged: true},
 	})
@@ -58,7 +58,7 @@ func (s *session) subscribe() {
 
 // followStream reads the stream that belongs to no request. A server or proxy may end it at any time.
 func (s *session) followStream(t *streamable) {
-	defer s.settleListening()
+	defer s.markListening()
 	stream := eventStream{limit: t.maxFrameBytes, room: func(int) error { return errUnasked }}
 	for brief := 0; brief < reopenings; brief++ {
 		r := &request{version: s.conn.version, header: *s.header.Load()}
@@ -66,7 +66,7 @@ func (s *session) followStream(t *streamable) {
 		if err != nil {
 			return
 		}
-		s.settleListening()
+		s.markListening()
 		opened := time.Now()
 		_ = stream.read(response.Body, func(name string, data *frame) bool {
 			if isMessage(name) {

@@ -144,7 +144,8 @@ func (s *session) everyTool() iter.Seq2[*sdk.Tool, error] {
 					return
 				}
 			}
-			if cursor = page.NextCursor; cursor == "" {
+			cursor = page.NextCursor
+			if cursor == "" {
 				return
 			}
 		}

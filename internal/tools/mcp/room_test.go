@@ -30,7 +30,8 @@ func occupy(t *testing.T, source tools.Source, tenant string) (turns []*turn) {
 		request := of(tenant, len(turns))
 		probe, end := context.WithCancel(t.Context())
 		_, err := source.Tools(probe, request)
-		if end(); err != nil {
+		end()
+		if err != nil {
 			return turns
 		}
 		started := startTurn(t, source, request)

@@ -53,8 +53,8 @@ type session struct {
 	token string
 
 	// listening is closed once the server has agreed or refused to send notifications.
-	listening       chan struct{}
-	settleListening func()
+	listening     chan struct{}
+	markListening func()
 
 	listing atomic.Pointer[listing]
 	// changes counts the reasons that there have been to distrust a listing.
@@ -70,7 +70,7 @@ func newSession(source *source, key sessionKey, header http.Header) *session {
 	}
 	s.header.Store(&header)
 	s.life, s.end = context.WithCancelCause(context.Background())
-	s.settleListening = sync.OnceFunc(func() { close(s.listening) })
+	s.markListening = sync.OnceFunc(func() { close(s.listening) })
 	return s
 }
 
@@ -82,7 +82,8 @@ func (s *session) start(turn context.Context) {
 	deadline := time.AfterFunc(openTimeout, func() { s.end(errTimeout) })
 	defer deadline.Stop()
 
-	if s.openErr = s.open(ctx); s.openErr != nil {
+	s.openErr = s.open(ctx)
+	if s.openErr != nil {
 		s.end(s.openErr)
 		s.source.pool.retire(s)
 	}
@@ -113,7 +114,8 @@ func (s *session) deleteOnServer() {
 }
 
 func (s *session) open(ctx context.Context) (err error) {
-	if s.conn.transport, err = s.connect(); err != nil {
+	s.conn.transport, err = s.connect()
+	if err != nil {
 		return err
 	}
 	if err := s.negotiate(ctx); err != nil {
@@ -140,7 +142,7 @@ func (s *session) connect() (transport, error) {
 	}
 }
 
-// negotiate settles the protocol. The SDK starts with the newest one's server/discover, and falls back to
+// negotiate agrees on the protocol. The SDK starts with the newest one's server/discover, and falls back to
 // initialize. Most older servers refuse that request cleanly on streamable HTTP, but on the other
 // transports they may exit or never answer, so there initialize goes first.
 func (s *session) negotiate(ctx context.Context) error {

@@ -32,7 +32,8 @@ func (s *session) connectSSE(o *origin) (transport, error) {
 				d.receive(data)
 			} else if endpoint == nil && name == "endpoint" {
 				var err error
-				if endpoint, err = o.url.Parse(string(bytes.TrimSpace(data.data))); err != nil {
+				endpoint, err = o.url.Parse(string(bytes.TrimSpace(data.data)))
+				if err != nil {
 					s.end(fmt.Errorf("%w: its endpoint is not an address", errUnreadable))
 					return false
 				}

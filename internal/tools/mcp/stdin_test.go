@@ -51,7 +51,8 @@ func TestCallThatIsGivenUpLeavesABusyChildAlone(t *testing.T) {
 			}
 			cancel()
 		}
-		if lines.Scan(); lines.Text() != "begun" || input.session.life.Err() != nil {
+		lines.Scan()
+		if lines.Text() != "begun" || input.session.life.Err() != nil {
 			t.Errorf("the child read %q, and its session ended with %v", lines.Text(), context.Cause(input.session.life))
 		}
 	})

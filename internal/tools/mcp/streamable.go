@@ -142,7 +142,8 @@ func (t *streamable) readEvents(ctx context.Context, body *responseBody, r *requ
 			if refusal, ok := errors.AsType[*statusError](err); ok && refusal.status < http.StatusInternalServerError {
 				return errBroken
 			}
-			if reopened = err == nil; reopened {
+			reopened = err == nil
+			if reopened {
 				_ = body.Close()
 				*body = responseBody{ReadCloser: response.Body}
 			}

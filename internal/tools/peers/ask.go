@@ -21,8 +21,8 @@ var outputModes = append([]string{content.PlainText, content.JSON}, content.Medi
 // ask sends a peer one message, unless the call has a task there already, and returns the settled task.
 func ask(ctx context.Context, client *peer.Client, invocation tools.Invocation, message *a2a.Message) (*a2a.Task, error) {
 	answer := &collector{named: make(chan struct{}), onLink: invocation.Linked}
-	exchange := client.Exchange(invocation.Request, linkOf(invocation), answer)
-	answer.Collector = client.NewCollector(func(bytes int) error { return exchange.Keep(ctx, bytes) })
+	dispatch := client.NewDispatch(invocation.Request, linkOf(invocation), answer)
+	answer.Collector = client.NewCollector(func(bytes int) error { return dispatch.Keep(ctx, bytes) })
 	// A 0.3 peer's task can be canceled only by the id in its first event, which may be on its way.
 	listening, hangUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer hangUp(nil)
@@ -37,22 +37,22 @@ func ask(ctx context.Context, client *peer.Client, invocation tools.Invocation, 
 	var err error
 	if invocation.Link != nil {
 		answer.linked = true
-		outcome, err = exchange.Attach(ctx)
+		outcome, err = dispatch.Attach(ctx)
 	} else {
-		outcome, err = exchange.Send(ctx, listening, &a2a.SendMessageRequest{
+		outcome, err = dispatch.Send(ctx, listening, &a2a.SendMessageRequest{
 			Message: message, Config: &a2a.SendMessageConfig{AcceptedOutputModes: outputModes},
 		})
 	}
 	// Unless another replica takes the call up, a task that it leaves unfinished has no reader.
 	unfinished := !outcome.State.Terminal() && (answer.linked || ctx.Err() != nil)
 	if unfinished && !errors.Is(context.Cause(ctx), task.ErrAbandoned) {
-		go exchange.Cancel(ctx)
+		go dispatch.Cancel(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	settled := answer.Settled(outcome)
-	settled.ContextID = exchange.ContextID()
+	settled.ContextID = dispatch.ContextID()
 	return settled, nil
 }
 

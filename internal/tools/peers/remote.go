@@ -64,7 +64,7 @@ func (r *remote) Find(ctx context.Context, invocation tools.Invocation) *task.Pe
 	if message == nil {
 		return nil
 	}
-	if id := r.client.Exchange(invocation.Request, peer.Link{}, nil).Find(ctx, message); id != "" {
+	if id := r.client.NewDispatch(invocation.Request, peer.Link{}, nil).Find(ctx, message); id != "" {
 		return &task.PeerTask{TaskID: id, ContextID: message.ContextID}
 	}
 	return nil
@@ -74,7 +74,7 @@ func (r *remote) Cancel(ctx context.Context, invocation tools.Invocation) {
 	if invocation.Link == nil {
 		invocation.Link = r.Find(ctx, invocation)
 	}
-	r.client.Exchange(invocation.Request, linkOf(invocation), nil).Cancel(ctx)
+	r.client.NewDispatch(invocation.Request, linkOf(invocation), nil).Cancel(ctx)
 }
 
 func linkOf(invocation tools.Invocation) peer.Link {

@@ -110,7 +110,7 @@ function actions.hold(...)
   return {}
 end
 
-function actions.settle(slot)
+function actions.free_slot(slot)
   free(slot)
   call('ZREMRANGEBYSCORE', ended, '-inf', now_ms)
   call('ZADD', ended, now_ms + lease_ttl, slot)

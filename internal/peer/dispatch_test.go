@@ -97,9 +97,9 @@ func TestACancelFindsTheTaskOfABlockingSendOnceItIsListed(t *testing.T) {
 		return `{"tasks":[{"id":"theirs","status":{"state":2},"history":[{"messageId":"` + messageID + `"}]}]}`
 	}
 	peer := startScripted(t, map[string][]string{"ListTasks": {`{}`, listing("another"), listing("m")}, "CancelTask": {`{}`}})
-	exchange := newClient(t, config.Peer{URL: peer.url}, Options{}).Exchange(&task.Request{}, Link{}, nil)
-	exchange.sent = &a2a.Message{ID: "m"}
-	exchange.Cancel(t.Context())
+	dispatch := newClient(t, config.Peer{URL: peer.url}, Options{}).NewDispatch(&task.Request{}, Link{}, nil)
+	dispatch.sent = &a2a.Message{ID: "m"}
+	dispatch.Cancel(t.Context())
 	if diff := cmp.Diff([]string{"ListTasks", "ListTasks", "ListTasks", "CancelTask"}, peer.calls()); diff != "" {
 		t.Error(diff)
 	}

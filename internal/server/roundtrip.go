@@ -18,8 +18,8 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// exchange is one request and its reply.
-type exchange struct {
+// roundTrip is one request and its reply.
+type roundTrip struct {
 	*gin.Context
 	server  *Server
 	ctx     context.Context
@@ -46,7 +46,7 @@ type exchange struct {
 
 func (s *Server) serve(c *gin.Context, route *Route) {
 	began := time.Now()
-	x := &exchange{Context: c, server: s, ctx: c.Request.Context(), binding: route.binding, method: route.name}
+	x := &roundTrip{Context: c, server: s, ctx: c.Request.Context(), binding: route.binding, method: route.name}
 	x.call.RepliesInJSON = x.binding != bindingGRPC
 	if x.binding == bindingLegacy {
 		x.dialect = wire.V03
@@ -67,7 +67,7 @@ func (s *Server) serve(c *gin.Context, route *Route) {
 	runtime.Gosched() // so that net/http sends concurrent replies back to back, on code that is cached
 }
 
-func (x *exchange) handle(route *Route) (err error) {
+func (x *roundTrip) handle(route *Route) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
@@ -88,7 +88,7 @@ func (x *exchange) handle(route *Route) (err error) {
 	return route.handle(x)
 }
 
-func (x *exchange) identify(action tenancy.Action) error {
+func (x *roundTrip) identify(action tenancy.Action) error {
 	if err := x.server.identify(x.ctx, x.Request, action, &x.call); err != nil || action != tenancy.Use {
 		return err
 	}
@@ -104,7 +104,7 @@ func (x *exchange) identify(action tenancy.Action) error {
 }
 
 // followsSpec tells the specification's routes from Aura's, whose clients expect an immediate reply and both copies of an answer.
-func (x *exchange) followsSpec() bool {
+func (x *roundTrip) followsSpec() bool {
 	return x.call.AgentInPath || x.binding == bindingGRPC || x.server.Settings.StrictSpec
 }
 
@@ -120,7 +120,8 @@ func (s *Server) report(ctx context.Context, b binding, method string, call *gat
 	var details []any
 	if err != nil {
 		fault, shown := wire.Classify(err)
-		switch outcome = fault.Reason; {
+		outcome = fault.Reason
+		switch {
 		case errors.Is(err, errGone), errors.Is(err, context.Canceled):
 			outcome = "CALLER_GONE"
 		case fault == wire.Internal:
