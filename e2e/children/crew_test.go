@@ -99,10 +99,7 @@ func (c *crew) awaitRun(t *testing.T, tool, text string) {
 	testkit.Eventually(t, tool+" runs for "+text, func() bool { return c.runs(tool, text) > 0 })
 }
 
-type replica struct {
-	a2atest.Client
-	server *testkit.Server
-}
+type replica struct{ a2atest.Gateway }
 
 func (c *crew) start(t *testing.T, args ...string) replica {
 	return c.startWith(t, map[string]string{}, args...)
@@ -112,21 +109,20 @@ func (c *crew) startWith(t *testing.T, files map[string]string, args ...string) 
 	for name, file := range c.agents {
 		files["agents/"+name+".toml"] = file
 	}
-	server := testkit.Start(t, testkit.Options{
-		Files: files, Env: c.env, Args: append([]string{"--enable-a2a", "--config", "agents", "--default-agent", "lead", "--drain-delay-secs", "0"}, args...),
-	})
-	return replica{a2atest.Client{URL: server.URL, Binding: a2atest.RPC}, server}
+	return replica{a2atest.Start(t, testkit.Options{
+		Files: files, Env: c.env, Args: append([]string{"--config", "agents", "--default-agent", "lead", "--drain-delay-secs", "0"}, args...),
+	})}
 }
 
 func (r replica) kill(t *testing.T) {
-	r.server.Signal(syscall.SIGKILL)
-	r.server.Wait(t)
+	r.Server.Signal(syscall.SIGKILL)
+	r.Server.Wait(t)
 }
 
 func (r replica) drain(t *testing.T) {
 	t.Helper()
-	r.server.Signal(syscall.SIGTERM)
-	r.server.AwaitLog(t, regexp.MustCompile("no longer admitting"))
+	r.Server.Signal(syscall.SIGTERM)
+	r.Server.AwaitLog(t, regexp.MustCompile("no longer admitting"))
 }
 
 // ask spells a call that passes a whole prompt on to another agent.

@@ -67,7 +67,7 @@ func TestATreeMovesWholeWhenItsReplicaLeaves(t *testing.T) {
 	c.awaitRun(t, "gate", "far")
 	old.drain(t)
 	c.open("near")
-	storetest.Equal(t, old.server.Wait(t), 0) // it does not wait for the peer
+	storetest.Equal(t, old.Server.Wait(t), 0) // it does not wait for the peer
 	c.open("far")
 
 	a2atest.WantAnswer(t, heir.Await(t, local.ID), "passed near | wrote a | passed near | wrote b | passed near | wrote c")

@@ -24,9 +24,9 @@ func TestAnApprovalRunsNothingForADelegateThatIsNoLongerGranted(t *testing.T) {
 	root := a.Send(t, a2atest.Text(ask("kid", "delete_note revoked")))
 	wantQuestion(t, root, "revoked")
 
-	testkit.WriteFile(t, filepath.Join(r.server.Dir, "tenants.toml"), strings.Replace(tenants, ", 'kid'", "", 1))
-	r.server.Signal(syscall.SIGHUP)
-	r.server.AwaitLog(t, regexp.MustCompile("reloaded.*tenants"))
+	testkit.WriteFile(t, filepath.Join(r.Server.Dir, "tenants.toml"), strings.Replace(tenants, ", 'kid'", "", 1))
+	r.Server.Signal(syscall.SIGHUP)
+	r.Server.AwaitLog(t, regexp.MustCompile("reloaded.*tenants"))
 	a2atest.WantAnswer(t, a.Send(t, reply(root, a2a.NewTextPart("approve"))), toolError+"The agent's task was canceled.")
 	storetest.Equal(t, c.runs("delete_note", "revoked"), 0)
 }

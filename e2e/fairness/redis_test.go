@@ -130,13 +130,15 @@ func TestCancelsAndDenialsPassAtMaxmemory(t *testing.T) {
 
 	r.wantReady(t)
 	_, refusal := r.calm.TrySend(t, a2atest.Waiting(a2atest.Text("hi")))
-	storetest.Equal(t, refusal != nil && refusal.Status == http.StatusTooManyRequests, true)
+	if refusal == nil || refusal.Status != http.StatusTooManyRequests {
+		t.Errorf("got the refusal %v, want status 429", refusal)
+	}
 	a2atest.WantState(t, r.hog.Cancel(t, abandoned.ID), a2a.TaskStateCanceled)
 	denial := a2atest.Text("deny")
 	denial.TaskID = denied.ID
-	storetest.Equal(t, r.hog.Send(t, denial).Status.State.Terminal(), true)
+	testkit.OneOf(t, r.hog.Send(t, denial).Status.State, a2a.TaskStateCompleted, a2a.TaskStateFailed)
 	_, _ = r.hog.TryCancel(t, running.ID) // it may have failed already, on a write
-	storetest.Equal(t, r.hog.Get(t, running.ID).Status.State.Terminal(), true)
+	testkit.OneOf(t, r.hog.Get(t, running.ID).Status.State, a2a.TaskStateCompleted, a2a.TaskStateCanceled, a2a.TaskStateFailed)
 
 	server.Do(t, "config", "set", "maxmemory", 0)
 	testkit.Eventually(t, "sends are served again", func() bool {

@@ -56,10 +56,7 @@ func message(contextID, text string, parts ...*a2a.Part) *a2a.Message {
 	return m
 }
 
-type gateway struct {
-	a2atest.Client
-	server *testkit.Server
-}
+type gateway struct{ a2atest.Gateway }
 
 func start(t *testing.T, config string, args ...string) gateway {
 	t.Helper()
@@ -68,8 +65,7 @@ func start(t *testing.T, config string, args ...string) gateway {
 
 func startWith(t *testing.T, files map[string]string, args ...string) gateway {
 	t.Helper()
-	server := testkit.Start(t, testkit.Options{Files: files, Args: append([]string{"--enable-a2a", "--enable-grpc"}, args...)})
-	return gateway{a2atest.Client{URL: server.URL, Binding: a2atest.RPC}, server}
+	return gateway{a2atest.Start(t, testkit.Options{Files: files, Args: append([]string{"--enable-grpc"}, args...)})}
 }
 
 func onRedis(t *testing.T) []string {

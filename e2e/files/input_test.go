@@ -172,7 +172,7 @@ func TestAnAcceptedFileOutlivesItsReplica(t *testing.T) {
 	first.Start(t, message("c", "Hold."))
 	model.Await(t, 1)
 	queued := first.Start(t, message("c", "Look.", file("graph.png", "image/png", png(100))))
-	first.server.Signal(syscall.SIGKILL)
+	first.Server.Signal(syscall.SIGKILL)
 	testkit.Same(t, answerOf(t, start(t, config, args...).Await(t, queued.ID)), "Seen: "+dataURL("image/png", png(100)))
 }
 

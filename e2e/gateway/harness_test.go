@@ -37,9 +37,9 @@ func start(t *testing.T, options testkit.Options) *fixture {
 
 func (f *fixture) launch(t *testing.T, options testkit.Options) {
 	t.Helper()
-	options.Args = append([]string{"--enable-a2a", "--enable-grpc"}, options.Args...)
-	f.server = testkit.Start(t, options)
-	f.Client = a2atest.Client{URL: f.server.URL, Binding: a2atest.RPC}
+	options.Args = append([]string{"--enable-grpc"}, options.Args...)
+	g := a2atest.Start(t, options)
+	f.server, f.Client = g.Server, g.Client
 }
 
 func startDemo(t *testing.T, args ...string) *fixture {

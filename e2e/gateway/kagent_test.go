@@ -137,7 +137,7 @@ func TestKagentSeesTheAnswerOnce(t *testing.T) {
 	a2atest.WantAnswer(t, invoked, "once")
 	wantEqual(t, "artifacts", len(invoked.Artifacts), 1)
 	for _, frame := range c.On(a2atest.RPC).With("A2A-Version", "1.0").Stream(t, a2atest.Text("plain")).Rest(t) {
-		wantEqual(t, "kagent's fields on another binding", strings.Contains(string(frame.Data), "kagent"), false)
+		testkit.Lacks(t, string(frame.Data), "kagent")
 	}
 }
 

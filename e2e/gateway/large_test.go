@@ -59,15 +59,15 @@ func TestALongAnswerArrivesWhole(t *testing.T) {
 	text := strings.Repeat(`é"`, 100_000)
 	for _, binding := range a2atest.HTTP {
 		c := f.On(binding)
-		wantEqual(t, "an answer", task.Answer(c.Send(t, a2atest.Text(text))) == text, true)
+		testkit.SameText(t, task.Answer(c.Send(t, a2atest.Text(text))), text)
 		stream := c.Stream(t, a2atest.Text(text))
 		id := stream.Task(t).ID
 		stream.Until(t, text)
 		stream.Rest(t)
-		wantEqual(t, "a stored answer", task.Answer(c.Get(t, id)) == text, true)
+		testkit.SameText(t, task.Answer(c.Get(t, id)), text)
 	}
 	reply := wantStatus(t, f.Client, "POST", chatPath, chat(text, ""), 200)
-	wantEqual(t, "a completion", at(t, reply, "choices.0.message.content") == text, true)
+	testkit.SameText(t, fmt.Sprint(at(t, reply, "choices.0.message.content")), text)
 }
 
 func TestAClientThatSendsItsWholeBodyBeforeReadingGetsTheRefusal(t *testing.T) {

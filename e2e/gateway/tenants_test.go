@@ -54,7 +54,7 @@ func TestNothingCrossesBetweenCallers(t *testing.T) {
 			for _, me := range callers {
 				for _, other := range callers {
 					for _, listed := range me.List(t, &a2a.ListTasksRequest{PageToken: other.pageToken}).Tasks {
-						wantEqual(t, "a listed task is mine", listed.ID == me.done || listed.ID == me.held, true)
+						testkit.OneOf(t, listed.ID, me.done, me.held)
 					}
 					if me != other {
 						wantUnreachable(t, me.Client, other.done, contextID)

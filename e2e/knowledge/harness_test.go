@@ -29,9 +29,8 @@ type gateway struct {
 
 func start(t *testing.T, options testkit.Options) gateway {
 	t.Helper()
-	options.Args = append(options.Args, "--enable-a2a")
-	server := testkit.Start(t, options)
-	return gateway{server, a2atest.Client{URL: server.URL, Binding: a2atest.RPC}}
+	g := a2atest.Start(t, options)
+	return gateway{g.Server, g.Client}
 }
 
 func (g gateway) ask(t *testing.T, prompt string) string {

@@ -42,7 +42,9 @@ func TestAnAttachedLogIsCutToTheRealWindow(t *testing.T) {
 		log := &a2a.Part{Filename: "app.log", Content: a2a.Raw(logPage(1, 16_000) + clueLine)}
 		task := m.startAgent(t, `input_modes = ["text/*"]`).Send(t, a2a.NewMessage(a2a.MessageRoleUser, log))
 		a2atest.WantAnswer(t, task, tinymodel.Finding)
-		same(t, "whether the first request was refused", m.seen()[0].refused(), true)
+		if first := m.seen()[0]; !first.refused() {
+			t.Errorf("the first request was not refused: %s", first)
+		}
 		wantSent(t, m.last(), "app.log", "[scratchpad: output saved to")
 	})
 }

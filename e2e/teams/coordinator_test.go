@@ -32,7 +32,7 @@ func TestCoordinatorAnswersOrAsksWithoutAPlan(t *testing.T) {
 		t.Errorf("the prompt has no time: %s", first.Prompt())
 	}
 	_, models := g.Fetch(t, "GET", "/v1/models", "")
-	lacks(t, models, "reader")
+	testkit.Lacks(t, models, "reader")
 }
 
 func TestOnlyTheFirstRoutingCallCounts(t *testing.T) {
@@ -133,7 +133,7 @@ func TestLongResultsAndEarlierRunsCanBeRead(t *testing.T) {
 	testkit.Contains(t, answer, "Summary:\nin short", file)
 	dependant := g.callsOf("You think.")
 	testkit.Contains(t, dependant[0].Prompt(), "word word", file)
-	lacks(t, answer+dependant[0].Prompt(), "THE END")
+	testkit.Lacks(t, answer+dependant[0].Prompt(), "THE END")
 	testkit.Contains(t, dependant[1].ToolResults()[0], `"found":true`, "THE END")
 	a2atest.WantAnswer(t, g.Get(t, planIn(t, done.Artifacts...).Tasks[0].TaskID), long)
 
@@ -170,7 +170,7 @@ func TestHowMuchOfTheToolsTheCoordinatorSees(t *testing.T) {
 
 	none := start(t, setup{orchestration: "tools_in_planning = 'none'"})
 	_, answer := none.ask(t, "list_tools {}", use("inspect_tool_params", object{"tool_name": "large"}))
-	lacks(t, none.model.Calls()[0].Messages[0].Content, "echo")
+	testkit.Lacks(t, none.model.Calls()[0].Messages[0].Content, "echo")
 	testkit.Contains(t, answer, `"name":"write_note"`, `"workers":["writer"]`, `"times":{"type":"integer"}`)
 }
 

@@ -210,12 +210,3 @@ func (g *team) awaitStates(t *testing.T, id a2a.TaskID, states string) {
 	t.Helper()
 	testkit.Eventually(t, "the plan is "+states, func() bool { return planIn(t, g.Get(t, id).Artifacts...).states() == states })
 }
-
-func lacks(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if strings.Contains(text, phrase) {
-			t.Errorf("%q is in:\n%s", phrase, text)
-		}
-	}
-}

@@ -38,7 +38,7 @@ func TestEveryBindingShowsThePlanAndItsProgress(t *testing.T) {
 
 		done := client.Get(t, frames[0].TaskInfo().TaskID)
 		a2atest.WantAnswer(t, done, "The disk is full.")
-		lacks(t, encode(stream.Texts), "Let me see", "since noon")
+		testkit.Lacks(t, encode(stream.Texts), "Let me see", "since noon")
 		testkit.Contains(t, encode(done.Metadata["usage"]), `"input_tokens":700`, `"output_tokens":70`)
 		shown := planIn(t, done.Artifacts...)
 		last := shown.Tasks[2]
@@ -57,7 +57,7 @@ func TestChatGetsOnlyTheAnswerWithTheWholeUsage(t *testing.T) {
 	whole, streamed := g.chat(t, prompt, false), g.chat(t, prompt, true)
 	testkit.Contains(t, whole, `"content":"The disk is full."`, `"prompt_tokens":800`)
 	testkit.Same(t, strings.Count(streamed, "The disk is full."), 1)
-	lacks(t, whole+streamed, "Thinking", "Planning", "since noon")
+	testkit.Lacks(t, whole+streamed, "Thinking", "Planning", "since noon")
 	testkit.Contains(t, g.chat(t, script(plan(job("thinker", submit(long))), use("read_artifact", object{"filename": "task-0-thinker-iter-1-result.txt"})), false), "THE END")
 }
 
@@ -92,7 +92,7 @@ func TestTaskStartsWhenItsOwnDependenciesEnd(t *testing.T) {
 	done := g.Await(t, started.ID)
 	lastPrompt := a2atest.ArtifactText(g.Get(t, planIn(t, done.Artifacts...).Tasks[3].TaskID), "final")
 	testkit.Contains(t, lastPrompt, "read a", "\nsecond")
-	lacks(t, lastPrompt, "first", "the goal", "create_plan")
+	testkit.Lacks(t, lastPrompt, "first", "the goal", "create_plan")
 }
 
 func TestFanOutIsBounded(t *testing.T) {

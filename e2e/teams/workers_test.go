@@ -38,7 +38,7 @@ llm = { provider = "openai", model = "small", api_key = "k", base_url = "` + sma
 	testkit.Same(t, g.tools.Runs("echo"), []string{"a"})
 	first := small.Calls()[0]
 	testkit.Same(t, []any{first.Model, first.ToolNames()}, []any{"small", []string{"echo", "submit_result", "read_artifact", "wait_for"}})
-	lacks(t, first.Messages[0].Content, modeltest.SystemPrompt)
+	testkit.Lacks(t, first.Messages[0].Content, modeltest.SystemPrompt)
 }
 
 func TestCorrectiveRetryRepeatsNoSideEffect(t *testing.T) {
@@ -64,7 +64,7 @@ func TestDuplicateCallsAreWarnedOfAndThenStopped(t *testing.T) {
 	testkit.Contains(t, answer, "failed (loop_detected)", "- large succeeded (five)")
 	testkit.Same(t, len(g.tools.Runs("large")), 5)
 	calls := g.callsOf("You read.")
-	lacks(t, calls[2].ToolResults()[0], "[DUPLICATE_CALL")
+	testkit.Lacks(t, calls[2].ToolResults()[0], "[DUPLICATE_CALL")
 	testkit.Contains(t, calls[3].ToolResults()[0], "[DUPLICATE_CALL_GUIDANCE]")
 	testkit.Contains(t, calls[5].ToolResults()[0], "[DUPLICATE_CALL_ABORT]")
 

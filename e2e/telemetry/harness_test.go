@@ -40,9 +40,9 @@ type gateway struct {
 
 func start(t *testing.T, options testkit.Options) *gateway {
 	t.Helper()
-	options.Args = append([]string{"--enable-a2a", "--enable-grpc"}, options.Args...)
-	server := testkit.Start(t, options)
-	return &gateway{server, a2atest.Client{URL: server.URL, Binding: a2atest.RPC}}
+	options.Args = append([]string{"--enable-grpc"}, options.Args...)
+	g := a2atest.Start(t, options)
+	return &gateway{g.Server, g.Client}
 }
 
 func startDemo(t *testing.T, env []string, args ...string) *gateway {

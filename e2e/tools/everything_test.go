@@ -112,7 +112,7 @@ func TestEverythingOverHTTP(t *testing.T) {
 				fmt.Sprintf("[mcp.servers.everything]\ntransport = %q\nurl = %q\n", c.transport, tools.origin+c.path))
 			useEverything(t, client)
 			testkit.Same(t, answer(t, client, `echo {"message":"again"}`), "Echo: again")
-			testkit.Same(t, strings.Contains(server.FinalLogs(t), "left out"), false)
+			testkit.Lacks(t, server.FinalLogs(t), "left out")
 		})
 	}
 }
@@ -131,7 +131,7 @@ func TestEverythingOverStdio(t *testing.T) {
 			useEverything(t, client)
 			env := answer(t, client, "get-env {}")
 			testkit.Contains(t, env, "passed-on")
-			testkit.Same(t, strings.Contains(env, "never-inherited"), false)
+			testkit.Lacks(t, env, "never-inherited")
 
 			pid, err := os.ReadFile(filepath.Join(server.Dir, "child.pid"))
 			if err != nil {

@@ -12,12 +12,12 @@ import (
 
 func startGateway(t *testing.T, config string, args ...string) (*testkit.Server, a2atest.Client) {
 	t.Helper()
-	server := testkit.Start(t, testkit.Options{
+	g := a2atest.Start(t, testkit.Options{
 		Files: map[string]string{"config.toml": config},
-		Args:  append([]string{"--enable-a2a"}, args...),
+		Args:  args,
 		Env:   []string{"GATEWAY_SECRET=never-inherited"},
 	})
-	return server, a2atest.Client{URL: server.URL, Binding: a2atest.RPC}
+	return g.Server, g.Client
 }
 
 // answer runs a turn that must complete.

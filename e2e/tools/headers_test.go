@@ -38,7 +38,7 @@ func TestInterleavedCallersKeepTheirOwnAuthorization(t *testing.T) {
 				testkit.Same(t, call.Arguments, fmt.Sprintf(`{"text":%q}`, strings.TrimPrefix(call.Header.Get("Authorization"), "Bearer secret-of-")))
 			}
 			testkit.Same(t, tools.Openings(), 2)
-			testkit.Same(t, strings.Contains(server.FinalLogs(t), "secret-of-"), false)
+			testkit.Lacks(t, server.FinalLogs(t), "secret-of-")
 		})
 	}
 }

@@ -68,13 +68,13 @@ func taskIn(t *testing.T, body string) *a2a.Task {
 }
 
 func start(t *testing.T, agent string, env []string, args ...string) (*testkit.Server, a2atest.Client) {
-	server := testkit.Start(t, testkit.Options{Env: env, Args: append([]string{"--enable-a2a", "--tenants", "tenants.toml"}, args...), Files: map[string]string{
+	g := a2atest.Start(t, testkit.Options{Env: env, Args: append([]string{"--tenants", "tenants.toml"}, args...), Files: map[string]string{
 		"config.toml": agent,
 		"tenants.toml": "[tenants.acme]\napi_keys = ['" + key + "']\nagents = ['*']\n[tenants.small]\napi_keys = ['small-" + key + "']\nrequests_per_minute = 1\n" +
 			"[tenants.acme.users.lead]\napi_keys = ['lead-" + key + "']\ngroups = ['oncall']\n" +
 			"[tenants.other]\napi_keys = ['other-" + key + "']\nagents = ['none']\n",
 	}})
-	return server, a2atest.Client{URL: server.URL, Binding: a2atest.RPC}.With("Authorization", "Bearer "+key)
+	return g.Server, g.With("Authorization", "Bearer "+key)
 }
 
 func as(client a2atest.Client, holder string) a2atest.Client {

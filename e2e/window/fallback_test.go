@@ -111,7 +111,7 @@ price = { input = 3, cached_input = 0.3, cache_write = 3.75, output = 15 }
 	task := g.Send(t, a2atest.Text("Why did it fail?"))
 	testkit.Contains(t, a2atest.ArtifactText(task, "final"), "[scratchpad: output saved to 'logs_0_1'", needle)
 	request := string(spare.Await(t, 1).Body)
-	lacks(t, request, "private")
+	testkit.Lacks(t, request, "private")
 	if len(request) > 16_000 {
 		t.Errorf("a window of 8,000 tokens was sent %d bytes", len(request))
 	}
@@ -128,7 +128,7 @@ price = { input = 3, cached_input = 0.3, cache_write = 3.75, output = 15 }
 		`aura_model_tokens_total{agent="sre",kind="cache_write",model="claude-sonnet-5"} 2000`,
 		`aura_model_tokens_total{agent="sre",kind="output",model="spare"} 200`,
 		`aura_model_cost_usd_total{agent="sre",model="claude-sonnet-5"} 0.0141`)
-	testkit.Contains(t, g.server.FinalLogs(t), "model=spare input_tokens=13000 cached_input_tokens=7000 output_tokens=300", "usd=0.018")
+	testkit.Contains(t, g.Server.FinalLogs(t), "model=spare input_tokens=13000 cached_input_tokens=7000 output_tokens=300", "usd=0.018")
 }
 
 func TestStreamThatIsCutAfterText(t *testing.T) {
@@ -146,7 +146,7 @@ func TestStreamThatIsCutAfterText(t *testing.T) {
 	g := start(t, config)
 	streamed := g.chat(t, true, "hello")     // which cannot take text back
 	testkit.Contains(t, streamed, "cut off") // as the last event or, if the text was not sent yet, as a plain error
-	lacks(t, streamed, "whole")
+	testkit.Lacks(t, streamed, "whole")
 	testkit.Contains(t, g.chat(t, true, "hello"), "The whole.")
 }
 

@@ -21,10 +21,7 @@ import (
 
 type object = map[string]any
 
-type gateway struct {
-	a2atest.Client
-	server *testkit.Server
-}
+type gateway struct{ a2atest.Gateway }
 
 func start(t *testing.T, config string, args ...string) gateway {
 	t.Helper()
@@ -33,8 +30,7 @@ func start(t *testing.T, config string, args ...string) gateway {
 
 func startWith(t *testing.T, files map[string]string, args ...string) gateway {
 	t.Helper()
-	server := testkit.Start(t, testkit.Options{Files: files, Args: append([]string{"--enable-a2a"}, args...)})
-	return gateway{a2atest.Client{URL: server.URL, Binding: a2atest.RPC}, server}
+	return gateway{a2atest.Start(t, testkit.Options{Files: files, Args: args})}
 }
 
 // onRedis starts a Redis, and returns the flags that select it followed by the others.
@@ -105,11 +101,4 @@ func textsTOML(t *testing.T, texts map[string]string) string {
 		})
 	}
 	return serverTOML(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
-}
-
-func lacks(t *testing.T, text, phrase string) {
-	t.Helper()
-	if strings.Contains(text, phrase) {
-		t.Errorf("%q is in %.2000q", phrase, text)
-	}
 }

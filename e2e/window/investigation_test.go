@@ -128,7 +128,7 @@ func TestHundredRoundsFinish(t *testing.T) {
 			m := &investigator{t: t, window: c.window, tools: c.tools, statesNumbers: c.statesNumbers}
 			g := start(t, m.agentTOML(c.llmLines))
 			m.wantNothingRepeated(g.Send(t, a2atest.Text(incident.Question())))
-			testkit.Same(t, strings.Contains(g.server.FinalLogs(t), "choose fewer with mcp_filter"), c.summaries == 50)
+			testkit.Same(t, strings.Contains(g.Server.FinalLogs(t), "choose fewer with mcp_filter"), c.summaries == 50)
 			if known := c.statesNumbers || c.llmLines != ""; known && m.largest > c.window*82/100 {
 				t.Errorf("a request of %d tokens left under a fifth of the window for the reply", m.largest)
 			}
@@ -157,7 +157,7 @@ func TestInvestigationSurvivesAKillAfterASummary(t *testing.T) {
 	testkit.Receive(t, summarized)
 	var refusals int
 	m.note(func() { refusals = m.refusals })
-	doomed.server.Signal(syscall.SIGKILL)
+	doomed.Server.Signal(syscall.SIGKILL)
 
 	m.wantNothingRepeated(survivor.Await(t, id))
 	testkit.Same(t, m.refusals, refusals) // the window that was learned is in the steps too

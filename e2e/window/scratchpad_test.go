@@ -33,7 +33,7 @@ func TestLargeResultsAreReadInPieces(t *testing.T) {
 
 	pointer, found, _ := strings.Cut(g.answer(t, "a", `middle; grep {"file":"middle_0_1","pattern":"FATAL"}`), " | ")
 	testkit.Contains(t, pointer, "[scratchpad: output saved to 'middle_0_1'")
-	lacks(t, pointer, needle)
+	testkit.Lacks(t, pointer, needle)
 	testkit.Contains(t, found, ":"+needle)
 
 	_, found, _ = strings.Cut(g.answer(t, "b", fmt.Sprintf(`pods; get_in {"file":"pods_0_1","path":"items.%d.node"}`, 1<<20/len(pod))), " | ")
@@ -112,5 +112,5 @@ func TestResultsNeverReachTheCaller(t *testing.T) {
 		shown += body
 	}
 	testkit.Same(t, strings.Count(string(model.Await(t, 2).Body), needle), 3)
-	lacks(t, shown+g.server.FinalLogs(t), needle)
+	testkit.Lacks(t, shown+g.Server.FinalLogs(t), needle)
 }

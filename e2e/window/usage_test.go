@@ -18,7 +18,7 @@ var metricsAddress = regexp.MustCompile(`metrics.*?(127\.0\.0\.1:\d+)`)
 
 // metrics needs --metrics-addr.
 func (g gateway) metrics(t *testing.T) string {
-	_, body := a2atest.Client{URL: "http://" + g.server.AwaitLog(t, metricsAddress)[1]}.Fetch(t, http.MethodGet, "/metrics", "")
+	_, body := a2atest.Client{URL: "http://" + g.Server.AwaitLog(t, metricsAddress)[1]}.Fetch(t, http.MethodGet, "/metrics", "")
 	return body
 }
 
@@ -126,7 +126,7 @@ func TestCrashLosesNoRecordedTokens(t *testing.T) {
 	doomed, survivor := startWithQuota(t, config, "1000000", args...), startWithQuota(t, config, "1000000", args...)
 	id := doomed.Start(t, a2atest.Text("go")).ID
 	spare.Await(t, 1)
-	doomed.server.Signal(syscall.SIGKILL)
+	doomed.Server.Signal(syscall.SIGKILL)
 
 	task := survivor.Await(t, id)
 	usage, _ := task.Metadata["usage"].(object)
@@ -166,7 +166,7 @@ func TestPlannedShutdownFailsNoModelCall(t *testing.T) {
 		ids = append(ids, leaving.Start(t, a2atest.Text("go")).ID)
 	}
 	model.Await(t, turns)
-	leaving.server.Signal(syscall.SIGTERM)
+	leaving.Server.Signal(syscall.SIGTERM)
 	for _, id := range ids {
 		task := staying.Await(t, id)
 		a2atest.WantAnswer(t, task, "The whole.")

@@ -134,9 +134,6 @@ func (c *Client) Profile() *Profile {
 	return nil
 }
 
-// MaxReplyBytes is the cap in force on one reply.
-func (c *Client) MaxReplyBytes() int { return c.options.MaxReplyBytes }
-
 // Close lets go of the client's connections. Dispatchs that are under way run to their end.
 func (c *Client) Close() error {
 	c.grpc.retire()

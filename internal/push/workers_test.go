@@ -27,7 +27,9 @@ func takeAll(w *workers, tenant string, bodyBytes int) (taken []*worker) {
 func TestAWebhookHasOneWorker(t *testing.T) {
 	w := newWorkers(maxWorkers)
 	first := w.take(hookOf("acme", 1), 0)
-	storetest.Equal(t, w.take(hookOf("acme", 1), 0) == nil, true)
+	if second := w.take(hookOf("acme", 1), 0); second != nil {
+		t.Errorf("a webhook that has a worker got another: %p", second)
+	}
 	storetest.Equal(t, []bool{first.replaced.Load(), w.crowded("acme")}, []bool{true, false})
 	w.release(first)
 	storetest.Equal(t, w.take(hookOf("acme", 1), 0).replaced.Load(), false)

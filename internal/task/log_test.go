@@ -45,6 +45,12 @@ func same[T any](t failer, got, want T) {
 	}
 }
 
+func wantHonoured(t failer, log *task.Log, cursor task.Cursor, want bool) {
+	if got := log.Honours(cursor); got != want {
+		t.Fatalf("a log that ends at %v honours %v: got %t, want %t", log.End(), cursor, got, want)
+	}
+}
+
 func working(chunks ...[]byte) task.Stored {
 	return task.Stored{ID: "t", Agent: "a", State: a2a.TaskStateWorking, At: epoch, Chunks: chunks}
 }
@@ -91,7 +97,9 @@ func (r *reader) read(t failer, log *task.Log, maxBytes int) {
 	// The cursor goes through its text form, as it does in Last-Event-ID.
 	r.cursor = task.ParseCursor(string(r.cursor.Append(nil)))
 	if !log.Honours(r.cursor) {
-		same(t, log.Trails(r.cursor), true)
+		if !log.Trails(r.cursor) {
+			t.Fatalf("a log that ends at %v neither honours nor trails %v", log.End(), r.cursor)
+		}
 		return
 	}
 	for _, entry := range log.Since(nil, r.cursor.Position, maxBytes) {
@@ -165,7 +173,9 @@ func TestSnapshotsShareTextThatWasJoined(t *testing.T) {
 	log.AddArtifact(chunk("a", false, false, text("other ")))
 	log.AddText("a", "", "words")
 	same(t, []string{early, late, answer()}, []string{"one two", "one two three four", "other words"})
-	same(t, unsafe.StringData(late) == unsafe.StringData(again), true)
+	if a, b := unsafe.StringData(late), unsafe.StringData(again); a != b {
+		t.Errorf("the text is at %p and then at %p, want one copy", a, b)
+	}
 }
 
 func TestACursorIntoLostTextIsNotHonoured(t *testing.T) {
@@ -176,9 +186,9 @@ func TestACursorIntoLostTextIsNotHonoured(t *testing.T) {
 	successor := decode(t, stored)
 	successor.AddLease(8)
 	successor.AddText("a", "", "other text altogether")
-	same(t, successor.Honours(atKept), true)
-	same(t, successor.Honours(live.End()), false)
-	same(t, live.Honours(task.Cursor{Token: 7, Position: live.End().Position - 1}), false) // inside é
+	wantHonoured(t, successor, atKept, true)
+	wantHonoured(t, successor, live.End(), false)
+	wantHonoured(t, live, task.Cursor{Token: 7, Position: live.End().Position - 1}, false) // inside é
 }
 
 func TestWhatALaterReleaseAddsIsSkippedAndKept(t *testing.T) {
@@ -189,7 +199,9 @@ func TestWhatALaterReleaseAddsIsSkippedAndKept(t *testing.T) {
 	log := decode(t, []byte(stored), []byte(unknown))
 	same(t, log.Task(), live.Task())
 	same(t, log.End(), live.End())
-	same(t, strings.HasSuffix(string(log.Encode(task.Mark{}, nil)), unknown), true)
+	if encoded := string(log.Encode(task.Mark{}, nil)); !strings.HasSuffix(encoded, unknown) {
+		t.Errorf("%q does not end in %q", encoded, unknown)
+	}
 }
 
 func TestEveryListInAFollowUpCountsTowardsTheSize(t *testing.T) {
@@ -201,7 +213,7 @@ func TestEveryListInAFollowUpCountsTowardsTheSize(t *testing.T) {
 	} {
 		log := started()
 		log.AddPrompt(prompt)
-		same(t, log.Size() > len(long), true)
+		testkit.Above(t, log.Size(), len(long))
 	}
 }
 
@@ -255,7 +267,7 @@ func FuzzStoredLogs(f *testing.F) {
 		for log.Honours(cursor) && cursor != log.End() {
 			batch := log.Since(nil, cursor.Position, 8)
 			cursor = batch[len(batch)-1].Cursor()
-			same(t, log.Honours(cursor), true)
+			wantHonoured(t, log, cursor, true)
 		}
 		rewritten := working(log.Encode(task.Mark{}, nil))
 		rewritten.Steps = log.EncodeSteps(task.Mark{})
@@ -291,7 +303,7 @@ func FuzzEventIDs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, eventID string) {
 		cursor := task.ParseCursor(eventID)
 		want, given := remaining[cursor]
-		same(t, log.Honours(cursor), given)
+		wantHonoured(t, log, cursor, given)
 		if !given {
 			return
 		}

@@ -52,7 +52,9 @@ func TestAnUnattendedTaskWaitsForApproversOnNoReplica(t *testing.T) {
 		waiting := a.sendUnattended()
 		status := waiting.Task().Status
 		same(t, status.State, a2a.TaskStateWorking)
-		same(t, task.AwaitsApproval(status, b.approvals()[0].ID), true)
+		if id := b.approvals()[0].ID; !task.AwaitsApproval(status, id) {
+			t.Errorf("the status %+v does not name approval %s", status.Message, id)
+		}
 		same(t, a.Running()+b.Running(), 0)
 
 		// The store loses the record, and the next look at the task puts it back.

@@ -20,6 +20,7 @@ import (
 	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/turn"
 )
 
@@ -96,7 +97,7 @@ func talker(_ context.Context, t agent.Turn) (task.Outcome, error) {
 func TestDeltasAreStoredInBatches(t *testing.T) {
 	run(t, talker, func(t *testing.T, a, _ *replica) {
 		same(t, len(strings.Fields(assemble(t, a.send("go").FromTurnStart()))), 300)
-		same(t, a.writes.Load() < 20, true)
+		testkit.AtMost(t, a.writes.Load(), 19)
 	})
 }
 
@@ -142,9 +143,11 @@ func TestAReplicaThatIsCutOffCanOverwriteNothing(t *testing.T) {
 		a.cut.Store(true)
 		began := time.Now()
 		ended := outcome(t, b.follow(key))
-		same(t, time.Since(began) < 15*time.Second, true)
+		testkit.AtMost(t, time.Since(began), 15*time.Second)
 		same(t, ended, failed(turn.Interrupted, ended[2]))
-		same(t, strings.HasPrefix(ended[2], "wörd0 wörd1 ") && !strings.Contains(ended[2], "299"), true)
+		if text := ended[2]; !strings.HasPrefix(text, "wörd0 wörd1 ") || strings.Contains(text, "299") {
+			t.Errorf("kept %q, want the start of the answer and not its end", text)
+		}
 		_, err := b.try("go", nil)
 		is(t, err, turn.ErrInDoubt)
 
@@ -174,7 +177,7 @@ func TestACancelDoesNotWaitForADeadHolder(t *testing.T) {
 		canceled, err := b.Cancel(t.Context(), key, nil, nil)
 		is(t, err, nil)
 		same(t, canceled.Status.State, a2a.TaskStateCanceled)
-		same(t, time.Since(began) < 2*time.Second, true)
+		testkit.AtMost(t, time.Since(began), 2*time.Second)
 	})
 }
 

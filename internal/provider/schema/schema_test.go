@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func TestCleanSchema(t *testing.T) {
@@ -56,8 +56,8 @@ func TestCleanSchema(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			got, err := Clean(json.RawMessage(c.given), true)
-			same(t, string(got), c.want)
-			same(t, err != nil, c.want == "")
+			testkit.Same(t, string(got), c.want)
+			testkit.Same(t, err != nil, c.want == "")
 		})
 	}
 }
@@ -65,7 +65,7 @@ func TestCleanSchema(t *testing.T) {
 func TestWithoutSanitizingOnlyTheRootIsMended(t *testing.T) {
 	t.Parallel()
 	got, err := Clean(json.RawMessage(`{"anyOf":[{"type":"array"}]}`), false)
-	same(t, []any{string(got), err}, []any{`{"anyOf":[{"type":"array"}],"properties":{},"type":"object"}`, nil})
+	testkit.Same(t, []any{string(got), err}, []any{`{"anyOf":[{"type":"array"}],"properties":{},"type":"object"}`, nil})
 }
 
 func TestPlainSchema(t *testing.T) {
@@ -98,8 +98,8 @@ func TestPlainSchema(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			got, err := cleanAndPlain(json.RawMessage(`{"$defs":{` + c.defs + `},"properties":{"p":` + c.given + `}}`))
-			same(t, err, nil)
-			same(t, string(got), `{"properties":{"p":`+c.want+`},"type":"object"}`)
+			testkit.Same(t, err, nil)
+			testkit.Same(t, string(got), `{"properties":{"p":`+c.want+`},"type":"object"}`)
 		})
 	}
 }
@@ -123,11 +123,4 @@ func cleanAndPlain(given json.RawMessage) (json.RawMessage, error) {
 		return nil, err
 	}
 	return Rule(Plain).Apply(clean), nil
-}
-
-func same[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
 }

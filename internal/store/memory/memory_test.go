@@ -12,6 +12,7 @@ import (
 	"github.com/aura-gateway/aura/internal/store/memory"
 	"github.com/aura-gateway/aura/internal/store/storetest"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func TestContract(t *testing.T) {
@@ -61,7 +62,7 @@ func TestDropsTheLongestIdleOfTheTenantHoldingMost(t *testing.T) {
 	r.Start(largeMessage(small, "another"))
 	storetest.Equal(t, present(t, s, oldest, running, parked, turns[0], turns[1], turns[2]), []bool{true, true, true, true, false, true})
 	storetest.Equal(t, s.Evicted(), 1)
-	storetest.Equal(t, s.Bytes() <= budget, true)
+	testkit.AtMost(t, s.Bytes(), budget)
 	storetest.Equal(t, r.Page(store.Query{Caller: turns[1].Caller, Limit: 1}), &store.Page{})
 
 	// The dropped conversation starts again, and making room spares the one being continued.

@@ -52,7 +52,9 @@ func TestAFullRedisRefusesOnlyWhatWouldGrow(t *testing.T) {
 		running.Try(plain), running.Try(whole), running.Try(later),
 	} {
 		storetest.Is(t, err, store.ErrFull)
-		storetest.Equal(t, errors.Is(err, store.ErrUnavailable), false)
+		if errors.Is(err, store.ErrUnavailable) {
+			t.Errorf("a full store counts as unavailable: %v", err)
+		}
 	}
 	storetest.Equal(t, contents(), before)
 

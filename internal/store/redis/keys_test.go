@@ -99,7 +99,7 @@ func TestALaterReleasesFieldsSurvive(t *testing.T) {
 	}
 	storetest.Equal(t, storetest.Log(a.Get(a.Take(turn.Key, true).Finish("done").Key)), []string{"done"})
 	for _, field := range fields {
-		storetest.Equal(t, strings.Contains(server.Do(t, "hget", key, field).(string), added), true)
+		testkit.Contains(t, server.Do(t, "hget", key, field).(string), added)
 	}
 }
 

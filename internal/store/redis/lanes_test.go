@@ -82,7 +82,7 @@ func checkLeasesAndWrites(t *testing.T, r storetest.Replica, caller task.Caller,
 	storetest.Is(t, r.RequestCancel(t.Context(), turn.Key), nil)
 	storetest.Equal(t, turn.Standing(), store.Standing{Runnable: true, CancelRequested: true})
 	turn.Lease = storetest.NewLease(turn.Key)
-	storetest.Equal(t, testkit.Must(r.Claim(t.Context(), turn.Lease, true))(t).Size() > size, true)
+	testkit.Above(t, testkit.Must(r.Claim(t.Context(), turn.Lease, true))(t).Size(), size)
 	return turn.Finish(padded("", size)).Key
 }
 

@@ -42,7 +42,9 @@ func TestAPageOfLargeTasksFetchesOnlyWhatFits(t *testing.T) {
 	second := a.Page(query)
 	storetest.Equal(t, second.Next, store.Position{})
 	for _, record := range slices.Concat(first.Records, second.Records) {
-		storetest.Equal(t, unlisted[record.Key], true)
+		if !unlisted[record.Key] {
+			t.Errorf("%v is listed twice, or was never stored", record.Key)
+		}
 		delete(unlisted, record.Key)
 	}
 	storetest.Equal(t, len(unlisted), 0)

@@ -97,7 +97,7 @@ func TestAFrozenRedisIsUnavailableAndLapsesNoLease(t *testing.T) {
 	thawed := time.Now()
 	awaitBack(t, a, b)
 	testkit.Eventually(t, "a lease lapses", func() bool { return b.Orphans() != nil })
-	storetest.Equal(t, time.Since(thawed) > lease-2*time.Millisecond, true)
+	testkit.Above(t, time.Since(thawed), lease-2*time.Millisecond)
 	testkit.Eventually(t, "only the dead holder's stays lapsed", func() bool {
 		storetest.Equal(t, healthy.Standing(), store.Standing{Runnable: true})
 		return slices.Equal(b.Orphans(), []task.Key{dead.Key})
@@ -147,7 +147,9 @@ func TestATurnCarriesOnAfterItsWritesWereRefused(t *testing.T) {
 	go func() { killed <- server.Client.Eval(t.Context(), "while true do end", nil).Err() }()
 	awaitRefusal("BUSY")
 	server.Do(t, "script", "kill")
-	storetest.Equal(t, testkit.Receive(t, killed) != nil, true)
+	if testkit.Receive(t, killed) == nil {
+		t.Error("the script that was killed returned no error")
+	}
 	checkCarriesOn(t, turn, b)
 }
 

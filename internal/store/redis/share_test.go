@@ -192,7 +192,8 @@ func TestExpiryGivesBackExactlyWhatWasCounted(t *testing.T) {
 		a.Take(turn.Key, true).Finish("done")
 		storetest.Is(t, a.PutHook(t.Context(), hookOf(turn.Key, "late", "new"), time.Hour), nil)
 	}
-	storetest.Equal(t, kept > 0 && countedOn(t, server, odd.Tenant) > kept+9000, true)
+	testkit.Above(t, kept, 0)
+	testkit.Above(t, countedOn(t, server, odd.Tenant), kept+9000)
 	last.Finish("done")
 	testkit.Eventually(t, "the conversation is swept", func() bool { return len(server.Keys(t, "*:expiry")) == 0 })
 	storetest.Equal(t, countedOn(t, server, odd.Tenant), kept)

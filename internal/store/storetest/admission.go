@@ -173,7 +173,9 @@ var admissionTests = map[string]func(t *testing.T, a, b Replica){
 			due[key] = true
 		}
 		for _, turn := range turns {
-			Equal(t, due[turn.Key], true)
+			if !due[turn.Key] {
+				t.Errorf("%v is not among the due tasks %v", turn.Key, due)
+			}
 		}
 		for i, name := range names {
 			Equal(t, a.Start(Message(Alice, "chat", name)).Ordinal, i)

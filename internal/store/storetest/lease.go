@@ -113,7 +113,9 @@ var leaseTests = map[string]func(t *testing.T, a, b Replica){
 		orphans, err := b.Due(t.Context(), 30)
 		Is(t, err, nil)
 		Equal(t, len(orphans), 30)
-		Equal(t, slices.IsSortedFunc(orphans, func(x, y store.Orphan) int { return int(y.Overdue - x.Overdue) }), true)
+		if !slices.IsSortedFunc(orphans, func(x, y store.Orphan) int { return int(y.Overdue - x.Overdue) }) {
+			t.Errorf("the longest overdue do not come first: %v", orphans)
+		}
 	},
 }
 
@@ -126,7 +128,7 @@ var lapseTests = map[string]func(t *testing.T, a, b Replica){
 			return slices.Equal(b.Orphans(), []task.Key{dropped.Key})
 		})
 		// Stores keep whole milliseconds.
-		Equal(t, time.Since(began) > ShortLease-2*time.Millisecond, true)
+		testkit.Above(t, time.Since(began), ShortLease-2*time.Millisecond)
 		testkit.Eventually(t, "the claim succeeds", func() bool {
 			return ErrorOf(b.Claim(t.Context(), NewLease(dropped.Key), false)) == nil
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 var logTests = map[string]func(t *testing.T, a, b Replica){
@@ -88,7 +89,7 @@ var logTests = map[string]func(t *testing.T, a, b Replica){
 		}
 		Equal(t, Log(b.Get(turn.Key)), want)
 		large := strings.Repeat("x", 4<<20)
-		Equal(t, Log(b.Get(turn.Finish(large).Key))[0] == large, true)
+		testkit.SameText(t, Log(b.Get(turn.Finish(large).Key))[0], large)
 	},
 
 	"earlier tasks come highest first": func(t *testing.T, a, b Replica) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func ticket(tenant string, slot uint64) store.Ticket {
@@ -55,7 +56,9 @@ var quotaTests = map[string]func(*testing.T, store.Store, store.Store){
 		Is(t, b.FreeSlot(t.Context(), second), nil)
 		Is(t, b.Hold(t.Context(), "acme", []uint64{second.Slot}), nil) // it comes too late, and revives nothing
 		denial := reserve(t, a, ticket("acme", 3), quota)
-		Equal(t, denial.Limit == store.RateLimit && denial.RetryAfter > 0 && denial.RetryAfter <= store.RateWindow+time.Second, true)
+		Equal(t, denial.Limit, store.RateLimit)
+		testkit.Above(t, denial.RetryAfter, 0)
+		testkit.AtMost(t, denial.RetryAfter, store.RateWindow+time.Second)
 		Equal(t, usage(t, a, "acme"), store.Usage{Turns: 2})
 	},
 	"a retry shares its slot, which the last refund gives back": func(t *testing.T, a, b store.Store) {
