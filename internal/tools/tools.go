@@ -118,6 +118,8 @@ type Result struct {
 	// Media are the result's images and PDFs, from content.NewPart. Text should mention each, since the model
 	// is shown only those of the types that its agent takes.
 	Media []content.Part
+	// Usage is what the call spent on a model of its own, or nil.
+	Usage *task.ModelUsage
 	// Session names the state that the source keeps for the task, if it keeps any. It is stored with the
 	// task, and never shown.
 	Session string

@@ -83,7 +83,7 @@ func New(cfg *config.Agent, apis []provider.Model, sources []tools.Source, logge
 		OutputModes:      outputModes(cfg),
 		ForwardedHeaders: slices.Compact(forwarded),
 		Delegates:        delegates,
-		Unpriced:         unpriced,
+		Unpriced:         append(unpriced, cfg.Knowledge.Unpriced()...),
 	}}
 }
 

@@ -150,7 +150,7 @@ func (r *run) askForCall(ctx context.Context, m *model, size int) (*provider.Rep
 
 // demandCall sends back the first reply that lacks the call that the client demands.
 func (r *run) demandCall(reply *provider.Reply) error {
-	if r.reminded || r.toolsOff() {
+	if r.reminded || r.toolsOff() || r.spent() != "" {
 		return &content.Failure{Reason: "The model did not make the tool call that tool_choice demands."}
 	}
 	r.reminded = true

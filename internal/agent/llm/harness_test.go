@@ -182,7 +182,7 @@ func (w *world) Tools(context.Context, *task.Request) ([]*tools.Tool, error) {
 	return w.tools, nil
 }
 
-// Stream gives the reply that is next after the rounds and repairs in the transcript.
+// Stream gives the reply that is next after the rounds, repairs and stops in the request.
 func (w *world) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
 	w.requests = append(w.requests, *request)
 	rounds := 0
@@ -190,6 +190,9 @@ func (w *world) Stream(ctx context.Context, request *provider.Request, onText fu
 		if message.Role == content.ToolResults || strings.HasPrefix(message.Text, repairRequest) {
 			rounds++
 		}
+	}
+	if strings.Contains(request.System, "reached its limit") {
+		rounds++
 	}
 	reply := w.replies[min(rounds, len(w.replies)-1)]
 	for word := range strings.SplitAfterSeq(reply.Text, " ") {

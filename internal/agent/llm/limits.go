@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
 )
 
@@ -26,20 +27,50 @@ func (r *run) callsLeft() int {
 
 // checkLimits stops the task's tools if it has reached a limit.
 func (r *run) checkLimits() error {
-	var reason task.StopReason
-	switch budget := r.budget(); {
-	case r.stopped != "":
-		return nil
-	case r.callsLeft() <= 0:
-		reason = task.StopTurnDepth
-	case budget.Tokens > 0 && r.usage.Total() >= budget.Tokens, budget.USD > 0 && r.usage.USD >= budget.USD:
-		reason = task.StopBudget
-	case r.quotaSpent:
-		reason = task.StopQuota
-	default:
+	if r.callsLeft() <= 0 {
+		return r.stop(task.StopTurnDepth)
+	}
+	return r.stop(r.spent())
+}
+
+// stop does nothing with no reason, or for a task that has stopped already.
+func (r *run) stop(reason task.StopReason) error {
+	if reason == "" || r.stopped != "" {
 		return nil
 	}
 	return r.record(task.Step{Stop: reason})
+}
+
+// spent names the limit on spending that the task has reached, and is empty if there is none.
+func (r *run) spent() task.StopReason {
+	switch budget := r.budget(); {
+	case budget.Tokens > 0 && r.usage.Total() >= budget.Tokens, budget.USD > 0 && r.usage.USD >= budget.USD:
+		return task.StopBudget
+	case r.quotaSpent:
+		return task.StopQuota
+	}
+	return ""
+}
+
+// checkSpending comes before each model call. Past a limit, the only call that is left is the one that wraps up.
+func (r *run) checkSpending() error {
+	reason := r.spent()
+	switch {
+	case reason == "":
+		return nil
+	case r.replies == 0 && r.usage.Total() == 0:
+		return &content.Failure{Kind: content.Exhausted, Reason: "The task reached its limit of " + limitNames[reason] + " before it called the model."}
+	}
+	r.transcript.WithdrawTools()
+	return r.stop(reason)
+}
+
+// systemPrompt asks for the wrap-up if the task was stopped between rounds, so that no result could.
+func (r *run) systemPrompt() string {
+	if r.stoppedBetweenRounds {
+		return r.system + "\n\n" + r.wrapUpRequest()
+	}
+	return r.system
 }
 
 // wrapUpRequest goes in a round's results. Every API takes an instruction there, and it stays true when a later
@@ -51,7 +82,8 @@ func (r *run) wrapUpRequest() string {
 
 // closingNote is what the model is told after a round's last result. Other turns may have spent the quota meanwhile.
 func (r *run) closingNote() (string, error) {
-	if r.stopped != "" || !r.turn.Charge() {
+	r.quotaSpent = r.turn.Charge()
+	if r.stopped != "" || !r.quotaSpent {
 		return r.nudge(), nil
 	}
 	err := r.record(task.Step{Stop: task.StopQuota})

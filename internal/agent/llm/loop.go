@@ -41,7 +41,7 @@ type run struct {
 	shownBytes int
 	// briefed says that the role has added to the system prompt.
 	briefed bool
-	// quotaSpent is as of this turn's last model call.
+	// quotaSpent is as of this run's start, or its last model call or round.
 	quotaSpent bool
 
 	// questions are the calls that were waiting for approval when this turn's message came.

@@ -64,7 +64,13 @@ func (r *run) replyThatFits(ctx context.Context, m *model) (*provider.Reply, err
 	var refusal *content.Failure
 	var refusedBytes int
 	for overflows := 0; ; {
+		if err := r.checkSpending(); err != nil {
+			return nil, err
+		}
 		size, err := r.compact(ctx, m)
+		if err == nil {
+			err = r.checkSpending() // a summary may have spent the rest
+		}
 		if err == nil {
 			size = r.transcript.Size()
 			if refusal != nil && (refusal.Kind != content.Overflow || size >= refusedBytes) {
@@ -116,6 +122,11 @@ func (r *run) compact(ctx context.Context, m *model) (requestBytes int, err erro
 			r.logger.WarnContext(ctx, "the system prompt and the tools take most of the model's window; choose fewer with mcp_filter", "model", m.window.Model)
 		})
 	}
+	if plan.Prompt != "" && r.spent() != "" {
+		// The wrap-up does without the oldest steps. That is not recorded, so that a later turn can still summarize them.
+		r.transcript.Apply(&task.Step{Compaction: plan.Compaction("")})
+		return 0, nil
+	}
 	var summary string
 	if plan.Prompt != "" {
 		request := &provider.Request{
@@ -144,7 +155,7 @@ func (r *run) ask(ctx context.Context, m *model, size int) (*provider.Reply, err
 			return nil, err
 		}
 	}
-	r.input.System, r.input.Messages, r.input.Tools = r.system, r.withInstructions(r.transcript.Messages()), r.offeredTools()
+	r.input.System, r.input.Messages, r.input.Tools = r.systemPrompt(), r.withInstructions(r.transcript.Messages()), r.offeredTools()
 	if r.toolsOff() { // without its tools the request starts like no other
 		r.input.CacheKey = ""
 	} else if r.input.CacheKey == "" {

@@ -26,6 +26,8 @@ type progress struct {
 	// sessions has the last session that each source named.
 	sessions map[string]string
 	stopped  task.StopReason
+	// stoppedBetweenRounds says that no result has told the model of the stop.
+	stoppedBetweenRounds bool
 	// repeats counts the results that have each digest.
 	repeats map[string]int
 	// repairing says that an answer has been sent back for failing its schema.
@@ -87,7 +89,7 @@ func (p *progress) apply(step *task.Step) {
 		c := p.round[step.Referral.Call]
 		c.asked, c.referral = true, step.Referral.ID
 	case step.Stop != "":
-		p.stopped = step.Stop
+		p.stopped, p.stoppedBetweenRounds = step.Stop, len(p.round) == 0
 	}
 	for _, index := range step.Run {
 		p.round[index].starts++

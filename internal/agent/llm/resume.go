@@ -74,6 +74,7 @@ func (r *run) resumeModelCall(response *a2a.Artifact) error {
 
 // resume fails the turn if a tool call is in doubt, and applies the answer to a request for approval.
 func (r *run) resume(ctx context.Context) error {
+	r.quotaSpent = r.turn.Charge()
 	var doubtful []string
 	for _, c := range r.open() {
 		tool := r.tools.find(c.ToolRef)

@@ -134,10 +134,22 @@ func (r *run) runCall(ctx context.Context, c *call, invocation tools.Invocation)
 		return r.callPeer(ctx, c, tool, invocation)
 	}
 	result := tool.Call(ctx, invocation)
+	if err := r.recordUsage(result.Usage); err != nil {
+		return err
+	}
 	if result.IsError && ctx.Err() != nil {
 		return context.Cause(ctx) // we cut it off, so it stays in doubt
 	}
 	return r.finish(c, result)
+}
+
+func (r *run) recordUsage(used *task.ModelUsage) error {
+	if used == nil {
+		return nil
+	}
+	r.finishing.Lock()
+	defer r.finishing.Unlock()
+	return r.record(task.Step{Usage: used})
 }
 
 func (r *run) finish(c *call, result tools.Result) error {

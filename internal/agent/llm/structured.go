@@ -90,6 +90,9 @@ func (r *run) showJSON(reply *provider.Reply) (shown bool, err error) {
 		return true, r.showFinalPart(a2a.Data{Value: answer}, content.JSON)
 	case r.repairing:
 		return false, &content.Failure{Reason: fmt.Sprintf("The model's answer did not satisfy the output schema, even after one repair: %v.", problem)}
+	case r.spent() != "":
+		return false, &content.Failure{Reason: fmt.Sprintf(
+			"The model's answer did not satisfy the output schema, and the task has reached its limit of %s: %v.", limitNames[r.spent()], problem)}
 	}
 	return false, r.record(task.Step{Repair: &task.Repair{
 		Answer:  reply.Message.Text,
