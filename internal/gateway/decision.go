@@ -17,10 +17,11 @@ const recentTasks = 8
 
 // answeredTask returns the task that a message is a follow-up to, or "" if it starts one. Some clients never send a
 // taskId, so a bare decision answers the conversation's newest task if that waits for approval.
+// One from another gateway does not, since that names the task for a person's answer, and so this is its model's.
 //
 // The message is left as it came, so that a retry has the same fingerprint whatever has become of the task.
 func (g *Gateway) answeredTask(ctx context.Context, call *Call, message *a2a.Message) (a2a.TaskID, error) {
-	if message.TaskID != "" || message.ContextID == "" || call.Unattended || task.Verdict(message) == "" {
+	if message.TaskID != "" || message.ContextID == "" || call.Unattended || call.Hops > 0 || task.Verdict(message) == "" {
 		return message.TaskID, nil
 	}
 	read := &share.Scale{Claim: g.claimOf(call)}

@@ -45,7 +45,11 @@ func ask(ctx context.Context, client *peer.Client, invocation tools.Invocation, 
 	}
 	// Unless another replica takes the call up, a task that it leaves unfinished has no reader.
 	unfinished := !outcome.State.Terminal() && (answer.linked || ctx.Err() != nil)
-	if unfinished && !errors.Is(context.Cause(ctx), task.ErrAbandoned) {
+	switch {
+	case !unfinished || errors.Is(context.Cause(ctx), task.ErrAbandoned):
+	case task.Parked(outcome.State): // waited for, or the peer could take the model's next request for a person's answer
+		dispatch.Cancel(ctx)
+	default:
 		go dispatch.Cancel(ctx)
 	}
 	if err != nil {
