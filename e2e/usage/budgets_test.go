@@ -64,6 +64,9 @@ func TestABudgetOverAModelWithNoPriceIsAnErrorAtLoad(t *testing.T) {
 		"its own":    {bare, table("tenants.acme", "usd_per_day = 1", "agents = ['helper']")},
 		"a delegate": {bare, table("tenants.acme", "usd_per_month = 1", "default_agent = 'lead'")},
 		"a fallback": {priced + "[[agent.fallback]]\n" + unpriced, table("tenants.acme", "per_user = { usd_per_month = 1 }")},
+		"an embedding model": {
+			priced + "[[vector_stores]]\nname = 'v'\ntype = 'in_memory'\n[vector_stores.embedding_model]\n" + unpriced, table("tenants.acme", "usd_per_day = 1"),
+		},
 		"a worker": {
 			priced + "[orchestration]\nenabled = true\n[orchestration.worker.clerk]\ndescription = 'd'\npreamble = 'p'\n[orchestration.worker.clerk.llm]\n" + unpriced,
 			table("tenants.acme") + table("tenants.acme.users.boss", "usd_per_day = 1"),

@@ -101,6 +101,9 @@ func readModelAgent(root, t, llm *table, a *Agent) {
 	readMCP(root.table("mcp"), a)
 	a.ExternalAgents = readExternalAgents(root, a.MCPServers)
 	a.Knowledge = readKnowledge(root, t)
+	if a.MaxTaskUSD > 0 && a.Knowledge.Unpriced() != nil {
+		t.fail("max_task_usd", "needs a price in each embedding_model")
+	}
 	readApproval(root.table("hitl"), a)
 	a.Team = readTeam(root, a)
 	readClientTools(t, a)

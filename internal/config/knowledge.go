@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 // The types of a vector store.
@@ -27,6 +29,16 @@ type Knowledge struct {
 	VectorStores []VectorStore
 	// FilesystemRoot is empty unless the file tools are on.
 	FilesystemRoot string
+}
+
+// Unpriced names the embedding models that have no price.
+func (k *Knowledge) Unpriced() (models []string) {
+	for _, store := range k.VectorStores {
+		if store.Embedder.Model != "" && store.Embedder.Price == nil {
+			models = append(models, store.Embedder.Model)
+		}
+	}
+	return models
 }
 
 // VectorStore is one [[vector_stores]] table.
@@ -56,6 +68,8 @@ type Embedder struct {
 	BaseURL string
 	// Region and Profile are for Bedrock.
 	Region, Profile string
+	// Price is nil if none is set.
+	Price *content.Price
 }
 
 func readKnowledge(root, agent *table) Knowledge {
@@ -145,6 +159,10 @@ func readEmbedder(store *table) Embedder {
 		return Embedder{}
 	}
 	embedder := Embedder{Provider: t.kind("provider", ProviderOpenAI, ProviderBedrock), Model: t.word("model"), BaseURL: readBaseURL(t)}
+	if price := t.table("price"); price.present() {
+		price.require("input")
+		embedder.Price = &content.Price{Input: price.dollars("input", 0)}
+	}
 	switch embedder.Provider {
 	case ProviderOpenAI:
 		embedder.APIKey = t.headerValue("api_key", t.word("api_key"))

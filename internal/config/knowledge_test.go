@@ -6,13 +6,15 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/aura-gateway/aura/internal/content"
 )
 
 const (
 	openAIEmbedder = "embedding_model = { provider = 'openai', model = 'e', api_key = 'k' }\n"
 	folderStore    = "[[vector_stores]]\nname = 'runbooks'\ntype = 'in_memory'\n" + openAIEmbedder
 	qdrantStore    = "[[vector_stores]]\nname = 'q'\ntype = 'qdrant'\ncollection_name = 'c'\n" +
-		"embedding_model = { provider = 'bedrock', model = 'e', region = 'r' }\n"
+		"embedding_model = { provider = 'bedrock', model = 'e', region = 'r', price = { input = 0.02 } }\n"
 	bedrockStore = "[[vector_stores]]\nname = 'kb'\ntype = 'bedrock_kb'\nknowledge_base_id = 'ID'\nregion = 'r'\n"
 )
 
@@ -37,7 +39,7 @@ func TestKnowledgeKeysReachTheAgent(t *testing.T) {
 		},
 		{
 			Name: "q", Type: StoreQdrant, Timeout: time.Minute, URL: "https://example.com:6334", Collection: "c", APIKey: "key", CAFile: "ca.pem",
-			VectorName: "dense", Embedder: Embedder{Provider: "bedrock", Model: "e", Region: "r"},
+			VectorName: "dense", Embedder: Embedder{Provider: "bedrock", Model: "e", Region: "r", Price: &content.Price{Input: 0.02}},
 		},
 		{Name: "kb", Type: StoreBedrockKB, Timeout: time.Minute, KnowledgeBaseID: "ID", Region: "r", Profile: "p", BaseURL: "https://example.com", Managed: true},
 	}}

@@ -58,6 +58,11 @@ func (s *watchedSource) measure(tool *tools.Tool) *tools.Tool {
 		}
 		began := time.Now()
 		result := tool.Call(ctx, invocation)
+		if used := result.Usage; used != nil && !used.Estimated {
+			model := *c
+			model.name = used.Model
+			c.metrics.modelUsage.get(model.key("")).record(used.Usage)
+		}
 		if limit := c.traces.contentBytes; span != nil && limit > 0 {
 			span.SetAttributes(
 				semconv.GenAIToolCallArgumentsKey.String(cut(string(invocation.Arguments), limit)),

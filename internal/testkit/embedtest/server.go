@@ -1,4 +1,5 @@
-// Package embedtest is an OpenAI-compatible embeddings server on loopback. Texts are near if they share words.
+// Package embedtest is an OpenAI-compatible embeddings server on loopback. Texts are near if they share words,
+// and each word is a token.
 package embedtest
 
 import (
@@ -78,13 +79,14 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	// Backwards, since only the index says which text a vector is of.
 	var data []any
+	usage := map[string]int{"prompt_tokens": len(strings.Fields(strings.Join(request.Input, " ")))}
 	for i, text := range slices.Backward(request.Input) {
 		data = append(data, map[string]any{"object": "embedding", "index": i, "embedding": Vector(text)})
 	}
 	s.mu.Lock()
 	s.embedded = append(s.embedded, request.Input...)
 	s.mu.Unlock()
-	_ = json.NewEncoder(w).Encode(map[string]any{"object": "list", "model": Model, "data": data}) // the client may have gone
+	_ = json.NewEncoder(w).Encode(map[string]any{"object": "list", "model": Model, "data": data, "usage": usage}) // the client may have gone
 }
 
 // Refuse has each later request judged first. A status of 0 lets it through, and so does a nil function.

@@ -62,21 +62,21 @@ func newBedrockEmbedder(ctx context.Context, cfg config.Embedder, client *http.C
 	runtime := bedrockruntime.NewFromConfig(settings, func(options *bedrockruntime.Options) {
 		options.BaseEndpoint = awsclient.Endpoint(cfg.BaseURL, "BEDROCK_RUNTIME")
 	})
-	return &embedder{batchSize: family.batchSize, request: func(ctx context.Context, texts []string, use purpose) (vectors [][]float32, err error) {
+	return &embedder{batchSize: family.batchSize, request: func(ctx context.Context, texts []string, use purpose) (vectors [][]float32, tokens int64, err error) {
 		body, err := json.Marshal(family.input(texts, use))
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		output, err := runtime.InvokeModel(ctx, &bedrockruntime.InvokeModelInput{
 			ModelId: &cfg.Model, Body: body, ContentType: aws.String("application/json"), Accept: aws.String("application/json"),
 		})
 		if err != nil {
-			return nil, awsRefusal(err)
+			return nil, 0, awsRefusal(err)
 		}
 		if err := json.Unmarshal([]byte(gjson.GetBytes(output.Body, family.vectors).Raw), &vectors); err != nil {
-			return nil, fmt.Errorf("%w: %w", errBadReply, err)
+			return nil, 0, fmt.Errorf("%w: %w", errBadReply, err)
 		}
-		return vectors, nil
+		return vectors, gjson.GetBytes(output.Body, "inputTextTokenCount").Int(), nil
 	}}, nil
 }
 

@@ -35,8 +35,8 @@ var attempts = map[purpose]uint{forQuery: 3, forDocuments: 10}
 
 // embedder turns texts into vectors.
 type embedder struct {
-	// request asks the provider once. A refusal is a *refusal.
-	request   func(ctx context.Context, texts []string, use purpose) ([][]float32, error)
+	// request asks the provider once. A refusal is a *refusal. tokens is 0 if the provider reports none.
+	request   func(ctx context.Context, texts []string, use purpose) (vectors [][]float32, tokens int64, err error)
 	batchSize int
 	// timeout bounds each request.
 	timeout time.Duration
@@ -103,7 +103,11 @@ func (e *embedder) requestWithRetries(ctx context.Context, texts []string, use p
 	vectors, err := retry(ctx, attempts[use], func() ([][]float32, error) {
 		ctx, stop := context.WithTimeout(ctx, e.timeout)
 		defer stop()
-		return e.request(ctx, texts, use)
+		vectors, tokens, err := e.request(ctx, texts, use)
+		if err == nil {
+			countTokens(ctx, texts, use, tokens)
+		}
+		return vectors, err
 	})
 	if err != nil {
 		return nil, err

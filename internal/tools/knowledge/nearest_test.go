@@ -12,9 +12,9 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 )
 
-func constantEmbedder(values []float32) func(context.Context, []string, purpose) ([][]float32, error) {
-	return func(_ context.Context, texts []string, _ purpose) ([][]float32, error) {
-		return slices.Repeat([][]float32{values}, len(texts)), nil
+func constantEmbedder(values []float32) func(context.Context, []string, purpose) ([][]float32, int64, error) {
+	return func(_ context.Context, texts []string, _ purpose) ([][]float32, int64, error) {
+		return slices.Repeat([][]float32{values}, len(texts)), 0, nil
 	}
 }
 

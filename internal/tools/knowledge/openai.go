@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/redact"
 )
@@ -38,10 +40,10 @@ func newOpenAIEmbedder(cfg config.Embedder, client *http.Client) (*embedder, err
 	return &embedder{request: api.request, batchSize: batchSize}, nil
 }
 
-func (e *openAIEmbedder) request(ctx context.Context, texts []string, _ purpose) ([][]float32, error) {
+func (e *openAIEmbedder) request(ctx context.Context, texts []string, _ purpose) ([][]float32, int64, error) {
 	body, err := e.post(ctx, map[string]any{"model": e.model, "input": texts, "encoding_format": "float"})
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	type item struct {
 		Index     int
@@ -49,14 +51,14 @@ func (e *openAIEmbedder) request(ctx context.Context, texts []string, _ purpose)
 	}
 	var reply struct{ Data []item }
 	if err := json.Unmarshal(body, &reply); err != nil {
-		return nil, fmt.Errorf("%w: %w", errBadReply, err)
+		return nil, 0, fmt.Errorf("%w: %w", errBadReply, err)
 	}
 	slices.SortStableFunc(reply.Data, func(a, b item) int { return cmp.Compare(a.Index, b.Index) })
 	vectors := make([][]float32, len(reply.Data))
 	for i, found := range reply.Data {
 		vectors[i] = found.Embedding
 	}
-	return vectors, nil
+	return vectors, gjson.GetBytes(body, "usage.prompt_tokens").Int(), nil
 }
 
 func (e *openAIEmbedder) post(ctx context.Context, input any) ([]byte, error) {

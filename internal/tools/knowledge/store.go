@@ -99,7 +99,7 @@ type match struct {
 func (s *Store) Source() tools.Source {
 	name := "vector_search_" + s.cfg.Name
 	description := fmt.Sprintf("Search %q for passages by meaning. Each result names its source. %s", s.cfg.Name, s.cfg.ContextPrefix)
-	return builtin.Source(name, builtin.Tool(name, strings.TrimSpace(description), searchSchema, s.call))
+	return builtin.Source(name, s.charging(builtin.Tool(name, strings.TrimSpace(description), searchSchema, s.call)))
 }
 
 func (s *Store) call(ctx context.Context, q query) (string, error) {
@@ -157,6 +157,7 @@ func (s *Store) Index(ctx context.Context) {
 	if !isFolder {
 		return
 	}
+	ctx, counted := withTally(ctx, forDocuments)
 	total := 0
 	for pause := firstIndexPause; ; pause = min(2*pause, maxIndexPause) {
 		embedded, err := folder.index.complete(ctx, folder.embedder, folder.passages, 0)
@@ -171,8 +172,8 @@ func (s *Store) Index(ctx context.Context) {
 			return
 		}
 	}
-	if total > 0 && ctx.Err() == nil {
-		s.logger.Info("indexed", "passages", len(folder.passages), "embedded", total)
+	if used := s.usage(counted); used != nil && ctx.Err() == nil {
+		s.logger.Info("indexed", "passages", len(folder.passages), "embedded", total, "input_tokens", used.Input, "usd", used.USD)
 	}
 }
 
