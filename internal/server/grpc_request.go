@@ -41,9 +41,12 @@ func (x *roundTrip) weighGRPC(kind protoreflect.MessageDescriptor) error {
 	if frame[0] != 0 {
 		return nil
 	}
-	values, limit := countValues(frame[grpcPrefixBytes:], kind, protowire.DefaultRecursionLimit), x.server.Settings.Limits.JSONValues
-	if values > limit {
-		return wire.Errorf(a2a.ErrInvalidRequest, "the message holds more than %d values", limit)
+	values, depth := measure(frame[grpcPrefixBytes:], kind, protowire.DefaultRecursionLimit)
+	switch limits := x.server.Settings.Limits; {
+	case values > limits.JSONValues:
+		return wire.Errorf(a2a.ErrInvalidRequest, "the message holds more than %d values", limits.JSONValues)
+	case depth > limits.JSONDepth:
+		return wire.Errorf(a2a.ErrInvalidRequest, "the message is nested deeper than %d levels", limits.JSONDepth)
 	}
 	return x.server.Weigh(&x.call, task.ValueWeight*values)
 }
@@ -64,23 +67,32 @@ func (x *roundTrip) decompress(compressor encoding.Compressor, message []byte) (
 	return frame.Bytes(), nil
 }
 
-// countValues counts as JSON would. It passes over what is malformed or too deep, which the decoder refuses.
-func countValues(data []byte, kind protoreflect.MessageDescriptor, levels int) (count int) {
-	wrapper := kind.IsMapEntry() || kind.FullName() == "google.protobuf.Value"
+// measure returns how many values an encoded message holds, and how deep they would be nested in JSON. It passes over
+// what is malformed or deeper than levels, which the decoder refuses.
+func measure(data []byte, kind protoreflect.MessageDescriptor, levels int) (values, depth int) {
+	wrapper := kind.IsMapEntry() || kind.FullName() == "google.protobuf.Value" // JSON has only what it wraps
 	for len(data) > 0 && levels > 0 {
 		number, wireType, tagLength := protowire.ConsumeTag(data)
 		_, _, length := protowire.ConsumeField(data)
 		if length < 0 {
 			break
 		}
-		if !wrapper {
-			count++
-		}
-		if field := kind.Fields().ByNumber(number); field != nil && field.Message() != nil && wireType == protowire.BytesType {
+		var innerValues, innerDepth int
+		field := kind.Fields().ByNumber(number)
+		if field != nil && field.Message() != nil && wireType == protowire.BytesType {
 			inner, _ := protowire.ConsumeBytes(data[tagLength:])
-			count += countValues(inner, field.Message(), levels-1)
+			innerValues, innerDepth = measure(inner, field.Message(), levels-1)
 		}
-		data = data[length:]
+		if field != nil && field.IsList() && kind.FullName() != "google.protobuf.ListValue" { // which is itself the array
+			innerDepth++
+		}
+		if !wrapper {
+			values++
+		}
+		values, depth, data = values+innerValues, max(depth, innerDepth), data[length:]
 	}
-	return count
+	if !wrapper {
+		depth++
+	}
+	return values, depth
 }

@@ -45,10 +45,7 @@ func (s grpcService) sendRequest(in *a2apb.SendMessageRequest) (*a2a.SendMessage
 	if request.Config != nil {
 		request.Config.HistoryLength = optionalInt(in.GetConfiguration().HistoryLength)
 	}
-	w := wire.GetWriter(wire.V1)
-	defer w.Release()
-	w.SendRequest(request)
-	return request, s.server.jsonBounds().Check(w.Buf)
+	return request, nil
 }
 
 func (s grpcService) SendMessage(ctx context.Context, in *a2apb.SendMessageRequest) (*a2apb.SendMessageResponse, error) {
