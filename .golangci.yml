@@ -129,7 +129,7 @@ linters:
             - github.com/aura-gateway/aura/internal/store/memory
             - github.com/aura-gateway/aura/internal/task
         agents:
-          files: ["**/internal/agent/{executor,llm,remote}/**", "!$test"]
+          files: ["**/internal/agent/*/**", "!**/internal/agent/team/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -182,8 +182,8 @@ linters:
             - github.com/aura-gateway/aura/internal/provider
             - github.com/aura-gateway/aura/internal/redact
             - github.com/aura-gateway/aura/internal/sse
-        tools-and-peers:
-          files: ["**/internal/{intake,peer,tools}/**", "!$test"]
+        tools:
+          files: ["**/internal/tools/*/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -195,10 +195,22 @@ linters:
             - github.com/aura-gateway/aura/internal/peer
             - github.com/aura-gateway/aura/internal/redact
             - github.com/aura-gateway/aura/internal/share
-            - github.com/aura-gateway/aura/internal/sse
             - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/tools$
             - github.com/aura-gateway/aura/internal/tools/builtin
+            - github.com/aura-gateway/aura/internal/wire
+        peers:
+          files: ["**/internal/peer/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/config
+            - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/intake
+            - github.com/aura-gateway/aura/internal/outbound
+            - github.com/aura-gateway/aura/internal/redact
+            - github.com/aura-gateway/aura/internal/sse
+            - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
         cards-and-identity:
           files: ["**/internal/{card,tenancy}/**", "!$test"]
@@ -210,23 +222,29 @@ linters:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/outbound
             - github.com/aura-gateway/aura/internal/task
-        agent-contract-task-and-transcript:
-          files: ["**/internal/agent/*.go", "**/internal/{task,transcript}/**", "!$test"]
+        contracts-and-task-helpers:
+          files: ["**/internal/{agent,tools}/*.go", "**/internal/{intake,seal,transcript}/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/content
+            - github.com/aura-gateway/aura/internal/share
+            - github.com/aura-gateway/aura/internal/task
+        task:
+          files: ["**/internal/task/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/aura-gateway/aura/internal/audit
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/share
-            - github.com/aura-gateway/aura/internal/task
             - github.com/aura-gateway/aura/internal/wire
-        audit-and-seal:
-          files: ["**/internal/{audit,seal}/**", "!$test"]
+        audit:
+          files: ["**/internal/audit/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/aura-gateway/aura/internal/redact
-            - github.com/aura-gateway/aura/internal/task
         config:
           files: ["**/internal/config/**", "!$test"]
           list-mode: lax
@@ -234,6 +252,21 @@ linters:
           allow:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/structured
+        store-suite:
+          files: ["**/internal/store/storetest/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/aura-gateway/aura/internal/store$
+            - github.com/aura-gateway/aura/internal/task
+            - github.com/aura-gateway/aura/internal/testkit$
+        test-kits:
+          files: ["**/internal/testkit/**", "!$test"]
+          deny:
+            - {pkg: github.com/aura-gateway/aura/pkg, desc: a kit starts the built program}
+            - {pkg: github.com/aura-gateway/aura/internal/gateway, desc: a kit starts the built program}
+            - {pkg: github.com/aura-gateway/aura/internal/server, desc: a kit starts the built program}
+            - {pkg: github.com/aura-gateway/aura/internal/turn, desc: a kit starts the built program}
         # Any other package, a new one included, imports nothing of ours.
         leaves:
           files: ["**/internal/**", "!**/internal/{admission,agent,audit,card,config,follow,gateway,hitl,intake,kagent,peer,provider,push,seal,server,store,task,telemetry,tenancy,testkit,tools,transcript,turn}/**", "!$test"]
