@@ -27,14 +27,15 @@ func (g *Gateway) checkWebhook(ctx context.Context, config *a2a.PushConfig) erro
 }
 
 func (g *Gateway) addToAdmitted(ctx context.Context, key task.Key, config *a2a.PushConfig, dialect wire.Dialect) error {
-	return persistHook(ctx, key, func(ctx context.Context) error {
+	return retryHook(ctx, key, func(ctx context.Context) error {
 		_, err := g.push.Add(ctx, key, config, dialect)
 		return err
 	})
 }
 
-// persistHook waits out an outage of the store, because an error would disown a turn that is running.
-func persistHook(ctx context.Context, key task.Key, add func(context.Context) error) error {
+// retryHook waits out an outage of the store. The turn is already running, and an error would tell the caller that
+// it is not.
+func retryHook(ctx context.Context, key task.Key, add func(context.Context) error) error {
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := add(context.WithoutCancel(ctx))
 		if err != nil && !errors.Is(err, store.ErrUnavailable) {

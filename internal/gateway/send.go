@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -9,11 +8,9 @@ import (
 
 	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/follow"
-	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/turn"
-	"github.com/aura-gateway/aura/internal/wire"
 )
 
 // Send starts a turn, or finds the one that a retry names. It waits for the turn to settle as the
@@ -34,7 +31,7 @@ func (g *Gateway) Send(ctx context.Context, call *Call, request *a2a.SendMessage
 		if reply, err = g.wait(ctx, follower, retry); err != nil {
 			return nil, explain(err, request.Message.TaskID)
 		}
-		// The attempt that a retry found may turn out to have been refused after all.
+		// The first attempt may have been stored during an outage and then never started. If so, this one runs.
 		if retry && request.Message.TaskID == "" && follower.InterruptionOf(request.Message.ID) == task.Unstarted {
 			follower.Close()
 			return g.Send(ctx, call, request, waitByDefault)
@@ -46,7 +43,7 @@ func (g *Gateway) Send(ctx context.Context, call *Call, request *a2a.SendMessage
 		reply = follower.TaskAtTurnStart()
 	}
 	reply = call.present(reply, config.HistoryLength)
-	if retry { // otherwise the call holds the claim of its own turn
+	if retry { // the memory of a turn that the call started is counted already
 		follower.Close() // or the task would count twice
 		err = g.Weigh(call, task.Weight(reply))
 	}
@@ -86,7 +83,8 @@ func (g *Gateway) SendStream(ctx context.Context, call *Call, request *a2a.SendM
 	return stream, nil
 }
 
-func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessageRequest) (*follow.Follower, bool, error) {
+// start starts the turn of a send or finds that of its retry, and returns a follower of the task.
+func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessageRequest) (follower *follow.Follower, retry bool, err error) {
 	if err := g.validateSend(call, request); err != nil {
 		return nil, false, err
 	}
@@ -102,70 +100,51 @@ func (g *Gateway) start(ctx context.Context, call *Call, request *a2a.SendMessag
 		return nil, false, err
 	}
 	spec := g.newSpec(call, request)
-	var refusal error
 	if answered != "" {
-		read := &share.Scale{Claim: spec.Memory}
-		if err = g.completeFollowUp(ctx, call, answered, &spec, read); err == nil {
-			refusal = g.refuseFollowUp(&spec)
-		}
-		if refusal != nil { // a retry follows the task, which would then be held twice
-			spec.Log, spec.Parked.Chunks, spec.Parked.Steps = nil, nil, nil
-			read.Drop()
-		}
+		follower, retry, err = g.startFollowUp(ctx, call, answered, &spec, webhook)
 	} else {
-		err = g.completeNewTask(call, &spec)
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	// A follow-up's task exists, so a webhook that is refused can still keep the turn from starting.
-	if webhook != nil && spec.Parked != nil {
-		if _, err := g.push.Add(ctx, spec.Parked.Key, webhook, call.Dialect); err != nil {
-			return nil, false, explain(err, spec.Parked.ID)
-		}
-	}
-	follower, retry, err := g.admit(ctx, call, &spec, refusal)
-	if spec.Held(err) {
-		follower, retry, err = g.answerAgain(ctx, call, &spec)
-	}
-	// A retry adds it too, since the first attempt may have been cut off between the two steps.
-	if err == nil && webhook != nil && spec.Parked == nil {
-		if err = g.addToAdmitted(ctx, follower.Key(), webhook, call.Dialect); err != nil {
-			follower.Close()
-		}
+		follower, retry, err = g.startTask(ctx, call, &spec, webhook)
 	}
 	return follower, retry, explain(err, answered)
 }
 
-// admit answers a retry with its task, whatever the refusal or the limits, and otherwise starts the turn.
-func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec, refusal error) (follower *follow.Follower, retry bool, err error) {
-	// Admit recognises a retry too, so it is looked for first only where its reservation could cost another turn its place.
-	lookedFirst := refusal != nil || admission.LimitsTurns(call.Tenant, call.Caller.User)
-	if lookedFirst {
-		follower, err = g.Runner.FindRetry(ctx, spec)
-		if follower != nil || err != nil || refusal != nil {
-			return follower, follower != nil, onlyIfNew(follower, err, refusal)
-		}
+// startTask is start for a message that begins a task. The webhook may be nil.
+func (g *Gateway) startTask(ctx context.Context, call *Call, spec *turn.Spec, webhook *a2a.PushConfig) (follower *follow.Follower, retry bool, err error) {
+	if err := g.completeNewTask(call, spec); err != nil {
+		return nil, false, err
 	}
-	reservation, refusal := g.admission.Reserve(ctx, call.Tenant, spec.Message(), spec.Memory)
-	if refusal == nil {
-		follower, retry, refusal = g.Runner.Admit(ctx, spec, reservation)
-		if !errors.Is(refusal, follow.ErrShuttingDown) {
-			return follower, retry, refusal
-		}
+	follower, retry, err = g.admit(ctx, call, spec, nil)
+	if err != nil || webhook == nil {
+		return follower, retry, err
 	}
-	if !lookedFirst && !errors.Is(refusal, store.ErrUnavailable) {
-		follower, err = g.Runner.FindRetry(ctx, spec)
+	// A retry adds it too, since the first attempt may have been cut off between the two steps.
+	if err := g.addToAdmitted(ctx, follower.Key(), webhook, call.Dialect); err != nil {
+		follower.Close()
+		return nil, false, err
 	}
-	return follower, follower != nil, onlyIfNew(follower, err, refusal)
+	return follower, retry, nil
 }
 
-// onlyIfNew is the refusal, unless the search for a retry found one or failed.
-func onlyIfNew(found *follow.Follower, err, refusal error) error {
-	if found != nil {
-		return nil
+// admit starts the turn, unless there is a refusal or a limit is in the way. A retry gets its task in any case.
+func (g *Gateway) admit(ctx context.Context, call *Call, spec *turn.Spec, refusal error) (follower *follow.Follower, retry bool, err error) {
+	// Runner.Admit recognises a retry at no extra cost. But under a quota, the retry's reservation could get another
+	// turn refused before it is refunded.
+	lookFirst := refusal != nil || admission.LimitsTurns(call.Tenant, call.Caller.User)
+	if lookFirst {
+		follower, retry, err = g.Runner.RetryOr(ctx, spec, refusal)
+		if retry || err != nil {
+			return follower, retry, err
+		}
 	}
-	return cmp.Or(err, refusal)
+	reservation, err := g.admission.Reserve(ctx, call.Tenant, spec.Message(), spec.Memory)
+	switch {
+	case err == nil:
+		return g.Runner.Admit(ctx, spec, reservation)
+	case lookFirst, errors.Is(err, store.ErrUnavailable):
+		return nil, false, err
+	default:
+		return g.Runner.RetryOr(ctx, spec, err)
+	}
 }
 
 func (g *Gateway) newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec {
@@ -193,48 +172,4 @@ func (g *Gateway) completeNewTask(call *Call, spec *turn.Spec) (err error) {
 		spec.Prompt.ContextID, spec.NewContext = a2a.NewContextID(), true
 	}
 	return takeContent(call, spec)
-}
-
-// completeFollowUp fills in the spec of a follow-up, which goes to the agent that has the task.
-func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, id a2a.TaskID, spec *turn.Spec, read *share.Scale) error {
-	message := spec.Prompt.Message
-	key, err := call.key("", id)
-	if err != nil {
-		return err
-	}
-	// Subscribers keep their copy until the task is answered, so as new work the answer might never fit beside it.
-	read.UnderWay = g.Runner.Hub.AwaitedWhileParked(key)
-	if spec.Parked, spec.Log, err = g.Runner.Load(store.WithScale(ctx, read), key); err == nil {
-		err = read.Weigh(max(spec.Log.Weight()-spec.Parked.Size(), 0))
-	}
-	if err != nil {
-		return explain(err, key.ID)
-	}
-	if parent := spec.Log.Prompt().Parent; parent != nil {
-		return wire.Errorf(a2a.ErrUnsupportedOperation, "task %s is a child of task %s, where its questions are asked and answered", key.ID, parent.ID)
-	}
-	if call.AgentInPath && call.Agent != spec.Parked.Agent {
-		return wire.Invalidf("task %s belongs to another agent", key.ID)
-	}
-	if spec.Prompt.ContextID = spec.Log.Info().ContextID; message.ContextID != "" && message.ContextID != spec.Prompt.ContextID {
-		return wire.Invalidf("message.contextId is not the context of task %s", key.ID)
-	}
-	if spec.Agent, err = g.Pick(&Call{Identity: call.Identity, Agent: spec.Parked.Agent, AgentInPath: true}); err != nil {
-		return err
-	}
-	spec.Header = call.headerFor(spec.Agent.Info())
-	return checkAnswerParts(spec.Agent.Info(), message.Parts)
-}
-
-// refuseFollowUp says why a task takes no follow-up. The message may still be the retry of one that it took.
-func (g *Gateway) refuseFollowUp(spec *turn.Spec) error {
-	switch id, state := spec.Parked.ID, spec.Parked.State; {
-	case state.Terminal():
-		return wire.Errorf(a2a.ErrUnsupportedOperation, "task %s has finished; send a new message with its contextId and no taskId", id)
-	case !task.Parked(state):
-		return explain(store.ErrNotParked, id)
-	case spec.Log.Size() > g.Settings.Limits.OutputBytes:
-		return wire.Errorf(wire.ErrTooLarge, "task %s has passed its limit of %d bytes; cancel it and start another", id, g.Settings.Limits.OutputBytes)
-	}
-	return nil
 }

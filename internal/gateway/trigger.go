@@ -20,7 +20,7 @@ func (g *Gateway) Trigger(ctx context.Context, call *Call, message *a2a.Message,
 	}
 	// A retry adds it too, since the first attempt may have been cut off between the two steps.
 	key := task.Key{Caller: call.Caller, ID: started.ID}
-	err = persistHook(ctx, key, func(ctx context.Context) error { return g.push.AddNotice(ctx, key, notifying) })
+	err = retryHook(ctx, key, func(ctx context.Context) error { return g.push.AddNotice(ctx, key, notifying) })
 	return started, explain(err, key.ID)
 }
 

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -78,25 +79,30 @@ func (s *Spec) admission() *store.Admission {
 	return a
 }
 
-// FindRetry returns a follower of the task that the message started before, which the caller must close. It
-// returns neither that nor an error for a message that is new, or may run again.
-func (r *Runner) FindRetry(ctx context.Context, spec *Spec) (*follow.Follower, error) {
+// RetryOr answers a retry without starting anything: it returns a follower of the task that the message started
+// before, which the caller must close. If the message is new, or may run again, it returns the refusal, which may be nil.
+func (r *Runner) RetryOr(ctx context.Context, spec *Spec, refusal error) (follower *follow.Follower, retry bool, err error) {
 	if spec.NewContext {
-		return nil, nil
+		return nil, false, refusal
 	}
 	lookup := spec.admission()
 	lookup.LookupOnly = true
-	_, follower, err := r.admitOrFind(ctx, lookup, spec.Memory)
-	return follower, err
+	_, follower, err = r.admitOrFind(ctx, lookup, spec.Memory)
+	if follower != nil {
+		return follower, true, nil
+	}
+	return nil, false, cmp.Or(err, refusal)
 }
 
 // Admit starts a turn for a message and returns a follower of its task, which the caller must close. If the
 // message is a retry, the task is the one that it started before. The turn outlives ctx. Admit takes over the
 // reservation.
+//
+// The prompt is encoded before the store is asked, so that one round trip both looks for a retry and starts the turn.
 func (r *Runner) Admit(ctx context.Context, spec *Spec, reservation *admission.Reservation) (follower *follow.Follower, retry bool, err error) {
 	if err := r.enter(true); err != nil {
 		reservation.Release(ctx, admission.Unused)
-		return nil, false, err
+		return r.RetryOr(ctx, spec, err)
 	}
 	request := spec.admission()
 	t := r.stage(ctx, spec, request)
