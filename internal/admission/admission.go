@@ -83,7 +83,7 @@ type Reservation struct {
 	// notedMu guards noted, the model calls that have not been charged yet.
 	notedMu sync.Mutex
 	noted   []*store.Charge
-	// placed is nil unless the reservation came through the line. It is closed once it has its place.
+	// placed is nil unless the reservation came from Enqueue. It is closed once the turn has its place on the replica.
 	placed chan struct{}
 	// vacant says that it holds no place.
 	vacant atomic.Bool
@@ -106,7 +106,8 @@ func (c *Controller) Reserve(ctx context.Context, tenant *tenancy.Tenant, messag
 	return r, nil
 }
 
-// Resume is Reserve for a turn that was admitted before. It passes any limit, since the alternative is to strand it.
+// Resume is Reserve for a turn that was admitted before, perhaps on another replica. No limit refuses it, since the
+// turn could then never finish.
 func (c *Controller) Resume(message Message) *Reservation {
 	c.turns.Force(message.Tenant, 1)
 	return c.admitted(message)
@@ -133,14 +134,15 @@ const (
 	Moved
 )
 
-// Release gives everything back, and follows the last Charge. It is called once.
+// Release gives everything back. It is called once, after the last Charge.
 func (r *Reservation) Release(ctx context.Context, end End) {
 	r.releaseQuota(context.WithoutCancel(ctx), end)
 	r.Vacate()
 	r.Memory.Release()
 }
 
-// Vacate gives up the place, or the wait for one, and keeps the rest.
+// Vacate gives up the turn's place among the replica's running turns, or its wait for one. It keeps the memory and the
+// quota.
 func (r *Reservation) Vacate() {
 	c := r.controller
 	if !r.vacant.Swap(true) && (r.placed == nil || c.leaveLine(r)) {
@@ -149,7 +151,7 @@ func (r *Reservation) Vacate() {
 	}
 }
 
-// Return undoes Vacate. Like Resume it passes the limit.
+// Return undoes Vacate. No limit refuses it.
 func (r *Reservation) Return() {
 	r.controller.turns.Force(r.message.Tenant, 1)
 	r.placed = nil

@@ -16,7 +16,8 @@ import (
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// freeSlotAttempts are a beat apart. After them the slot is left to lapse.
+// freeSlotAttempts is how often a slot is freed, a beat apart, while the store is away. After that it is left to
+// lapse.
 const freeSlotAttempts = 5
 
 // reached is a quota that is in the way.
@@ -29,7 +30,8 @@ func (r *reached) refusal() error {
 	return &wire.Throttled{Message: "the " + r.whose + " has reached its quota of " + r.setting, RetryAfter: r.retryAfter}
 }
 
-// LimitsTurns reports whether a reservation that is refunded could still, for a moment, cost the caller a turn.
+// LimitsTurns reports whether the caller has a quota on turns. If so, even a reservation that is refunded a moment
+// later could get another of the caller's turns refused.
 func LimitsTurns(tenant *tenancy.Tenant, user string) bool {
 	return tenant.LimitsTurns() || tenant.QuotasOf(user).LimitsTurns()
 }
@@ -103,7 +105,7 @@ func (r *Reservation) releaseQuota(ctx context.Context, end End) {
 	for _, ticket := range r.tickets {
 		switch {
 		case end == Unused:
-			_ = c.options.Quotas.Refund(ctx, ticket) // otherwise the slot lapses and the minute passes
+			_ = c.options.Quotas.Refund(ctx, ticket) // if this fails, the slot lapses and the count ages out
 		case end == Settled && r.message.RootSlot == 0:
 			c.freeSlot(ctx, ticket, freeSlotAttempts)
 		}

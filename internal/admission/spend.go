@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	// chargePatience is how long a charge is repeated, well within the time for which the store recognises that.
+	// chargePatience is how long a failed charge is tried again. It is well within store.LateChargeWindow, so that a
+	// repeat never counts twice.
 	chargePatience = store.LateChargeWindow / 2
 	// mostPerCall keeps a provider's absurd count from overflowing a sum.
 	mostPerCall = 1e14
@@ -62,7 +63,7 @@ func (c *charges) delay() (delayed, first bool) {
 	return true, c.late == 1
 }
 
-// catchUp counts so many fewer.
+// catchUp notes that so many charges are no longer late.
 func (c *charges) catchUp(done int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -114,7 +115,7 @@ func (c *Controller) charge(ctx context.Context, charge *store.Charge, giveUp ti
 	return spent, err
 }
 
-// Note keeps what a model call used for the next Charge. began is when the turn did.
+// Note keeps what a model call used for the next Charge. began is when the call's turn began.
 func (r *Reservation) Note(agent string, used *task.ModelUsage, began time.Time) {
 	if r.controller.options.Ledger == nil || used.Total() == 0 {
 		return

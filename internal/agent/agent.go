@@ -112,9 +112,10 @@ type Turn interface {
 	// Progress reports that the task is still working. Either argument may be nil.
 	Progress(message *a2a.Message, metadata map[string]any) error
 
-	// Begin must precede every outside call. It adds the step to the log and returns once the store has
-	// it. A model call that is a task's first step needs neither, since admission stands for it. Begin returns
-	// ErrHandover, recording nothing, if the turn should move instead. No other step may be in flight.
+	// Begin must precede every outside call, and no other step may be in flight. It adds the step to the log and
+	// returns once the store has it, so that after a crash the log shows what may have happened. A task's first model
+	// call needs no step, since the stored prompt shows as much. If the turn should move to another replica instead,
+	// Begin records nothing and returns ErrHandover.
 	Begin(step task.Step) error
 	// Record adds a step, with the blobs that it names, without waiting for the store.
 	Record(step task.Step, blobs ...content.Blob) error

@@ -10,7 +10,7 @@ import (
 
 const (
 	bytesPerTurn = 64 << 10
-	// A turn holds its caller's connection and its model's. The third is for readers and tools.
+	// A turn needs three open files: its caller's connection, its model's, and one for readers and tools.
 	filesPerTurn = 3
 	// Readers get a quarter of the files, so that some are left when a tenant has its share of turns and webhooks too.
 	filesPerReader = 4
@@ -36,7 +36,7 @@ func maxReaders() int { return fitting(filesPerReader) }
 // memory is short.
 func MaxConnections() int { return 2 * maxReaders() }
 
-// fitting is how many turns or readers the process has memory for, and so many files each.
+// fitting is how many turns or readers the process has room for, in memory and at so many open files each.
 func fitting(filesEach uint64) int {
 	var files syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // it fails only for a bad argument

@@ -70,8 +70,8 @@ func (c *agentChoice) reconcile(inService []*Agent, defaultAgent string) {
 	}
 }
 
-// refuseTakenIDs leaves an id with the file that had it. Tenants are granted agents by id, so of several
-// new claims to one none wins.
+// refuseTakenIDs leaves an id with the file that had it. If several files newly ask for one id, none gets it, since
+// tenants are granted agents by id.
 func (c *agentChoice) refuseTakenIDs(byID map[string][]*agentVersions) (refused bool) {
 	problems := map[*agentVersions]error{}
 	for _, v := range c.files {

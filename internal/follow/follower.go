@@ -117,7 +117,7 @@ func (f *Follower) sleep(ctx context.Context) error {
 func (f *Follower) move(ctx context.Context) error {
 	midTurn := View(f.feed, func(log *task.Log) bool { return log != nil && !log.Settled() })
 	next, err := f.hub.attach(ctx, f.key, nil, midTurn)
-	if err != nil && !passing(err) {
+	if err != nil && !transient(err) {
 		next.Close()
 		return err
 	}

@@ -94,6 +94,10 @@ func (h *Hub) FollowFor(ctx context.Context, key task.Key, claim *share.Claim) (
 func (h *Hub) JoinLive(key task.Key) *Follower {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	return h.joinLiveLocked(key)
+}
+
+func (h *Hub) joinLiveLocked(key task.Key) *Follower {
 	if feed := h.live[key]; feed != nil {
 		return h.Join(key, feed, nil)
 	}
@@ -104,9 +108,9 @@ func (h *Hub) JoinLive(key task.Key) *Follower {
 // least as new as the call. If the store is unavailable it catches up later.
 func (h *Hub) attach(ctx context.Context, key task.Key, claim *share.Claim, midTurn bool) (*Follower, error) {
 	h.mu.Lock()
-	if feed := h.live[key]; feed != nil {
-		defer h.mu.Unlock()
-		return h.Join(key, feed, nil), nil
+	if live := h.joinLiveLocked(key); live != nil {
+		h.mu.Unlock()
+		return live, nil
 	}
 	if h.life.Err() != nil {
 		h.mu.Unlock()

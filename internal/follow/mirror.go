@@ -16,8 +16,8 @@ type mirror struct {
 	Feed
 	hub *Hub
 	key task.Key
-	// midTurn says that the mirror is for a reader whose turn moved away. Its request may still hold that turn's
-	// memory, and would wait for ever for the room that new work needs.
+	// midTurn says that the mirror is for a reader whose turn moved to another replica. Its reads count as work that
+	// is under way. The request may still hold that turn's memory, so as new work they might never fit.
 	midTurn bool
 	// followers is guarded by the hub's lock.
 	followers int
@@ -71,13 +71,13 @@ func (m *mirror) readLocked(ctx context.Context) {
 	})
 	m.scale.Set(held)
 	m.readErr = err
-	if err != nil && !passing(err) && ctx.Err() == nil {
+	if err != nil && !transient(err) && ctx.Err() == nil {
 		m.close(err)
 	}
 }
 
-// passing reports whether a later read may succeed. Readers that have begun wait for room as they do for the store.
-func passing(err error) bool {
+// transient reports whether an error may be gone by a later read: the store was away, or there was no memory.
+func transient(err error) bool {
 	return errors.Is(err, store.ErrUnavailable) || errors.Is(err, share.ErrNoRoom)
 }
 

@@ -32,7 +32,7 @@ type Stream struct {
 	// endsAtPark ends the stream with the turn, as a send's does, and not with the task.
 	endsAtPark bool
 	cursor     task.Cursor
-	// checked is the log that is known to honour the cursor.
+	// checked is the log in which the cursor is known to be valid. A mirror may replace its log.
 	checked *task.Log
 	entries []task.Entry
 	// events holds the next batch, or the one last returned if delivered is set.

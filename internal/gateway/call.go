@@ -19,8 +19,8 @@ type Call struct {
 	// header still holds the gateway's own credentials if identifiedBy is set.
 	header       http.Header
 	identifiedBy *tenancy.Directory
-	// Agent is the agent that the request names, if any. It is a wish, which a server with one agent
-	// ignores, unless AgentInPath is set.
+	// Agent is the agent that the request names, if any. A server with one agent ignores it, unless AgentInPath is
+	// set.
 	Agent       string
 	AgentInPath bool
 	// Dialect is the version that the request came in, and that its webhooks expect.
@@ -35,7 +35,8 @@ type Call struct {
 	triggered bool
 	// AnswerOnce leaves the second copy of an answer out of tasks and streams, as the specification's clients need.
 	AnswerOnce bool
-	// AnyTenant says that a request's tenant field is a route that was already followed, and not a claim.
+	// AnyTenant says that a request's tenant field only served to route it here, and so is not checked against the
+	// caller.
 	AnyTenant bool
 	// LastEventID is where a stream should resume.
 	LastEventID string
@@ -61,7 +62,8 @@ func (c *Call) safeHeader() http.Header {
 	return c.identifiedBy.Scrub(c.header)
 }
 
-// headerFor spares the search for credentials when the agent has no use for headers.
+// headerFor is safeHeader, or nil for an agent that has no use for headers, which saves searching them for
+// credentials.
 func (c *Call) headerFor(info *agent.Info) http.Header {
 	if c.identifiedBy != nil && !info.ReadsHeaders && len(info.ForwardedHeaders) == 0 && len(info.Delegates) == 0 {
 		return nil

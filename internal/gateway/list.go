@@ -50,8 +50,8 @@ func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRe
 	return reply, nil
 }
 
-// readPage shortens a page until the tenant has room for it. A full page of large tasks can take more than new
-// work ever gets on a busy replica.
+// readPage shortens a page until the tenant has memory for it. On a busy replica, a full page of large tasks may never
+// fit.
 func (g *Gateway) readPage(ctx context.Context, call *Call, query store.Query) (*store.Page, error) {
 	read := &share.Scale{Claim: g.claimOf(call)}
 	for {

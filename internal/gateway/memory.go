@@ -35,7 +35,8 @@ func (g *Gateway) Fits(call *Call, bytes int) error {
 	return explain(trial.Weigh(bytes), "")
 }
 
-// Pace follows each piece of work on a request or its reply, and rests if the tenant has had its stint.
+// Pace is called after each piece of work on a request or its reply. It sleeps if share.Processor says that the tenant
+// should make way for others.
 func (g *Gateway) Pace(ctx context.Context, call *Call, bytes int) {
 	if bytes < share.PieceBytes {
 		return

@@ -82,7 +82,8 @@ func (m *Meter) TryHold(bytes int) bool {
 
 func (m *Meter) growLocked(more int) bool {
 	if !m.inLane {
-		// Weigh leaves half of the budget free, and weighing the tenant's replies a second time halves the rest.
+		// Replies outside the lane may fill a quarter of the budget. Weigh allows half, so counting them twice allows
+		// half of that.
 		again := int(m.tenant.held.Load()) + more
 		if m.held+more <= laneBytes && m.claim.Weigh(more+again) == nil {
 			m.claim.Force(-again)

@@ -108,7 +108,7 @@ func (x *roundTrip) fail(err error) {
 	if status == http.StatusUnauthorized || errors.Is(err, errTooManyLogins) {
 		x.Header("WWW-Authenticate", x.challenge())
 	}
-	if errors.Is(err, gateway.ErrTooManyReaders) && x.Request.ProtoMajor == 1 { // idle, it would hold a file all the same
+	if errors.Is(err, gateway.ErrTooManyReaders) && x.Request.ProtoMajor == 1 { // an idle connection would still hold an open file
 		x.Header("Connection", "close")
 	}
 	if seconds := wire.RetryAfter(err); seconds > 0 {

@@ -9,7 +9,8 @@ import (
 // ErrNoRoom refuses a claim more memory.
 var ErrNoRoom = errors.New("the tenant has its share of the replica's memory")
 
-// UncountedBytes of each claim are left out, so that large work never locks out ordinary requests.
+// UncountedBytes is how much of each claim does not count against the budget, so that a budget which large work has
+// filled still admits ordinary requests.
 const UncountedBytes = 64 << 10
 
 // Memory is a replica's budget for what requests and turns hold, by the measure of task.Weight.
@@ -36,19 +37,20 @@ func (m *Memory) NewClaim(tenant string) *Claim {
 	return &Claim{memory: m, tenant: tenant, holders: 1}
 }
 
-// Weigh counts new work, which must leave room for all that its tenant holds to double.
+// Weigh counts bytes of new work. It refuses them unless all that the tenant then holds could still double, which
+// keeps room for running turns to grow.
 func (c *Claim) Weigh(bytes int) error {
 	return c.change(bytes, func(l Limit, used, held, more int64) bool { return l.Allows(used+held+more, held, more) })
 }
 
-// Grow counts more of work that is under way.
+// Grow counts more bytes of work that is under way. It may use the room that Weigh leaves free.
 func (c *Claim) Grow(bytes int) error { return c.change(bytes, Limit.Allows) }
 
 // Force counts what cannot be refused or, with a negative number, what is no longer held.
 func (c *Claim) Force(bytes int) { _ = c.change(bytes, nil) }
 
-// counted stops at the most that one of several tenants may hold, so that a claim which grew past that while it
-// was alone still leaves room for the others.
+// counted is how much of the budget a claim of that size takes. It stops at the most that one of several tenants may
+// hold, so that a claim which grew past that while it was alone still leaves room for the others.
 func (c *Claim) counted(bytes int) int64 {
 	if c.holders == 0 {
 		return 0
@@ -57,7 +59,8 @@ func (c *Claim) counted(bytes int) int64 {
 	return min(int64(max(bytes-UncountedBytes, 0)), limit.Capacity-limit.tenth())
 }
 
-// change lets a claim that is alone have any size, since each thing that it counts has a limit of its own.
+// change adds bytes if allows agrees. The only claim in the budget is never refused, since each thing that it counts
+// has a limit of its own.
 func (c *Claim) change(bytes int, allows func(l Limit, used, held, more int64) bool) error {
 	if c == nil {
 		return nil

@@ -9,7 +9,7 @@ import (
 const (
 	// PieceBytes is the least that counts as large work. Less than that is over before anyone waits for it.
 	PieceBytes = 16 << 10
-	// A stint is about as much as a core reads, decodes or writes in the time of one rest.
+	// A stint is the work between two rests. Its size is about what one core reads, decodes or writes during one rest.
 	stintBytes = 256 << 10
 	rest       = time.Millisecond
 	// A tenant's large work is forgotten after this long without any.
@@ -26,7 +26,8 @@ type Processor struct {
 	cores int
 
 	mu sync.Mutex
-	// latest is the tenant of the latest request, and switchedAt is when that was last another than the one before.
+	// latest is the tenant of the latest request. switchedAt is when a request last came from another tenant than the
+	// one before it.
 	latest     string
 	switchedAt time.Time
 	stints     map[string]*stint

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// Scale is a part of a claim that can be given back by itself, such as a page that is read and then dropped. It is
-// a store.Scale. Its methods are safe for concurrent use.
+// Scale counts part of a claim, so that this part can be given back by itself: for example a page that is read from
+// the store and then dropped. It is a store.Scale, and its methods are safe for concurrent use.
 type Scale struct {
 	Claim *Claim
 	// UnderWay says that the bytes are for work that has begun, which may use the room that new work leaves.

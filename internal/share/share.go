@@ -24,7 +24,7 @@ func (l Limit) Allows(used, held, more int64) bool {
 	return free >= min(held+more, l.tenth())
 }
 
-// tenth is at least 1 from a capacity of 2.
+// tenth is a tenth of the capacity, rounded so that it is 1 for a capacity of 2 and 0 for a capacity of 1.
 func (l Limit) tenth() int64 { return (l.Capacity + 8) / 10 }
 
 // Pool counts what each tenant holds of a limit. It is safe for concurrent use.

@@ -21,8 +21,8 @@ type Quotas interface {
 	Reserve(ctx context.Context, ticket Ticket, quota Quota) (Denial, error)
 	// Refund undoes a Reserve, once every ticket for its slot has been refunded.
 	Refund(ctx context.Context, ticket Ticket) error
-	// Hold keeps slots for another LeaseTTL, and takes back those that lapsed but were not settled.
-	// A store whose only replica dies with it need not let slots lapse.
+	// Hold keeps slots for another LeaseTTL, and takes back those that lapsed but were not freed. A store whose only
+	// replica dies with it need not let slots lapse.
 	Hold(ctx context.Context, account string, slots []uint64) error
 	// FreeSlot frees the slot of a turn that has ended.
 	FreeSlot(ctx context.Context, ticket Ticket) error

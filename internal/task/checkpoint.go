@@ -67,7 +67,7 @@ func (l *Log) addCheckpoint(stored []byte) error {
 	}
 	switch {
 	case c.Model:
-		// Admission stands for the first try of a task's first call.
+		// The first try of a task's first call stores no step.
 		start := &ModelStart{Repeats: 1}
 		if n := len(l.steps.all); n > 0 {
 			start.Repeats = 0

@@ -62,9 +62,8 @@ type Request struct {
 	Hops int
 	// Unattended says that nobody can answer a question, so the turn must not park.
 	Unattended bool
-	// Recovered says that Run already started on this message, on a replica that has since left
-	// or died. Admission stands for the first Begin: with no step since Message, the first
-	// step is in doubt.
+	// Recovered says that Run already started on this message, on a replica that has since left or died. The first
+	// outside call stores no step of its own, so if no step follows Message, that call may have been made.
 	Recovered bool
 	// Parent is nil unless the task is a child.
 	Parent *Parent

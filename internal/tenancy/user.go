@@ -7,9 +7,8 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 )
 
-// A token's user always has its prefix. A header's user
-// has one only if it would otherwise start with either, so the usual case allocates nothing and
-// no two users ever meet.
+// A user that a token names always gets its prefix. A user that a header names gets one only if the name already
+// starts with either prefix. So the usual case allocates nothing, and two different users never get one name.
 const (
 	tokenUserPrefix  = config.TokenUserPrefix
 	headerUserPrefix = config.HeaderUserPrefix

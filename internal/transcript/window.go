@@ -129,7 +129,7 @@ func (t *Transcript) Lower(w Window, refusedBytes int, overflow *content.Failure
 		ceiling.Tokens = min(ceiling.Tokens, overflow.Window)
 		bytes = min(refusedBytes*w.requestTokens(overflow.Window)/tokens, refusedBytes*7/8)
 	} else {
-		// Half of what can shrink, or a little under the last request that was taken.
+		// The ceiling is half of what can shrink, or a little under the last request that was taken.
 		fixed := t.fixedBytes()
 		if fixed >= refusedBytes {
 			fixed = 0

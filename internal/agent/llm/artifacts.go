@@ -56,7 +56,7 @@ func (r *run) showFinal(answer string) error {
 
 func (r *run) showFinalPart(answer a2a.PartContent, mediaType string) error {
 	input, output := r.usage.Input, r.usage.Output
-	// One allocation holds them all, since every turn comes through here.
+	// The artifact and its part share one allocation, since every turn comes through here.
 	final := new(struct {
 		update   a2a.TaskArtifactUpdateEvent
 		artifact a2a.Artifact

@@ -46,7 +46,7 @@ func (r *run) supervise(ctx context.Context, calls []*call) error {
 	return nil
 }
 
-// roomBeside is how many more children may start now. The others are asked for again when one has ended.
+// roomBeside is how many more children may start now. The others are asked for again when a child has ended.
 func (r *run) roomBeside(children []task.Child) int {
 	room := cmp.Or(r.role.MaxChildren, maxParallelCalls)
 	for _, child := range children {

@@ -11,8 +11,8 @@ import (
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
-// guardedBy checks every name of a tool, so that renaming it for the model opens no gap. That includes the
-// name it has in a clash, which ends whenever the other server is down.
+// guardedBy checks every name that a tool may have, so that a renamed tool still needs approval. A tool is renamed
+// while another server has one of the same name, and that ends whenever the other server is down.
 func guardedBy(patterns config.Globs, ref task.ToolRef, modelName string) bool {
 	return len(patterns) > 0 && slices.ContainsFunc([]string{ref.Tool, safeName(ref.Tool), qualifiedName(ref), modelName}, patterns.MatchLoosely)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-// safeName is a name that every model API accepts. The rules are Aura's, which filters are
-// written against.
+// safeName is a name that every model API accepts. It follows Aura's rules, since existing filters name tools that
+// way.
 func safeName(name string) string {
 	name = strings.Trim(provider.ReplaceForbidden(name), "_")
 	if name == "" || name[0] == '-' || name[0] >= '0' && name[0] <= '9' {

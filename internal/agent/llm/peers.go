@@ -22,13 +22,7 @@ func (r *run) callPeer(ctx context.Context, c *call, tool *tools.Tool, invocatio
 	calling, leave := context.WithCancelCause(ctx)
 	defer leave(task.ErrAbandoned)
 	allowHandover := sync.OnceFunc(func() {
-		go func() {
-			select {
-			case <-r.turn.Leaving():
-				leave(task.ErrAbandoned)
-			case <-calling.Done():
-			}
-		}()
+		agent.OnLeaving(calling, r.turn, func() { leave(task.ErrAbandoned) })
 	})
 	if invocation.Link != nil {
 		allowHandover()

@@ -6,8 +6,9 @@ import (
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
-// targetOf makes a call of a tool that probes another a call of that other, so that approval, sessions and recovery
-// go by the tool that really runs. Only an MCP tool that is on offer can be probed.
+// targetOf names the tool that a call really runs. For a tool such as wait_for, which works by calling ("probing")
+// another, it is that other tool, so that approval, sessions and recovery go by it. Only an MCP tool that is on offer
+// can be probed.
 func (r *run) targetOf(made content.Call, named task.ToolRef) task.ToolRef {
 	if tool := r.tools.find(named); tool != nil && tool.Probes != nil {
 		if probed, offered := r.tools.byName[tool.Probes(made.Arguments)]; offered && r.cfg.HasServer(probed.Source) {

@@ -34,16 +34,9 @@ func (r *relay) Linked(link peer.Link) error {
 	return nil
 }
 
-// allowHandover is for once another replica could find the peer's task.
+// allowHandover lets a shutdown move the turn. It is called once another replica could find the peer's task.
 func (r *relay) allowHandover() {
-	leaving := r.Leaving()
-	go func() {
-		select {
-		case <-leaving:
-			r.stop(agent.ErrHandover)
-		case <-r.ctx.Done():
-		}
-	}()
+	agent.OnLeaving(r.ctx, r, func() { r.stop(agent.ErrHandover) })
 }
 
 // lastLink returns the peer's task, if there is one, and whether it is known to have the turn's message.

@@ -22,8 +22,8 @@ func (b builtIn) Tools(context.Context, *task.Request) ([]*tools.Tool, error) { 
 
 type supervisor = func(context.Context, tools.Invocation, tools.Parent) ([]task.Spawn, *tools.Result, error)
 
-// lookUp makes a tool of a function that changes nothing. As a supervisor with no children it needs no step
-// before it, and a crash never leaves it in doubt.
+// lookUp makes a tool of a function that changes nothing. It runs through Supervise, and starts no children. So no
+// step has to be stored before it, and a crash never leaves it in doubt.
 func lookUp[Arguments any](find func(context.Context, Arguments, *task.Request, tools.Parent) (any, error)) supervisor {
 	return func(ctx context.Context, invocation tools.Invocation, parent tools.Parent) ([]task.Spawn, *tools.Result, error) {
 		var arguments Arguments

@@ -114,8 +114,9 @@ func (c *conversation) bytesToPin() int64 {
 	return c.bytes
 }
 
-// What a tenant must have room for besides the bytes that it asks for, in percent of what it has pinned. New
-// turns are thus refused well before the writes of running ones, and a tenant that holds little needs little.
+// These say how much spare room a tenant needs besides the bytes that it asks for, in percent of what it has pinned. A
+// new turn needs more than the write of a running one, so it is refused well before that is. A tenant that holds
+// little needs little.
 const (
 	newTurnHeadroom = 10
 	writeHeadroom   = 0

@@ -81,9 +81,9 @@ func (s *Store) makeRoomLocked(asking *tenant, bytes int64) bool {
 	return true
 }
 
-// victimLocked picks who makes room: whoever would then hold most. If that is the asker and it has nothing to
-// drop, a smaller tenant does, but never one that holds little, which is under half of an equal share. A store
-// is always full after a while, so without that step no task could outgrow the largest tenant's history.
+// victimLocked picks the tenant that must drop something: the one that would hold most after this write. If that is
+// the writer, and it has nothing to drop, a smaller tenant drops something instead, unless it holds under half of an
+// equal share. Every store fills up in time, so otherwise no task could grow larger than the largest tenant's history.
 func (s *Store) victimLocked(asking *tenant, bytes int64) *tenant {
 	if len(s.largest) == 0 || s.saver != nil {
 		return nil

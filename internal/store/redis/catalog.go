@@ -23,7 +23,7 @@ const (
 	callerLength   = 22
 )
 
-// overseeing takes its turns apart from every tenant, so that an erasure delays no send of the tenant that it is for.
+// overseeing is queued apart from every tenant, so that an erasure delays no send of the tenant that it is for.
 var overseeing = reading("\noversight", smallBytes)
 
 // listed is a task as a list names it.

@@ -25,7 +25,7 @@ func (s *Store) newChore(total, step int) chore {
 	return chore{step: max(step, total/mostPauses)}
 }
 
-// before is called before so many more are queued.
+// before is called before so many more scripts are queued, and pauses if a step is full.
 func (c *chore) before(more int) {
 	if c.step > 0 && c.queued >= c.step {
 		time.Sleep(stepPause * time.Duration(c.queued/c.step))

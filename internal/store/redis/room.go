@@ -21,7 +21,7 @@ const (
 	fullLogInterval = time.Minute
 )
 
-// need is how readily a script is refused for lack of room.
+// need says which scripts are refused first as Redis fills up.
 type need int
 
 const (

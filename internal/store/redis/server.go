@@ -31,14 +31,15 @@ const (
 	scriptBytes = 2 << 10
 )
 
-// route says in which lane a script waits, whose turn it takes, and how much of that turn.
+// route says in which lane a script waits, which tenant it is queued under, and how many bytes it counts as.
 type route struct {
 	kind   kind
 	tenant string
 	bytes  int
 }
 
-// What a replica does for all tenants takes turns under names that no tenant has. Anyone can cause a probe.
+// Work that a replica does for all tenants waits in the lanes under names that no tenant has. Probes have their own,
+// since anyone can cause one.
 var upkeep, probing = leasing("\nupkeep"), leasing("\nprobe")
 
 func leasing(tenant string) route { return route{leases, tenant, scriptBytes} }

@@ -5,9 +5,10 @@ import (
 	"github.com/aura-gateway/aura/internal/share"
 )
 
-// On one stream a reply may name its request only at its end, and waiting for memory holds up every call.
-// So a frame is counted against any call of the tenant that waits, and then handed to its own. While several
-// tenants wait, the reader never does, and the one frame that it reads is counted only once it is whole.
+// All calls share one stream, on which a reply may name its request only at its end. While it is being read, its
+// memory is counted against any waiting call (the payer), and afterwards it is handed to the right one. Waiting for
+// memory holds up every call. So while calls of several tenants wait, the reader does not wait for memory, and counts
+// a frame only once it is whole.
 
 // room is that of the frame being read.
 func (d *duplex) room(size int) error {
