@@ -26,19 +26,33 @@ const (
 	callersToken   = "the-callers-own-token"
 )
 
+// onBothRedises runs a test on standalone Redis and on the masters of a cluster.
+func onBothRedises(t *testing.T, test func(t *testing.T, f *fleet, redis []*redistest.Server)) {
+	t.Run("standalone", func(t *testing.T) {
+		t.Parallel()
+		test(t, newFleet(t, mcptest.FollowPrompt), []*redistest.Server{redistest.Start(t)})
+	})
+	t.Run("cluster", func(t *testing.T) {
+		t.Parallel()
+		test(t, newFleet(t, mcptest.FollowPrompt), redistest.StartCluster(t).Masters)
+	})
+}
+
 // startSealed starts a replica with those seal keys.
-func (f *fleet) startSealed(t *testing.T, redis *redistest.Server, keys ...string) replica {
+func (f *fleet) startSealed(t *testing.T, redis []*redistest.Server, keys ...string) replica {
 	t.Helper()
-	f.env = []string{"AURA_SESSION_STORE=redis", "AURA_SESSION_STORE_URL=" + redis.URL, "AURA_SEAL_KEY=" + strings.Join(keys, ",")}
+	f.env = []string{"AURA_SESSION_STORE=redis", "AURA_SESSION_STORE_URL=" + redis[0].URL, "AURA_SEAL_KEY=" + strings.Join(keys, ",")}
 	return f.start(t, "--push-allow", "127.0.0.1")
 }
 
 // wantSealed looks through every hash in Redis.
-func wantSealed(t *testing.T, redis *redistest.Server, secret string) {
+func wantSealed(t *testing.T, redis []*redistest.Server, secret string) {
 	t.Helper()
 	var stored strings.Builder
-	for _, key := range redis.Keys(t, "*") {
-		fmt.Fprintln(&stored, redis.Client.HGetAll(t.Context(), key).Val())
+	for _, server := range redis {
+		for _, key := range server.Keys(t, "*") {
+			fmt.Fprintln(&stored, server.Client.HGetAll(t.Context(), key).Val())
+		}
 	}
 	if !strings.Contains(stored.String(), "sealed") || strings.Contains(stored.String(), secret) {
 		t.Errorf("Redis holds %s", &stored)
@@ -54,7 +68,10 @@ func (f *fleet) wantOnlyTheCallersToken(t *testing.T) {
 
 func TestATurnWithForwardedHeadersSurvivesARollingRestartThatRotatesTheKey(t *testing.T) {
 	t.Parallel()
-	f, redis := newFleet(t, mcptest.FollowPrompt), redistest.Start(t)
+	onBothRedises(t, checkRollingRestart)
+}
+
+func checkRollingRestart(t *testing.T, f *fleet, redis []*redistest.Server) {
 	heir, old := f.startSealed(t, redis, newKey, oldKey), f.startSealed(t, redis, oldKey, newKey)
 	id := old.With("X-Token", callersToken).Start(t, a2atest.Text("slow_write a; write_note b")).ID
 	f.awaitRun(t, "slow_write")
@@ -111,7 +128,7 @@ func TestAParentAndItsChildMoveWithTheCallersHeadersAndAreAudited(t *testing.T) 
 
 func TestAReplicaWithoutTheKeyNeverFallsBackToAStaticCredential(t *testing.T) {
 	t.Parallel()
-	f, redis := newFleet(t, mcptest.FollowPrompt), redistest.Start(t)
+	f, redis := newFleet(t, mcptest.FollowPrompt), []*redistest.Server{redistest.Start(t)}
 	heir, old := f.startSealed(t, redis, newKey), f.startSealed(t, redis, oldKey)
 	id := old.With("X-Token", callersToken).Start(t, a2atest.Text("slow_write a; write_note b")).ID
 	f.awaitRun(t, "slow_write")
@@ -126,6 +143,10 @@ func TestAReplicaWithoutTheKeyNeverFallsBackToAStaticCredential(t *testing.T) {
 
 func TestAWebhookThatWasStoredInTheClearIsSealedAndStillDelivered(t *testing.T) {
 	t.Parallel()
+	onBothRedises(t, checkWebhookSealing)
+}
+
+func checkWebhookSealing(t *testing.T, f *fleet, redis []*redistest.Server) {
 	const token, credentials = "the-webhooks-secret-1", "the-webhooks-secret-2"
 	var accepting atomic.Bool
 	var latest atomic.Value
@@ -140,7 +161,6 @@ func TestAWebhookThatWasStoredInTheClearIsSealedAndStillDelivered(t *testing.T) 
 		}
 	}))
 	t.Cleanup(receiver.Close)
-	f, redis := newFleet(t, mcptest.FollowPrompt), redistest.Start(t)
 	failed := regexp.MustCompile("a webhook failed.*status 503")
 
 	keyless := f.startSealed(t, redis)

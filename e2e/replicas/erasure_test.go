@@ -14,6 +14,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/store/storetest"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/testkit"
@@ -26,8 +27,9 @@ const (
 
 	leaver        = "canary+1@example.com"
 	overseerTable = "[operators.platform]\napi_keys = ['" + overseerKey + "']\ntenants = ['*']\n"
-	leaversTenant = "[tenants.acme]\nmax_concurrent_tasks = 50\n[tenants.acme.users.stayer]\napi_keys = ['" + stayerKey + "']\n" +
-		"[tenants.acme.users.'" + leaver + "']\napi_keys = ['" + leaverKey + "']\n"
+	leaversTenant = "[tenants.acme]\nmax_concurrent_tasks = 50\nper_user = { requests_per_minute = 100, tokens_per_day = 10_000_000 }\n" +
+		"[tenants.acme.users.stayer]\napi_keys = ['" + stayerKey + "']\n" +
+		"[tenants.acme.users.'" + leaver + "']\napi_keys = ['" + leaverKey + "']\ngroups = ['oncall']\n"
 )
 
 type overseen struct {
@@ -59,7 +61,11 @@ func (o *office) openOverseen(tenants string, args ...string) replica {
 	path := filepath.Join(o.t.TempDir(), "tenants.toml")
 	testkit.WriteFile(o.t, path, overseerTable+tenants)
 	lead := o.agent("lead") + "\n[external_agents]\nhelper = { agent = \"helper\" }\n"
-	return o.open([]string{lead}, append([]string{"--tenants", path}, args...)...)
+	agents := []string{lead}
+	if tenants != "" {
+		agents = append(agents, o.agent("guarded")+"approvers = ['oncall']\n")
+	}
+	return o.open(agents, append([]string{"--tenants", path}, args...)...)
 }
 
 // contentOf is every key and value of some servers, the ones that expire included.
@@ -72,6 +78,15 @@ func contentOf(t *testing.T, servers ...*redistest.Server) string {
 		}
 	}
 	return all.String()
+}
+
+// shownToOperators stands in for a scan of the memory store.
+func shownToOperators(t *testing.T, r replica) string {
+	all := string(oversee[json.RawMessage](t, r, http.MethodGet, "/usage?by=user"))
+	for _, listed := range oversee[overseenPage](t, r, http.MethodGet, "/tasks").Tasks {
+		all += string(oversee[json.RawMessage](t, r, http.MethodGet, "/tasks/"+string(listed.ID)))
+	}
+	return all
 }
 
 func TestAScanFindsNothingOfAnErasedUser(t *testing.T) {
@@ -88,6 +103,13 @@ func TestAScanFindsNothingOfAnErasedUser(t *testing.T) {
 		t.Parallel()
 		onRedis(t, redistest.StartCluster(t).Masters...)
 	})
+	t.Run("memory", func(t *testing.T) {
+		t.Parallel()
+		o := newOffice(t, "", "")
+		o.env = nil
+		a := o.openOverseen(leaversTenant)
+		checkErasure(t, o, a, a, func() string { return shownToOperators(t, a) })
+	})
 	t.Run("file", func(t *testing.T) {
 		t.Parallel()
 		o, dir := newOffice(t, "", ""), t.TempDir()
@@ -103,6 +125,8 @@ func checkErasure(t *testing.T, o *office, a, b replica, scan func() string) {
 	user, hooks := a.bearing(leaverKey), newReceiver(t)
 	hooks.down.Store(true)
 	kept := a.bearing(stayerKey).Send(t, a2atest.Text("hello"))
+	decided := decideForStayer(t, o, a, b)
+	chats := startChats(t, o, a)
 	withBlob := user.Send(t, a2atest.TextIn("canary context", `logs {"times":2000}`))
 	parked := user.Send(t, a2atest.Text("delete_note canary"))
 	hooked := hooks.start(t, user, a2atest.Text("canary with a webhook"))
@@ -125,13 +149,20 @@ func checkErasure(t *testing.T, o *office, a, b replica, scan func() string) {
 	stream.Rest(t)
 	storetest.Equal(t, stream.State, a2a.TaskStateCanceled)
 	testkit.Receive(t, o.calls("stall canary")[0].Gone())
-	left := scan()
-	for _, trace := range append(traces, digestOf("acme", leaver), hooks.address) {
+	for _, ended := range chats {
+		wantIn(t, testkit.Receive(t, ended), `"error"`)
+	}
+	// Only this mark is left, for an hour.
+	left := strings.ReplaceAll(scan(), ":erased:"+digestOf(leaver), "")
+	account := store.UserAccount(task.Caller{Tenant: "acme", User: leaver})
+	encodings := []string{digestOf("acme", leaver), digestOf(leaver), account, digestOf(account), base64.StdEncoding.EncodeToString([]byte(leaver))}
+	for _, trace := range slices.Concat(traces, encodings, []string{hooks.address, ":approvers"}) {
 		if at := strings.Index(left, trace); at >= 0 {
 			t.Errorf("the store still has %q: %.400q", trace, left[max(at-200, 0):])
 		}
 	}
-	storetest.Equal(t, len(oversee[overseenPage](t, b, http.MethodGet, "/tasks").Tasks), 1)
+	storetest.Equal(t, len(oversee[overseenPage](t, b, http.MethodGet, "/tasks").Tasks), 4)
+	decided.checkNameless(t, o, a, b)
 	a2atest.WantAnswer(t, a.bearing(stayerKey).Get(t, kept.ID), "ok")
 }
 
@@ -169,8 +200,8 @@ func TestAnOperatorReachesWhatEveryReleaseStored(t *testing.T) {
 	}
 }
 
-// digestOf is how Redis keys name a caller.
-func digestOf(tenant, user string) string {
-	sum := task.Digest(tenant, user)
+// digestOf is how Redis keys name a caller, a user or an account.
+func digestOf(names ...string) string {
+	sum := task.Digest(names...)
 	return base64.RawURLEncoding.EncodeToString(sum[:16])
 }

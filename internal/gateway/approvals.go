@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tenancy"
+	"github.com/aura-gateway/aura/internal/turn"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
@@ -87,10 +87,10 @@ func (g *Gateway) Decide(ctx context.Context, call *Call, id string, ruling task
 	} else if err != nil {
 		return explain(err, "")
 	}
-	ruling.By, ruling.Nonce = &audit.Person{Tenant: call.Actor.Tenant, User: call.Actor.User}, rand.Text()
-	encoded, err := json.Marshal(ruling)
+	ruling.By = &audit.Person{Tenant: call.Actor.Tenant, User: call.Actor.User}
+	encoded, err := turn.SealRuling(ctx, g.Store, approval.ID, ruling)
 	if err != nil {
-		return err
+		return explain(err, "")
 	}
 	if err = g.Store.Decide(context.WithoutCancel(ctx), approval, encoded); errors.Is(err, store.ErrNotFound) {
 		return errNoApproval

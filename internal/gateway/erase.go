@@ -3,15 +3,24 @@ package gateway
 import (
 	"context"
 	"errors"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tenancy"
+	"github.com/aura-gateway/aura/internal/wire"
 )
 
-const cancelsAtOnce = 32
+const (
+	cancelsAtOnce = 32
+	eraseRounds   = 8
+
+	chatPatience, chatPoll = 3 * store.BeatInterval, store.BeatInterval / 20
+)
+
+var errStillSending = wire.Errorf(wire.ErrBusy, "new tasks keep arriving, so the erasure is not complete; stop their sender, and erase again")
 
 // EraseAsOperator erases a tenant that the call's operator manages, or one of its users.
 func (g *Gateway) EraseAsOperator(ctx context.Context, call *Call, owner task.Caller, wholeTenant bool) (conversations int, err error) {
@@ -30,20 +39,49 @@ func (g *Gateway) EraseConversation(ctx context.Context, call *Call, contextID s
 	return g.erase(ctx, call, store.Scope{Caller: call.Caller, ContextID: contextID})
 }
 
-// erase cancels first, so that tools and peers are stopped and quotas are freed. Store.Erase comes last, since on
-// a disk it also overwrites what the steps before it removed.
+// erase goes round until it finds no conversation. A task that was admitted during one round may have been charged
+// or referred behind it, and the next round removes that.
 func (g *Gateway) erase(ctx context.Context, call *Call, scope store.Scope) (conversations int, err error) {
+	for range eraseRounds {
+		found, err := g.eraseOnce(ctx, call, scope)
+		if err != nil {
+			return conversations, explain(err, "")
+		} else if found == 0 {
+			g.awaitChats(ctx, scope)
+			return conversations, explain(g.Store.Purge(ctx, scope), "")
+		}
+		conversations += found
+	}
+	return conversations, errStillSending
+}
+
+// eraseOnce cancels before it erases, so that tools and peers are stopped and quotas are freed.
+func (g *Gateway) eraseOnce(ctx context.Context, call *Call, scope store.Scope) (conversations int, err error) {
+	if err := g.Store.AnonymizeUsage(ctx, scope); err != nil { // this is also how replicas learn to end their chats
+		return 0, err
+	}
+	if scope.ContextID == "" {
+		g.Runner.CancelErased(ctx)
+	}
 	if err := g.cancelAll(ctx, call, scope); err != nil {
-		return 0, explain(err, "")
+		return 0, err
 	}
-	if err := store.EraseApprovals(ctx, g.Store, scope); err != nil { // those of chat turns, which no cancel reaches
-		return 0, explain(err, "")
+	if err := store.EraseApprovals(ctx, g.Store, scope); err != nil {
+		return 0, err
 	}
-	if err := g.Store.AnonymizeUsage(ctx, scope); err != nil {
-		return 0, explain(err, "")
+	return g.Store.Erase(ctx, scope)
+}
+
+// awaitChats gives other replicas time to end a user's chats, each of which writes to the user's quota as it ends.
+func (g *Gateway) awaitChats(ctx context.Context, scope store.Scope) {
+	if scope.WholeTenant || scope.ContextID != "" {
+		return
 	}
-	conversations, err = g.Store.Erase(ctx, scope)
-	return conversations, explain(err, "")
+	for giveUp := time.Now().Add(chatPatience); time.Now().Before(giveUp); time.Sleep(chatPoll) {
+		if usage, err := g.Store.Usage(ctx, store.UserAccount(scope.Caller)); err != nil || usage.Running == 0 {
+			return
+		}
+	}
 }
 
 // cancelAll cancels the scope's unfinished tasks, which cancel their children. The newest go first, so that few

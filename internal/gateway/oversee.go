@@ -112,7 +112,13 @@ func (g *Gateway) Inspect(ctx context.Context, call *Call, id a2a.TaskID) (*Insp
 	if err != nil {
 		return nil, explain(err, id)
 	}
+	if err := turn.OpenDecisions(ctx, g.Store, record.Tenant, log.Steps()); err != nil {
+		return nil, explain(err, id)
+	}
 	for _, step := range log.Steps() {
+		if step.Decision != nil {
+			step.Decision.Sealed = ""
+		}
 		if result := step.Result; result != nil {
 			result.Session = "" // whoever has it can use the tool server's state
 			if text, found := texts[result.Blob]; found {

@@ -14,7 +14,7 @@ const MaxApprovals = 10_000
 // one atomic step can decide it and make the task due. One that the tenant does not have gives ErrNotFound.
 type Approvals interface {
 	// PutApproval adds an approval, unless its id is in use, and keeps it for that long. It returns ErrFull as a
-	// write that keeps its lease does, and may do so past MaxApprovals.
+	// write that keeps its lease does, and may do so past MaxApprovals. If its stored task is gone, it returns ErrFenced.
 	PutApproval(ctx context.Context, approval *Approval, keep time.Duration) error
 	// Approval returns one approval.
 	Approval(ctx context.Context, tenant, id string) (*Approval, error)

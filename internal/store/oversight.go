@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -21,6 +22,11 @@ type Oversight interface {
 	// Erase removes a scope's conversations, with all that leads to them, and counts them. The holder of an
 	// unfinished task is fenced. After an error a repeat removes the rest.
 	Erase(ctx context.Context, scope Scope) (conversations int, err error)
+	// Purge ends an erasure. Unless the scope is a conversation, it drops its users' approver keys and the counts
+	// of their Quotas, or leaves those to expire. A store with a disk then overwrites all that was removed.
+	Purge(ctx context.Context, scope Scope) error
+	// ErasedAt returns when AnonymizeUsage last reached each caller, or zero. It remembers for LateChargeWindow.
+	ErasedAt(ctx context.Context, callers []task.Caller) ([]time.Time, error)
 }
 
 // Survey selects tasks of many callers. Zero fields select everything.

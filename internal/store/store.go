@@ -62,6 +62,7 @@ type Store interface {
 	Webhooks
 	Oversight
 	Approvals
+	ApproverKeys
 
 	// Backend is the name shown by /health: "memory", "file" or "redis".
 	Backend() string

@@ -44,8 +44,25 @@ type Ruling struct {
 	Reason   string `json:"reason,omitempty"`
 	// By is nil if nobody decided in time.
 	By *audit.Person `json:"by,omitempty"`
-	// Nonce tells two equal rulings apart, so that only one of them is taken.
-	Nonce string `json:"nonce,omitempty"`
+	// Sealed is as in a Decision. It also tells two equal rulings apart, so that only one of them is taken.
+	Sealed string `json:"sealed,omitempty"`
+}
+
+// DenialReason is what follows the result of a denied call, if a reason was given.
+func DenialReason(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return " Their reason: " + reason
+}
+
+// Step records the ruling on a call. The approval's id is empty if the caller decided.
+func (r *Ruling) Step(call int, approval string) Step {
+	decision := &Decision{Call: call, Approved: r.Approved, By: r.By, Approval: approval, Sealed: r.Sealed}
+	if r.Sealed != "" {
+		decision.Reason = r.Reason
+	}
+	return Step{Decision: decision}
 }
 
 // Outcome is the ruling in the audit log's words.

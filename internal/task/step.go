@@ -117,6 +117,11 @@ type Decision struct {
 	By       *audit.Person `json:"by,omitempty"`
 	// Approval is the id under which an approver or a webhook decided. It is empty if the caller did.
 	Approval string `json:"approval,omitempty"`
+	// Sealed is set for an approver's decision, and is then stored in place of By and Reason. They are empty until
+	// it is opened, and for good once the approver is erased.
+	Sealed string `json:"sealed,omitempty"`
+	// Reason is an approver's. Anybody else's reason for a denial is part of the call's result.
+	Reason string `json:"reason,omitempty"`
 }
 
 // ToolResult answers one call of the round.

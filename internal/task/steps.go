@@ -27,7 +27,11 @@ func (s *stepList) add(step Step) error {
 	}
 	encoder := json.NewEncoder(s)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(&step); err != nil {
+	stored := step
+	if d := step.Decision; d != nil && d.Sealed != "" {
+		stored.Decision = &Decision{Call: d.Call, Approved: d.Approved, Approval: d.Approval, Sealed: d.Sealed}
+	}
+	if err := encoder.Encode(&stored); err != nil {
 		return err
 	}
 	s.all = append(s.all, step)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 // What the model is told in place of something that is missing. Some APIs refuse an empty message, and
@@ -137,12 +138,23 @@ func (t *Transcript) renderResults(it *item, pointers bool, cutBytes int) []cont
 		results[i] = content.Result{Name: it.message.Calls[i].Name, Text: it.round.missing, IsError: true}
 		if r != nil {
 			results[i].Text, results[i].IsError = t.renderResult(r, pointers, cutBytes), r.IsError
+			if reason := it.round.denials[i]; reason != "" {
+				results[i].Text += task.DenialReason(content.Excerpt(reason, shownBytes(pointers, cutBytes)))
+			}
 		}
 	}
 	if it.round.note != "" {
 		results[len(results)-1].Text += "\n\n" + it.round.note
 	}
 	return results
+}
+
+// shownBytes bounds an approver's reason, which shrinks with the results around it.
+func shownBytes(pointers bool, cutBytes int) int {
+	if pointers {
+		return inlineBytes
+	}
+	return cmp.Or(cutBytes, task.MaxReasonBytes)
 }
 
 const pointerStart = "[scratchpad: output saved to '"

@@ -77,6 +77,8 @@ type round struct {
 	// missing stands in for a result that never came.
 	missing string
 	note    string
+	// denials has approvers' reasons by call.
+	denials map[int]string
 }
 
 type result struct {
@@ -116,6 +118,12 @@ func (t *Transcript) Apply(step *task.Step, blobs ...content.Blob) {
 		r.results[added.Call], r.note = added, r.note+added.Note
 		t.results++
 		t.hasPointers = t.hasPointers || added.About != ""
+	case step.Decision != nil && !step.Decision.Approved && t.lastRound() != nil:
+		r := t.lastRound()
+		if r.denials == nil {
+			r.denials = map[int]string{}
+		}
+		r.denials[step.Decision.Call] = step.Decision.Reason
 	case step.Brief != "":
 		t.addToPrompt(step.Brief)
 	case step.Repair != nil:

@@ -86,8 +86,10 @@ func (t *Turn) lookAtApprovals() (ruled bool, err error) {
 		if err != nil {
 			return false, cmp.Or(context.Cause(t.working), err)
 		}
-		var ruling task.Ruling
-		if len(encoded) > 0 && (json.Unmarshal(encoded, &ruling) != nil || ruling.By == nil) {
+		ruling, err := persist(t.working, func() (task.Ruling, error) { return t.openRuling(t.working, referral.ID, encoded) })
+		if err != nil {
+			return false, cmp.Or(context.Cause(t.working), err)
+		} else if len(encoded) > 0 && ruling.By == nil {
 			return false, errApprovalExpired
 		}
 		if t.referrals.rulings == nil {
@@ -135,6 +137,9 @@ func (t *Turn) putApproval(referral task.Referral) (err error) {
 	})
 	if errors.Is(err, store.ErrFull) {
 		return &content.Failure{Kind: content.Exhausted, Reason: "The session store has no room for another approval of this tenant.", Cause: err}
+	}
+	if t.request.Unstored { // an erasure that has just passed would leave the record until the next beat
+		go t.runner.cancelErased(t.runner.life, []*Turn{t})
 	}
 	return err
 }
@@ -215,17 +220,16 @@ func (t *Turn) removeApprovals() {
 // recordLateRuling closes an approval of a task that is ending. A ruling that came first has no effect, but is still on record.
 func (t *Turn) recordLateRuling(referral task.Referral) {
 	approvals := t.runner.options.Store
-	_ = approvals.Decide(t.base, t.approvalOf(referral), []byte(noRuling)) // it is refused if there is a ruling
-	encoded, err := approvals.Ruling(t.base, t.request.Tenant, referral.ID, t.keepFor(referral))
-	var ruling task.Ruling
-	if err != nil || json.Unmarshal(encoded, &ruling) != nil || ruling.By == nil {
+	_ = approvals.Decide(t.base, t.approvalOf(referral), []byte(noRuling))                     // it is refused if there is a ruling
+	encoded, _ := approvals.Ruling(t.base, t.request.Tenant, referral.ID, t.keepFor(referral)) // one that cannot be read is none
+	ruling, err := t.openRuling(t.base, referral.ID, encoded)
+	if err != nil || ruling.By == nil {
 		return
 	}
 	line := t.auditLine(audit.Decision, referral.Made.ID, referral.Made.Name)
 	line.Approver, line.Reason, line.Outcome = ruling.By, ruling.Reason, ruling.Outcome()
 	_ = t.request.Audit.Write(line) // nothing runs either way, and the log reports its own failure
-	decision := &task.Decision{Call: referral.Call, Approved: ruling.Approved, By: ruling.By, Approval: referral.ID}
-	t.addClosingStep(task.Step{Decision: decision})
+	t.addClosingStep(ruling.Step(referral.Call, referral.ID))
 }
 
 // Resume carries on the task of an approval that was just decided, if this replica can. Otherwise another finds it

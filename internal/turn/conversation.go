@@ -41,6 +41,9 @@ func (t *Turn) Earlier(ctx context.Context, visit func(*task.Exchange) bool) err
 				t.runner.options.Logger.WarnContext(ctx, "a task is left out of its conversation", "task", record.ID, "error", err)
 				continue
 			}
+			if err := t.openDecisions(ctx, exchange.Steps); err != nil {
+				return err
+			}
 			if !exchange.Unstarted && !later[exchange.MessageID] && !visit(exchange) {
 				return nil
 			}

@@ -97,6 +97,7 @@ func (r *Runner) Start() {
 	// Each has its own goroutine, so that a slow search for orphans cannot cost this replica its leases.
 	go r.EveryBeat(r.renewOnce)
 	go r.EveryBeat(r.recoverOnce)
+	go r.EveryBeat(r.CancelErased)
 	go r.EveryBeat(r.options.Admission.HoldSlots)
 }
 

@@ -89,19 +89,10 @@ func (t *Turn) addStepLocked(step task.Step, blobs []store.Blob) error {
 		if step.Usage != nil {
 			t.report.Usage.Add(step.Usage.Usage)
 			t.report.Model = step.Usage.Model
-			t.reservation.Note(t.team(), step.Usage, t.spendingSince())
+			t.reservation.Note(t.team(), step.Usage, t.asked)
 		}
 	})
 	return cmp.Or(encodeErr, err)
-}
-
-// spendingSince is what the ledger compares with the time of an erasure. No erasure cancels an unstored turn, so a
-// child that it starts afterwards must not bring the user's name back.
-func (t *Turn) spendingSince() time.Time {
-	if t.unstored != nil {
-		return t.unstored.began
-	}
-	return t.report.Began
 }
 
 // Charge implements agent.Turn.

@@ -44,6 +44,8 @@ type Turn struct {
 	referrals   referrals
 	pinned      bool
 	reservation *admission.Reservation
+	// asked comes before the turn's admission, so that any erasure which found its task is later. An unstored child has its root's.
+	asked time.Time
 
 	// base carries values and never ends. working ends at the turn timeout, and settling after it.
 	base, working, settling   context.Context
@@ -93,7 +95,7 @@ func (s *signal) raiseLocked() {
 // newTurn makes a queued turn of the log's latest prompt. The writer is nil for an unstored one.
 func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, log *task.Log, writer store.Writer, lease store.Lease) *Turn {
 	prompt := log.Prompt()
-	t := &Turn{runner: r, agent: worker, pinned: prompt.Pinned && prompt.Sealed == "", base: context.WithoutCancel(ctx)}
+	t := &Turn{runner: r, agent: worker, pinned: prompt.Pinned && prompt.Sealed == "", base: context.WithoutCancel(ctx), asked: time.Now()}
 	t.feed.Open(log)
 	t.weighed = log.Size()
 	t.journal = journal{
@@ -182,7 +184,7 @@ func catch(work func() error) (err error) {
 	return work()
 }
 
-// awaitStart waits out the conversation's queue, and sets the deadline.
+// awaitStart waits out the conversation's queue, sets the deadline, and readies the steps for the agent.
 func (t *Turn) awaitStart() error {
 	if t.report.refusal != nil {
 		return t.report.refusal
@@ -192,7 +194,10 @@ func (t *Turn) awaitStart() error {
 			return err
 		}
 	}
-	return t.setDeadline()
+	if err := t.setDeadline(); err != nil {
+		return err
+	}
+	return t.openDecisions(t.working, t.Steps())
 }
 
 func (t *Turn) setDeadline() error {

@@ -3,7 +3,6 @@ package turn
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -15,9 +14,6 @@ import (
 
 // unstoredConversation is what the store would hold for a turn that leaves nothing in it, and for its children.
 type unstoredConversation struct {
-	// began is when the root did.
-	began time.Time
-
 	mu    sync.Mutex
 	blobs store.BlobSet
 	// tasks counts the ordinals in use.
@@ -40,7 +36,7 @@ func (r *Runner) AdmitUnstored(ctx context.Context, spec *Spec, reservation *adm
 	}
 	key := task.Key{Caller: spec.Caller, ID: task.NewID(task.ConversationOf(spec.Caller, spec.Prompt.ContextID))}
 	t, _ := r.prepare(ctx, spec, nil, store.Lease{Key: key, Token: newToken()})
-	t.earlier, t.unstored = earlier, &unstoredConversation{began: time.Now(), tasks: len(earlier) + 1}
+	t.earlier, t.unstored = earlier, &unstoredConversation{tasks: len(earlier) + 1}
 	t.request.Chat = spec.Chat
 	t.unstored.addBlobs(t.pack(spec.Blobs), r.options.Limits.MaxBlobBytes)
 	return r.launch(t, reservation, store.Admitted{Ordinal: len(earlier)}, spec.Prompt.At, func() { t.end(canceled) }), &t.report, nil
@@ -50,7 +46,7 @@ func (r *Runner) AdmitUnstored(ctx context.Context, spec *Spec, reservation *adm
 func (t *Turn) startUnstoredChild(spec *Spec) error {
 	r, c := t.runner, t.unstored
 	child, log := r.prepare(t.base, spec, nil, store.Lease{Key: task.Key{Caller: spec.Caller, ID: spec.child.ID}, Token: newToken()})
-	child.unstored = c
+	child.unstored, child.asked = c, t.asked
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, other := range c.children {
@@ -58,6 +54,9 @@ func (t *Turn) startUnstoredChild(spec *Spec) error {
 			continue
 		}
 		exchange, err := task.ReadExchange(follow.View(&other.feed, (*task.Log).Stored), other.request.Ordinal, true)
+		if err == nil {
+			err = t.openDecisions(t.working, exchange.Steps)
+		}
 		if err != nil {
 			return err
 		}

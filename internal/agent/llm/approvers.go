@@ -61,8 +61,8 @@ func (r *run) applyRuling(c *call, approval string, ruling *task.Ruling, who str
 		return err
 	}
 	denial := who + " denied this call, so the tool did not run."
-	if ruling.Reason != "" {
-		denial += " Their reason: " + ruling.Reason
+	if ruling.Sealed == "" { // otherwise the transcript takes the reason from the decision
+		denial += task.DenialReason(ruling.Reason)
 	}
 	return r.finish(c, tools.Result{Text: denial, IsError: true})
 }

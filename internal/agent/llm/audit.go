@@ -96,7 +96,7 @@ func (r *run) decide(c *call, approval string, ruling *task.Ruling) error {
 		}
 	}
 	c.approved = ruling.Approved
-	return r.record(task.Step{Decision: &task.Decision{Call: c.index, Approved: ruling.Approved, By: ruling.By, Approval: approval}})
+	return r.record(ruling.Step(c.index, approval))
 }
 
 // secretsOf lists the credentials that an agent sends for a request with these headers.

@@ -5,11 +5,18 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/store"
+	"github.com/aura-gateway/aura/internal/task"
 )
 
 // PutApproval implements store.Approvals.
 func (s *Store) PutApproval(ctx context.Context, approval *store.Approval, keep time.Duration) error {
 	return s.synced(ctx, s.Store.PutApproval(ctx, approval, keep))
+}
+
+// ApproverKey implements store.ApproverKeys.
+func (s *Store) ApproverKey(ctx context.Context, approver task.Caller, fresh string) (string, error) {
+	key, err := s.Store.ApproverKey(ctx, approver, fresh)
+	return key, s.synced(ctx, err)
 }
 
 // Decide implements store.Approvals.

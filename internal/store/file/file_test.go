@@ -77,7 +77,7 @@ func TestEveryChangeWaitsForItsSync(t *testing.T) {
 	needNoWrapper := []string{
 		// These change nothing that is saved.
 		"Read", "Load", "Blobs", "Follow", "List", "Earlier", "Hooks", "Usage", "Due", "Renew", "Hold", "OnWake", "Announce", "Ping",
-		"Survey", "Owner", "Spent", "ScanLedger", "LedgerTenants", "Approval", "ListApprovals",
+		"Survey", "Owner", "Spent", "ScanLedger", "LedgerTenants", "Approval", "ListApprovals", "FindApproverKey", "ErasedAt",
 		// These promise nothing that a restart would not undo.
 		"Reserve", "Refund", "ClaimHooks",
 	}

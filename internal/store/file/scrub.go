@@ -21,12 +21,18 @@ const (
 	scrubRest = 4
 )
 
-// Erase implements store.Oversight. bbolt only marks a page as free, and leaves a copy behind at each change, so
-// all free pages are then overwritten. That is done even if nothing was left to erase, as after a crash.
+// Erase implements store.Oversight.
 func (s *Store) Erase(ctx context.Context, scope store.Scope) (int, error) {
 	erased, err := s.Store.Erase(ctx, scope)
-	if err := s.synced(ctx, err); err != nil {
-		return erased, err
+	return erased, s.synced(ctx, err)
+}
+
+// Purge implements store.Oversight. bbolt only marks a page as free, and leaves a copy behind at each change, so
+// all free pages are overwritten. That is done even if nothing was left to erase, as after a crash.
+func (s *Store) Purge(ctx context.Context, scope store.Scope) error {
+	err := s.synced(ctx, s.Store.Purge(ctx, scope))
+	if err != nil {
+		return err
 	}
 	select {
 	case result := <-s.scrubber.next(s.engine):
@@ -35,9 +41,9 @@ func (s *Store) Erase(ctx context.Context, scope store.Scope) (int, error) {
 		err = ctx.Err()
 	}
 	if err != nil {
-		return erased, fmt.Errorf("%w: the file store cannot overwrite what was erased: %w", store.ErrUnavailable, err)
+		return fmt.Errorf("%w: the file store cannot overwrite what was erased: %w", store.ErrUnavailable, err)
 	}
-	return erased, nil
+	return nil
 }
 
 // scrubber lets the erasures that wait together share a pass over the file.

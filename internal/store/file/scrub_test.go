@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -36,7 +37,8 @@ func TestAnErasureLeavesNoBytesInTheFile(t *testing.T) {
 	var erasures sync.WaitGroup
 	for range 3 {
 		erasures.Go(func() {
-			if _, err := s.Erase(t.Context(), store.Scope{Caller: leaver}); err != nil {
+			_, err := s.Erase(t.Context(), store.Scope{Caller: leaver})
+			if err := errors.Join(err, s.Purge(t.Context(), store.Scope{Caller: leaver})); err != nil {
 				t.Error(err)
 			}
 		})
@@ -48,7 +50,7 @@ func TestAnErasureLeavesNoBytesInTheFile(t *testing.T) {
 	erasures.Wait()
 	storetest.Equal(t, canaries(), 0)
 
-	r.Erased(store.Scope{Caller: leaver}) // so that nothing was committed after the scrub
+	storetest.Is(t, s.Purge(t.Context(), store.Scope{Caller: leaver}), nil) // so that nothing was committed after the scrub
 	_, restarted := open(t, folderWith(t, image(t, s)), quiet)
 	for _, turn := range kept {
 		storetest.Equal(t, restarted.Get(turn.Key).Chunks, r.Get(turn.Key).Chunks)

@@ -73,6 +73,8 @@ func (s *Store) PutApproval(_ context.Context, added *store.Approval, keep time.
 	key := approvalKey{anyText(added.Tenant), added.ID}
 	if s.approvalLocked(key) != nil {
 		return nil
+	} else if !added.Unstored && s.entryLocked(added.Key) == nil {
+		return store.ErrFenced
 	}
 	row := &approvalRow{User: anyText(added.User), Task: added.Key.ID, ApprovalTerms: added.ApprovalTerms, Call: added.Call, Until: s.now() + keep}
 	if !s.reserveLocked(added.Tenant, nil, row.cost(), writeHeadroom) {

@@ -70,6 +70,7 @@ type Store struct {
 	hookSchedule hookSchedule
 	receipts     receiptTable
 	approvals    *table[approvalKey, *approvalRow]
+	approverKeys *table[approverKeyID, approverKeyRow]
 	// recentBatches are those of all tenants that are still pinned, oldest first.
 	recentBatches []*batch
 	listeners     []func(task.Key)
@@ -95,6 +96,7 @@ func newStore(options Options, saver *saver) *Store {
 		unfinished:   btree.NewBTreeGOptions(dueEarlier, btree.Options{NoLocks: true}),
 	}
 	s.approvals = newTable[approvalKey, *approvalRow](s, "approvals", nil)
+	s.approverKeys = newTable[approverKeyID, approverKeyRow](s, "approvers", nil)
 	s.meters = newTable[anyText, *meter](s, "meters", &s.quotaMu)
 	s.slots = newTable[slotKey, slot](s, "slots", &s.quotaMu)
 	s.openLedger(s)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -39,7 +41,10 @@ func (s *Store) PutApproval(ctx context.Context, approval *store.Approval, keep 
 	}
 	route := writing(approval.Tenant, len(head)+len(approval.Call))
 	_, err = s.grow(ctx, toGoOn, route, putApprovalScript, s.shardOfApproval(approval.ID), func(room bool) []any {
-		return []any{"put", digest(approval.Tenant), approval.ID, head, ifRoom(room, approval.Call), keep.Milliseconds(), store.MaxApprovals, room}
+		return []any{
+			"put", digest(approval.Tenant), approval.ID, head, ifRoom(room, approval.Call), keep.Milliseconds(), store.MaxApprovals, room,
+			callerDigest(approval.Caller), string(approval.Key.ID), approval.Unstored,
+		}
 	})
 	return err
 }
@@ -54,19 +59,28 @@ func (s *Store) Approval(ctx context.Context, tenant, id string) (*store.Approva
 }
 
 // ListApprovals implements store.Approvals. It passes over one that is unreadable, which nobody could decide.
-func (s *Store) ListApprovals(ctx context.Context, tenant string) (all []*store.Approval, _ error) {
-	for _, p := range s.runEverywhere(ctx, reading(tenant, smallBytes), approvalsScript, "list", digest(tenant)) {
-		reply, err := p.row(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for i := range reply {
-			if approval, err := reply.row(i).approval(tenant); err == nil {
-				all = append(all, approval)
+func (s *Store) ListApprovals(ctx context.Context, tenant string) ([]*store.Approval, error) {
+	const start = "0" // a scan ends at this cursor too
+	route := reading(tenant, smallBytes)
+	byID := map[string]*store.Approval{} // a scan may give one twice
+	for i, next := range s.runEverywhere(ctx, route, approvalsScript, "list", digest(tenant), start) {
+		for more := true; more; {
+			reply, err := next.row(ctx)
+			if err != nil {
+				return nil, err
+			}
+			more = reply.text(0) != start
+			if more {
+				next = s.run(ctx, route, approvalsScript, s.shards[i], "list", digest(tenant), reply.text(0))
+			}
+			for j := 1; j < len(reply); j++ {
+				if approval, err := reply.row(j).approval(tenant); err == nil {
+					byID[approval.ID] = approval
+				}
 			}
 		}
 	}
-	return all, nil
+	return slices.Collect(maps.Values(byID)), nil
 }
 
 // Decide implements store.Approvals.

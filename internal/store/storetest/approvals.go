@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -78,9 +79,25 @@ var approvalTests = map[string]func(*testing.T, Replica, Replica){
 	"nothing is decided for a task that is over": func(t *testing.T, a, b Replica) {
 		finished, canceled := a.Start(Message(Alice, "c", "m")).Finish("done"), a.Start(Message(Alice, "d", "m"))
 		Is(t, a.RequestCancel(t.Context(), canceled.Key), nil)
-		for _, key := range []task.Key{finished.Key, canceled.Key, unstoredTask(Alice)} {
+		for _, key := range []task.Key{finished.Key, canceled.Key} {
 			Is(t, b.Decide(t.Context(), a.refer(key, "one", false, time.Hour), []byte("yes")), store.ErrNotFound)
 		}
+	},
+	"nothing is decided or added for a task that was erased": func(t *testing.T, a, b Replica) {
+		approval := a.refer(a.Start(Message(Alice, "c", "m")).Key, "one", false, time.Hour)
+		b.Erased(store.Scope{Caller: Alice})
+		Is(t, b.Decide(t.Context(), approval, []byte("yes")), store.ErrNotFound)
+		Is(t, store.EraseApprovals(t.Context(), b, store.Scope{Caller: Alice}), nil)
+		Is(t, a.PutApproval(t.Context(), approval, time.Hour), store.ErrFenced)
+	},
+	"a long list has each approval once": func(t *testing.T, a, b Replica) {
+		ids := make([]string, 700)
+		var adding sync.WaitGroup
+		for i := range ids {
+			adding.Go(func() { ids[i] = a.refer(unstoredTask(Alice), strconv.Itoa(i), true, time.Hour).ID })
+		}
+		adding.Wait()
+		Equal(t, slices.Sorted(slices.Values(b.approvalIDs("acme"))), slices.Sorted(slices.Values(ids)))
 	},
 	"an approval lapses unless it is kept": func(t *testing.T, a, b Replica) {
 		key := unstoredTask(Alice)

@@ -116,7 +116,7 @@ var ledgerTests = map[string]func(*testing.T, store.Store, store.Store){
 		Equal(t, byUser(t, a, allDays("acme")), map[string]store.Counts{store.Nameless: calls(201)})
 	},
 	"an erased user's rows lose the name and keep their totals": func(t *testing.T, a, b store.Store) {
-		day, namesake := lastMonth(), task.Caller{Tenant: "other", User: "alice"}
+		day := lastMonth()
 		late := Charge(Alice, day)
 		late.Began = late.Began.Add(-time.Second)
 		for _, c := range []*store.Charge{Charge(Alice, day-100), Charge(Alice, day), Charge(Alice, day+1), Charge(colleague, day), Charge(namesake, day)} {

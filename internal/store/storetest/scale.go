@@ -17,6 +17,9 @@ import (
 // A crowd has this many tenants and agents, and a user for each hundred tasks.
 const crowdTenants, crowdAgents, tasksPerUser = 20, 5, 100
 
+// One of the users, the busiest, has a twentieth of all tasks.
+const busiest, busiestShare = 2, 20
+
 func crowdMember(user int) task.Caller {
 	return task.Caller{Tenant: "tenant-" + strconv.Itoa(user%crowdTenants), User: "user-" + strconv.Itoa(user)}
 }
@@ -25,13 +28,16 @@ func crowdMember(user int) task.Caller {
 // It returns the id of one.
 func Crowd(b testing.TB, s store.Store, tasks int) a2a.TaskID {
 	const writers, tasksPerConversation = 256, 4
-	users := max(tasks/tasksPerUser, 1)
+	users, ofBusiest := max(tasks/tasksPerUser, 1), tasks/busiestShare
 	ids := make([]a2a.TaskID, writers)
 	var group errgroup.Group
 	for writer := range writers {
 		group.Go(func() error {
 			for i := writer; i < tasks; i += writers {
 				user, nth := i%users, i/users
+				if i >= tasks-ofBusiest {
+					user, nth = busiest, i
+				}
 				admission := Message(crowdMember(user), strconv.Itoa(nth/tasksPerConversation), strconv.Itoa(i))
 				admission.Agent, admission.At, admission.Ordered = "agent-"+strconv.Itoa((nth+user/crowdTenants)%crowdAgents), after(i), false
 				write := &store.Write{Lease: admission.Lease, Seq: 2, Whole: true, Chunk: []byte("done"), State: a2a.TaskStateCompleted, At: after(i + 1), Then: store.Finish}
@@ -93,6 +99,19 @@ func TimeOversight(b *testing.B, s store.Store, id a2a.TaskID) {
 		testkit.Must(s.Owner(b.Context(), id))(b)
 		return 1
 	})
-	report("erase a user", 1, func() int { return testkit.Must(s.Erase(b.Context(), user))(b) })
-	report("erase a tenant", 1, func() int { return testkit.Must(s.Erase(b.Context(), tenant))(b) })
+	for i, r := 0, NewReplica(b, s); i < store.MaxApprovals; i++ {
+		r.refer(Message(crowdMember(i*crowdTenants+1), "chat", "m").Key, "call", true, time.Hour)
+	}
+	report("list a tenant's approvals", tries, func() int { return len(testkit.Must(s.ListApprovals(b.Context(), member.Tenant))(b)) })
+	erase := func(name string, scope store.Scope) {
+		report(name, 1, func() int {
+			Is(b, store.EraseApprovals(b.Context(), s, scope), nil)
+			conversations := testkit.Must(s.Erase(b.Context(), scope))(b)
+			Is(b, s.Purge(b.Context(), scope), nil)
+			return conversations
+		})
+	}
+	erase("erase a user", user)
+	erase("erase the busiest user", store.Scope{Caller: crowdMember(busiest)})
+	erase("erase a tenant", tenant)
 }

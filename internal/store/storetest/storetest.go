@@ -25,7 +25,7 @@ const ShortLease = time.Second
 
 // Run runs the suite.
 func Run(t *testing.T, open Open) {
-	for _, group := range []map[string]func(*testing.T, store.Store, store.Store){quotaTests, ledgerTests, webhookTests} {
+	for _, group := range []map[string]func(*testing.T, store.Store, store.Store){quotaTests, ledgerTests, purgeTests, webhookTests} {
 		for name, test := range group {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

@@ -3,7 +3,7 @@ local action, tenant = ARGV[1], ARGV[2]
 
 -- The hash has an approval's head, call and ruling, and the sorted set the time until which it is kept.
 local records, kept = shard .. 'a:' .. tenant, shard .. 'a:' .. tenant .. ':kept'
-local SWEEP_BATCH = 64
+local SWEEP_BATCH, LIST_BATCH = 64, 512
 local now = clock()
 
 local function remove(id)
@@ -36,9 +36,11 @@ end
 
 local actions = {}
 
-function actions.put(id, head, tool_call, millis, most, within_share)
+function actions.put(id, head, tool_call, millis, most, within_share, caller, task_id, unstored)
   if exists(id) then
     return 0
+  elseif unstored == '0' and call('HEXISTS', conversation_key(caller, task_id), 't:' .. task_id) == 0 then
+    return 'fenced'
   elseif not has_room(within_share) then
     return 'full'
   end
@@ -57,18 +59,19 @@ function actions.get(id)
   return exists(id) and row(id, true) or 'not-found'
 end
 
--- Replies with a row for each approval, without its call. Those that have lapsed are removed, so that an erasure
--- leaves none behind.
-function actions.list()
-  local rows, found = {}, call('ZRANGE', kept, 0, -1, 'WITHSCORES')
+-- Replies with the next cursor, and then a row without its call for each of some approvals. Those that have lapsed
+-- are removed, so that an erasure leaves none behind.
+function actions.list(cursor)
+  local next_cursor, found = unpack(call('ZSCAN', kept, cursor, 'COUNT', LIST_BATCH))
+  local reply = {next_cursor}
   for i = 1, #found, 2 do
     if tonumber(found[i + 1]) > now then
-      rows[#rows + 1] = row(found[i])
+      reply[#reply + 1] = row(found[i])
     else
       remove(found[i])
     end
   end
-  return rows
+  return reply
 end
 
 function actions.decide(id, ruling, caller, task_id, unstored)
