@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	goredis "github.com/redis/go-redis/v9"
+
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/store/file"
 	"github.com/aura-gateway/aura/internal/store/memory"
@@ -53,11 +55,13 @@ func overseeRedis(b *testing.B, masters ...*redistest.Server) {
 	testkit.Must(s.Survey(b.Context(), &store.Survey{Limit: 1}))(b)
 	fmt.Printf("  %-32s %9.1f ms\n", "first list after an upgrade", time.Since(began).Seconds()*1000)
 
-	var longest time.Duration
+	var longest goredis.SlowLog
 	for _, master := range masters {
 		for _, entry := range testkit.Must(master.Client.SlowLogGet(b.Context(), -1).Result())(b) {
-			longest = max(longest, entry.Duration)
+			if entry.Duration > longest.Duration {
+				longest = entry
+			}
 		}
 	}
-	fmt.Printf("  %-32s %9.1f ms\n", "longest script, if over 1 ms", longest.Seconds()*1000)
+	fmt.Printf("  %-32s %9.1f ms  %.20q\n", "longest script, if over 1 ms", longest.Duration.Seconds()*1000, longest.Args)
 }

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -61,18 +62,20 @@ func Crowd(b testing.TB, s store.Store, tasks int) a2a.TaskID {
 	return ids[0]
 }
 
-// TimeOversight prints how long an operator's requests take in a Crowd, at worst. It erases part of it.
+// TimeOversight prints how long an operator's requests take in a Crowd: at best, at the median and at worst.
+// It erases part of it.
 func TimeOversight(b *testing.B, s store.Store, id a2a.TaskID) {
-	const tries = 5
+	const tries = 11
 	report := func(name string, tries int, request func() int) {
-		var slowest time.Duration
+		times := make([]float64, tries)
 		var count int
-		for range tries {
+		for i := range times {
 			began := time.Now()
 			count = request()
-			slowest = max(slowest, time.Since(began))
+			times[i] = time.Since(began).Seconds() * 1000
 		}
-		fmt.Printf("  %-32s %9.1f ms  (%d)\n", name, slowest.Seconds()*1000, count)
+		slices.Sort(times)
+		fmt.Printf("  %-32s %9.1f %9.1f %9.1f ms  (%d)\n", name, times[0], times[tries/2], times[tries-1], count)
 	}
 	member := crowdMember(1)
 	tenant, user := store.Scope{Caller: task.Caller{Tenant: member.Tenant}, WholeTenant: true}, store.Scope{Caller: member}
