@@ -13,10 +13,16 @@ const (
 	Deny    = "deny"
 )
 
+// textDecidesKey is false in the metadata of a message whose sender may not have seen the latest question.
+const textDecidesKey = "aura_text_decides"
+
 // Verdict returns Approve or Deny if a message is only text and all of that text is a decision, whatever its case and
-// end punctuation. Otherwise it returns "".
+// end punctuation. Otherwise, or if the message says that its text decides nothing, it returns "".
 func Verdict(message *a2a.Message) string {
 	const longest = 256 // spares a long prompt the copies below
+	if decides, given := message.Metadata[textDecidesKey].(bool); given && !decides {
+		return ""
+	}
 	size := 0
 	for _, part := range message.Parts {
 		text, isText := part.Content.(a2a.Text)

@@ -20,3 +20,13 @@ func TestVerdict(t *testing.T) {
 		t.Errorf("a message with data is %q, want no verdict", got)
 	}
 }
+
+func TestAMessageCanSayThatItsTextDecidesNothing(t *testing.T) {
+	for decides, want := range map[bool]string{true: Approve, false: ""} {
+		message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("yes"))
+		message.Metadata = map[string]any{"aura_text_decides": decides}
+		if got := Verdict(message); got != want {
+			t.Errorf("with aura_text_decides %t, yes is %q, want %q", decides, got, want)
+		}
+	}
+}
