@@ -29,6 +29,7 @@ func TestChoicesSurviveAnOutageAndAReload(t *testing.T) {
 	b.say("call delete_note:first delete_note:second")
 	b.seeCount(".question :checked", 2)
 	b.click(".question [type=checkbox]", "")
+	b.fill(".reason", "still in use")
 	p.cut()
 	b.click(".approve", "")
 	b.until(`!document.querySelector(".turn fieldset").disabled && /HTTP 503\)\.$/.test(document.querySelector(".turn .notice").textContent)`)
@@ -39,19 +40,23 @@ func TestChoicesSurviveAnOutageAndAReload(t *testing.T) {
 	b.reload()
 	b.click(".approve", "")
 	b.seeExactly(".tool .badge", "Done", "Denied")
+	b.see(".answer", "still in use")
 	g.wantDeleted(t, "first")
+}
+
+// keepStale lets a tab hear only the answers to its own messages.
+func keepStale(w http.ResponseWriter, r *http.Request) bool {
+	if strings.HasSuffix(r.URL.Path, ":subscribe") {
+		<-r.Context().Done()
+		return true
+	}
+	return refuseLists(w, r)
 }
 
 func TestOnlyACallThatWasShownIsApproved(t *testing.T) {
 	t.Parallel()
 	g, p, b := startBehindProxy(t)
-	p.intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		if strings.HasSuffix(r.URL.Path, ":subscribe") {
-			<-r.Context().Done()
-			return true
-		}
-		return refuseLists(w, r)
-	})
+	p.intercept(keepStale)
 	b.say("delete in turn one two three")
 	b.seeExactly(".question dd", "one")
 
@@ -79,10 +84,35 @@ func TestOnlyACallThatWasShownIsApproved(t *testing.T) {
 	g.wantDeleted(t, "one", "two")
 }
 
+func TestATypedYesApprovesNothing(t *testing.T) {
+	t.Parallel()
+	for name, isPeer := range map[string]bool{"here": false, "at a peer": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := startGateway(t, testkit.Options{})
+			origin := g.URL
+			if isPeer {
+				origin = startInFrontOf(t, g.URL+g.RPCPath())
+			}
+			p := startProxy(t, origin)
+			p.intercept(keepStale)
+			b := openTab(t, p.URL+"/console")
+			b.say("hello")
+			b.seeStates("Completed")
+			unseen := g.Send(t, a2atest.TextIn(g.newest(t).ContextID, "call delete_note:unseen"))
+			b.say("yes")
+			b.seeExactly(".answer", "hello", "yes")
+			a2atest.WantState(t, g.Get(t, unseen.ID), a2a.TaskStateInputRequired)
+			g.wantDeleted(t)
+		})
+	}
+}
+
 func TestArgumentsReadAsTheyWillRun(t *testing.T) {
 	t.Parallel()
 	_, b := startConsole(t)
 	b.say(`delete {"text": "set -e\n\trm \"$dir\"\\*", "id": 12345678901234567890, "where": {"file": "a\u202eb"}}`)
 	b.seeExactly(".question dt", "text", "id", "where", "file")
 	b.seeExactly(".question pre", "set -e\n\trm \"$dir\"\\*", "12345678901234567890", "aU+202Eb")
+	b.see(".tool .preview", "text: set -e\n\trm \"$dir\"\\*, id: 12345678901234567890")
 }

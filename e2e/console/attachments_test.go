@@ -60,3 +60,23 @@ func TestFilesAndDataAnswers(t *testing.T) {
 	b.click(".answer summary", "JSON")
 	b.see(".answer pre", `"pods": 3`)
 }
+
+func TestADroppedFileIsAttached(t *testing.T) {
+	t.Parallel()
+	g, b := startConsole(t)
+	b.seeCount("#send:enabled", 1)
+	for _, target := range []string{"transcript", "task-list"} {
+		// A browser allows the drop, and stays on the page, only if both events are canceled.
+		const drop = `((target, dataTransfer) => {
+			dataTransfer.items.add(new File(["dropped on " + target.id], target.id + ".log"));
+			return ["dragover", "drop"].every(type => !target.dispatchEvent(new DragEvent(type, {dataTransfer, bubbles: true, cancelable: true})));
+		})(document.getElementById(%s), new DataTransfer())`
+		if !evaluate[bool](b, drop, target) {
+			t.Errorf("#%s left the drop to the browser", target)
+		}
+		b.see("#attached bdi", target+".log")
+	}
+	b.say("read these")
+	b.seeStates("Completed")
+	testkit.Contains(t, string(g.model.Await(t, 1).Body), "dropped on transcript", "dropped on task-list")
+}

@@ -18,8 +18,11 @@ const (
 	annKey, annSpareKey = "the-key-of-ann-0123456789", "the-spare-key-of-ann-0123456789"
 	leadKey, globexKey  = "the-key-of-lead-0123456789", "the-key-of-globex-0123456789"
 	operatorKey         = "the-key-of-platform-0123456789"
+	thriftyKey          = "the-key-of-initech-0123456789"
 
-	people = `operators.platform = { api_keys = ["` + operatorKey + `"], tenants = ["*"] }
+	operators = `operators.platform = { api_keys = ["` + operatorKey + `"], tenants = ["*"] }
+`
+	people = operators + `tenants.initech = { api_keys = ["` + thriftyKey + `"], tokens_per_day = 1 }
 tenants.globex = { api_keys = ["` + globexKey + `"], agents = ["*quipe*"], default_agent = "` + oddAgent + `" }
 tenants.acme.users.ann = { api_keys = ["` + annKey + `", "` + annSpareKey + `"] }
 tenants.acme.users.lead = { api_keys = ["` + leadKey + `"], groups = ["oncall"] }
@@ -52,6 +55,7 @@ func startGateway(t *testing.T, options testkit.Options) *gateway {
 	}
 	options.Files = map[string]string{
 		"tenants.toml":        people,
+		"operators.toml":      operators,
 		"agents/helper.toml":  agent("helper", `description = "Keeps notes."`, `input_modes = ["text/*", "image/*"]`),
 		"agents/guarded.toml": agent("guarded") + "approvers = ['oncall']\n",
 		"agents/counter.toml": agent("counter", `output_schema = '{"type": "object"}'`),

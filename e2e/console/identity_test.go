@@ -26,6 +26,7 @@ func TestCredential(t *testing.T) {
 	b := openHelper(t, startGateway(t, testkit.Options{Env: tokenEnv}).URL)
 	b.signIn("a-token-that-is-not-the-one")
 	b.see("#sign-in-problem", "HTTP 401")
+	b.seeCount("#cancel-sign-in", 0)
 	b.press(kb.Escape)
 	b.signIn(token)
 	b.say("let me in")
@@ -52,6 +53,7 @@ func TestANewIdentityGetsACleanPage(t *testing.T) {
 	g := startShared(t)
 	p := startProxy(t, g.URL)
 	b := openTab(t, p.URL+"/console")
+	// Reads still pass, so that the refusal meets the message and not a poll.
 	revoke := func(key string) {
 		p.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 			if r.Method != http.MethodPost || r.Header.Get("Authorization") != "Bearer "+key {
@@ -82,4 +84,30 @@ func TestANewIdentityGetsACleanPage(t *testing.T) {
 	if tasks := g.as(globexKey).List(t, &a2a.ListTasksRequest{}).Tasks; len(tasks) != 0 {
 		t.Errorf("the second tenant got %d tasks", len(tasks))
 	}
+}
+
+func TestAnOperatorSignsInOnAnOpenGateway(t *testing.T) {
+	t.Parallel()
+	_, b := startConsole(t, "--tenants", "operators.toml", "--allow-unauthenticated")
+	b.seeExactly("#who", "default")
+	b.say("anybody's")
+	b.seeStates("Completed")
+	b.fill("#prompt", "half a thought")
+
+	// A mistyped key is named as such, and costs nothing.
+	b.click("#open-sign-in", "")
+	b.signIn("not-the-key-of-anybody-0123456789")
+	b.see("#sign-in-problem", "not the key of an operator")
+	b.click("#cancel-sign-in", "")
+	b.seeExactly(".answer", "anybody's")
+	b.seeValue("#prompt", "half a thought")
+
+	b.click("#open-sign-in", "")
+	b.signIn(operatorKey)
+	b.seeExactly("#who", "operator platform")
+	b.seeExactly("td:nth-child(3)", "default")
+	b.click("#sign-out", "")
+	b.seeExactly("#who", "default")
+	b.seeExactly(".account button", "Sign in")
+	b.seeExactly("#task-list .title", "anybody's")
 }

@@ -46,7 +46,7 @@ func operate(call *modeltest.Call) {
 func (b *tab) check(name string) {
 	b.t.Helper()
 	b.until(`document.documentElement.scrollWidth <= visualViewport.width && `+visible+
-		`.every(e => e.scrollWidth <= e.clientWidth && e.getBoundingClientRect().right <= visualViewport.width)`, "header, main, aside, .scrolls")
+		`.every(e => e.scrollWidth <= e.clientWidth && e.getBoundingClientRect().right <= visualViewport.width)`, "header, main, aside, dialog, .scrolls, .graph, .table")
 	for scheme, lightText := range map[string]bool{"light": false, "dark": true} {
 		command(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
@@ -75,12 +75,16 @@ func TestScreens(t *testing.T) {
 	}
 
 	b := openTab(t, server.URL+"/console")
-	run(b, chromedp.EmulateViewport(1440, 1000))
 	b.seeCount("#credential", 1)
-	b.check("sign-in")
+	b.checkBoth("sign-in")
 	b.signIn(token)
 	b.see("#welcome", "operator")
-	b.check("welcome")
+	b.checkBoth("welcome")
+	b.visit("task=gone")
+	b.seeCount("#not-found", 1)
+	b.checkBoth("not-found")
+	b.click("#new-conversation", "")
+	run(b, chromedp.EmulateViewport(1440, 1000))
 	b.click("#toggle-inspector", "")
 	b.say("Why is checkout restarting?")
 	b.seeStates("Completed")

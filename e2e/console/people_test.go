@@ -70,13 +70,14 @@ func TestAnOperatorsScreens(t *testing.T) {
 	b.see(".swatch.series-0", "helper")
 	b.choose("[name=by]", "Model")
 	b.see(".spend th", "Model")
+	b.see(".swatch.series-0", "test-model")
 
 	b.visit("view=tasks&task=" + string(worked.ID))
 	b.seeExactly(".timeline .badge", "Done", "Done", "Failed", "Done")
 	b.click(".timeline summary", "fail")
 	b.see(".timeline dd", "broken")
 
-	b.click("button.erase", "")
+	b.click("button.erase", "Erase user")
 	b.fill("[name=confirmation]", "acme")
 	b.press(kb.Enter)
 	b.seeCount(".confirm:disabled", 1)
@@ -96,4 +97,56 @@ func TestAnOperatorReadsALargeResult(t *testing.T) {
 	b := openAs(t, g.URL, operatorKey, "view=tasks&task="+string(g.as(annKey).Send(t, a2atest.Text("hoard")).ID))
 	b.until(`!document.querySelector(".whole").click()`)
 	b.until(`document.querySelector(".timeline .slot > div > pre").textContent === "some words".repeat(90000)`)
+}
+
+func TestAnOperatorErasesAWholeTenant(t *testing.T) {
+	t.Parallel()
+	g := startShared(t)
+	for _, key := range []string{annKey, leadKey, globexKey} {
+		g.as(key).Send(t, a2atest.Text("hello"))
+	}
+	b := openAs(t, g.URL, operatorKey, "")
+	b.click("button.erase", "")
+	b.seeCount(".confirm:disabled", 1)
+	b.fill("dialog [name=tenant]", "acme")
+	b.see("dialog .notice", "everybody in acme")
+	b.fill("[name=confirmation]", "globex")
+	b.seeCount(".confirm:disabled", 1)
+	b.fill("[name=confirmation]", "acme")
+	b.click(".confirm", "")
+	b.see("dialog", "Erased 2 conversations.")
+	b.click(".close", "")
+	b.seeExactly("td:nth-child(3)", "globex")
+}
+
+func TestAnOperatorLoadsMoreTasks(t *testing.T) {
+	t.Parallel()
+	g := startShared(t)
+	oldest := g.as(annKey).Send(t, a2atest.Text("call delete_note:old"))
+	for range 100 {
+		g.as(globexKey).Send(t, a2atest.Text("hello"))
+	}
+	b := openAs(t, g.URL, operatorKey, "")
+	b.seeCount("tbody tr", 50)
+	b.click(".more", "")
+	b.seeCount("tbody tr", 100)
+	b.click(".more", "")
+	b.seeCount("tbody tr", 101)
+	b.seeCount(".more", 0)
+	b.seeExactly("tr:last-child :is(.task-id, .badge)", string(oldest.ID), "Needs input")
+
+	// The longer list stays, and stays true.
+	g.as(annKey).Cancel(t, oldest.ID)
+	b.seeExactly("tr:first-child :is(.task-id, .badge)", string(oldest.ID), "Canceled")
+	b.seeCount("tbody tr", 101)
+}
+
+func TestAQuotasWaitIsATimeOfDay(t *testing.T) {
+	t.Parallel()
+	b := openAs(t, startShared(t).URL, thriftyKey, "")
+	b.say("spend it all")
+	b.seeStates("Completed")
+	b.say("once more")
+	b.see(".turn .notice", "tokens_per_day")
+	b.until(`/Try again after .*\d:\d\d/.test(document.querySelector(".turn .notice").textContent)`)
 }

@@ -38,6 +38,17 @@ func refuseLists(w http.ResponseWriter, r *http.Request) bool {
 	return r.URL.Path == "/a2a/v1/tasks"
 }
 
+// revoke refuses a key as the gateway would once it had left the tenants file.
+func (p *proxy) revoke(key string) {
+	p.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		isRevoked := r.Header.Get("Authorization") == "Bearer "+key
+		if isRevoked {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		return isRevoked
+	})
+}
+
 func (p *proxy) cut() {
 	p.down.Store(true)
 	p.CloseClientConnections()

@@ -69,6 +69,14 @@ func TestScreensOfASharedGateway(t *testing.T) {
 	b.seeCount("#attached li", 1)
 	b.checkBoth("files")
 
+	p.intercept(refuseWrites)
+	b.say("And this one?")
+	b.seeStates("Completed", "Failed", "Not confirmed")
+	b.reload()
+	b.seeStates("Completed", "Failed", "Not confirmed")
+	b.checkBoth("unconfirmed")
+	p.intercept(busyMonth)
+
 	g.as(annKey).With("X-Aura-Model", "guarded").Send(t, a2atest.Text(`delete {"text": "set -eu\nkubectl -n shop rollout undo deployment/checkout", "timeout_secs": 120}`))
 	b.click("#views a", "Approvals")
 	b.seeCount("#screen .approve:enabled", 1)

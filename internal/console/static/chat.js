@@ -7,6 +7,7 @@ import { byId, element, problemNotice, setTitle } from "./dom.js";
 import { ApiError, queryOf } from "./http.js";
 import { inspectTask } from "./event-log.js";
 import { inspectAgent } from "./inspector.js";
+import { lacksFiles } from "./outbox.js";
 import { revealConversation } from "./panels.js";
 import { isVerdict, pendingCalls } from "./question.js";
 import { newId, textOf } from "./task.js";
@@ -26,7 +27,6 @@ let conversation;
 /** @type {"" | "loading" | "missing"} What has become of the address that was last opened. */
 let lookup = "";
 let opening = new AbortController();
-let checkingVerdict = false;
 
 /** @type {Observer} */
 const observer = {
@@ -35,9 +35,8 @@ const observer = {
   onStatus: noteTask,
   onRepeat({ agent, sentParts, prompt }) {
     const parts = sentParts ?? prompt?.parts ?? [];
-    if (!parts.some((part) => part.data?.file)) return send(agent, parts);
-    restore(parts);
-    warn("The gateway does not give files back. Attach them again, then send.");
+    if (lacksFiles(parts)) restore(parts);
+    else send(agent, parts);
   },
   onEdit(turn) {
     conversation?.remove(turn);
@@ -165,18 +164,10 @@ byId("new-conversation", HTMLButtonElement).onclick = () => {
 
 byId("refresh-tasks", HTMLButtonElement).onclick = () => Promise.all([loadTasks(), conversation?.refresh()]);
 
-onSend(async (parts, clear) => {
-  const sentIn = conversation;
-  // A bare "yes" would approve whatever the newest task asks by now, which this tab may not have shown.
-  if (parts.length === 1 && isVerdict(parts[0].text ?? "")) {
-    if (checkingVerdict) return;
-    checkingVerdict = true;
-    await sentIn?.refresh();
-    checkingVerdict = false;
-    const newest = sentIn?.turns.findLast((turn) => turn.task)?.task;
-    if (sentIn !== conversation) return;
-    if (newest && pendingCalls(newest).length > 0) return warn("A tool call is waiting. Decide on it with the buttons under it.");
-  }
+onSend((parts, clear) => {
+  // The word would decide nothing and start a new turn, which is not what its writer means.
+  const newest = conversation?.turns.findLast((turn) => turn.task && !turn.lost)?.task;
+  if (isVerdict(textOf(parts, "\n")) && newest && pendingCalls(newest).length > 0) return warn("A tool call is waiting. Decide on it with the buttons under it.");
   clear();
   send(picker.value, parts);
 });

@@ -3,7 +3,8 @@
 import { getCard } from "./api.js";
 import { byId, element, onSingleClick, problemNotice } from "./dom.js";
 import { fileSize } from "./format.js";
-import { recall, remember } from "./memory.js";
+import { areSmall, recall, remember } from "./memory.js";
+import { lacksFiles } from "./outbox.js";
 import { rawSize, textOf } from "./task.js";
 
 /** @import { Part } from "./task.js" */
@@ -49,9 +50,7 @@ function drawFiles() {
 /** @param {Part[]} parts */
 function setFiles(parts, name = draft) {
   attached.set(name, parts);
-  // Half of the storage stays free for text and choices.
-  const isSmall = parts.reduce((sum, part) => sum + rawSize(part), 0) < 1e6;
-  remember(`files ${name}`, parts.length > 0 && isSmall && parts);
+  remember(`files ${name}`, parts.length > 0 && areSmall(parts) && parts);
   drawFiles();
 }
 
@@ -75,6 +74,7 @@ export function openDraft(name) {
 export function restore(parts) {
   setText([textOf(parts, "\n"), prompt.value].filter(Boolean).join("\n"));
   setFiles([...parts.filter((part) => part.raw !== undefined), ...files()]);
+  if (lacksFiles(parts)) warn("The console no longer has this message's files. Attach them again, then send.");
   focusPrompt();
 }
 
@@ -157,10 +157,12 @@ prompt.onpaste = (event) => {
   if (!event.clipboardData?.types.includes("text/html") || !event.clipboardData.getData("text/plain")) takeFiles(event, event.clipboardData);
 };
 
-const dropZone = byId("chat", HTMLElement);
-dropZone.ondrop = (event) => takeFiles(event, event.dataTransfer);
-dropZone.ondragover = (event) => {
-  if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
+// The panels take a drop too, since a browser would leave the page to show the file.
+document.ondrop = (event) => {
+  if (form.checkVisibility()) takeFiles(event, event.dataTransfer);
+};
+document.ondragover = (event) => {
+  if (form.checkVisibility() && event.dataTransfer?.types.includes("Files")) event.preventDefault();
 };
 
 byId("attach", HTMLButtonElement).onclick = () => chooser.click();

@@ -3,6 +3,7 @@
 import { getTask, listTasks } from "./api.js";
 import { announce, arrange, byId, problemNotice, Slot } from "./dom.js";
 import { ApiError, poll } from "./http.js";
+import { forgetUnconfirmed, unconfirmedIn } from "./outbox.js";
 import { keepEndOnResize, painter } from "./paint.js";
 import { changedAt, stateOf } from "./task.js";
 import { Turn } from "./turn.js";
@@ -71,6 +72,7 @@ export class Conversation {
     byId("lost", HTMLElement).replaceChildren(this.#lostNotice.root);
     earlier.hidden = true;
     earlier.onclick = () => this.#load(() => false);
+    for (const unconfirmed of unconfirmedIn(id)) this.#begin(unconfirmed.agent).recover(unconfirmed);
     poll(() => this.refresh(), this.#closing.signal);
   }
 
@@ -86,13 +88,13 @@ export class Conversation {
    */
   async open(taskId) {
     this.marked = taskId;
-    const isMissing = () => (taskId ? !this.#turnOf(taskId) : this.turns.length === 0);
+    const isMissing = () => (taskId ? !this.#turnOf(taskId) : !this.turns.some((turn) => turn.task));
     if (isMissing() && !(await this.#load(isMissing))) return true;
     this.#draw();
     const wanted = this.#turnOf(taskId);
     if (wanted && wanted !== this.turns.at(-1)) this.#viewOf(wanted).root.scrollIntoView();
     else if (wanted) transcript.scrollTop = transcript.scrollHeight;
-    return !isMissing();
+    return taskId ? wanted !== undefined : this.turns.length > 0;
   }
 
   /**
@@ -132,9 +134,7 @@ export class Conversation {
         const before = this.#turnFor(task);
         if (before && !isNews(task, before)) continue;
         const whole = await getTask(task.id, options);
-        const turn = this.#turnFor(task);
-        if (!turn) this.#add({ ...whole, metadata: { ...task.metadata, ...whole.metadata } });
-        else if (isNews(whole, turn)) turn.adopt(whole);
+        this.#take({ ...whole, metadata: { ...task.metadata, ...whole.metadata } });
       }
     } catch {
       // The task list asks as often, and says what is wrong.
@@ -146,16 +146,22 @@ export class Conversation {
    * @param {Part[]} parts
    */
   send(agent, parts) {
-    const turn = new Turn(agent, undefined, (changed) => this.#note(changed));
     this.marked = "";
-    this.turns.push(turn);
-    turn.say(this.id, parts);
+    this.#begin(agent).say(this.id, parts);
     this.#draw();
     transcript.scrollTop = transcript.scrollHeight;
   }
 
+  /** @param {string} agent */
+  #begin(agent) {
+    const turn = new Turn(agent, undefined, (changed) => this.#note(changed));
+    this.turns.push(turn);
+    return turn;
+  }
+
   /** @param {Turn} turn One that the gateway never took. */
   remove(turn) {
+    forgetUnconfirmed(turn.unsent);
     this.turns = this.turns.filter((other) => other !== turn);
     this.#draw();
   }
@@ -174,7 +180,14 @@ export class Conversation {
     const query = { contextId: this.id, includeArtifacts: "true", pageSize: turnsPerPage, pageToken: this.#earlierPage };
     const page = await listTasks(query, { signal: this.#closing.signal });
     this.#earlierPage = page.nextPageToken;
-    for (const task of page.tasks.filter((listed) => !this.#turnFor(listed))) this.#add(task);
+    for (const task of page.tasks) this.#take(task);
+  }
+
+  /** @param {Task} task One that was read apart from any stream. */
+  #take(task) {
+    const turn = this.#turnFor(task);
+    if (!turn) this.#add(task);
+    else if (isNews(task, turn)) turn.adopt(task);
   }
 
   /** @param {Task} task */

@@ -1,7 +1,7 @@
 // The credential, and whose page this is. The credential leaves the tab only in the Authorization header.
 
 import { byId } from "./dom.js";
-import { forgetAll, recall, remember } from "./memory.js";
+import { handOver, recall, remember } from "./memory.js";
 
 /**
  * @typedef {object} Me
@@ -16,10 +16,13 @@ import { forgetAll, recall, remember } from "./memory.js";
 const dialog = byId("sign-in", HTMLDialogElement);
 const field = byId("credential", HTMLInputElement);
 const signIn = byId("open-sign-in", HTMLButtonElement);
+const cancel = byId("cancel-sign-in", HTMLButtonElement);
 const signOut = byId("sign-out", HTMLButtonElement);
 
 /** @type {(() => void)[]} */
 const waiting = [];
+/** @type {string | null} Held here too, since the storage is emptied before the page goes. */
+let pageOwner = recall("owner");
 
 /** @returns {string | null} */
 export function credential() {
@@ -36,11 +39,17 @@ export async function replaceCredential(refused, reason) {
   const current = credential();
   if (current !== null && current !== refused) return;
   remember("credential", null);
-  if (!dialog.open) {
-    byId("sign-in-problem", HTMLElement).textContent = refused === null ? "" : reason;
-    dialog.showModal();
-  }
+  remember("open", false);
+  ask(refused === null ? "" : reason);
   return new Promise((resolve) => waiting.push(resolve));
+}
+
+/** @param {string} problem */
+function ask(problem) {
+  cancel.hidden = !recall("open");
+  if (dialog.open) return;
+  byId("sign-in-problem", HTMLElement).textContent = problem;
+  dialog.showModal();
 }
 
 /**
@@ -49,8 +58,7 @@ export async function replaceCredential(refused, reason) {
  */
 function startOver(secret) {
   document.body.hidden = true;
-  forgetAll();
-  remember("credential", secret);
+  handOver(secret);
   location.replace(location.pathname);
 }
 
@@ -62,8 +70,15 @@ function startOver(secret) {
  */
 export async function claimPage({ tenant, user, operators }) {
   const owner = JSON.stringify([tenant, user, operators]);
-  if ((recall("owner") ?? owner) !== owner) return new Promise(() => startOver(credential()));
+  pageOwner ??= owner;
+  if (pageOwner !== owner) return new Promise(() => startOver(credential()));
   remember("owner", owner);
+  if (credential() === null) remember("open", true);
+  else if (recall("open") && operators.length === 0) {
+    // A gateway that needs no credential refuses none, and takes a mistyped key for no key.
+    remember("credential", null);
+    ask("That is not the key of an operator.");
+  }
   const names = [[user, tenant].filter(Boolean).join(" at "), operators.length > 0 && `operator ${operators.join(", ")}`];
   byId("who", HTMLElement).textContent = names.filter(Boolean).join(", ");
   signIn.hidden = credential() !== null;
@@ -74,8 +89,8 @@ byId("sign-in-form", HTMLFormElement).onsubmit = (event) => {
   event.preventDefault();
   const secret = field.value.trim();
   field.value = "";
-  if (waiting.length === 0) return startOver(secret);
   remember("credential", secret);
+  if (waiting.length === 0) return location.reload();
   dialog.close();
   for (const resume of waiting.splice(0)) resume();
 };
@@ -85,7 +100,8 @@ dialog.onclose = () => {
   if (waiting.length > 0 && !dialog.open) dialog.showModal();
 };
 
-signIn.onclick = () => dialog.showModal();
+signIn.onclick = () => ask("");
+cancel.onclick = () => dialog.close();
 signOut.onclick = () => startOver(null);
 signOut.hidden = credential() === null;
 

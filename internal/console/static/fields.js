@@ -55,6 +55,19 @@ export function fieldsView(value, depth = 0) {
   return shown;
 }
 
+/**
+ * A call's arguments on one line, with no quotes or escapes around a string.
+ * @param {string} text
+ */
+export function argumentsLine(text) {
+  try {
+    const members = text.trimStart().startsWith("{") ? Object.entries(parseExactly(text)) : undefined;
+    return members?.map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`).join(", ") ?? text;
+  } catch {
+    return text;
+  }
+}
+
 /** @param {string} text A call's arguments, which a peer may not have written as JSON. */
 export function argumentsView(text) {
   try {

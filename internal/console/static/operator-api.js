@@ -14,16 +14,28 @@ import { parseExactly } from "./fields.js";
  * @typedef {Amounts & {day: string, tenant?: string, agent?: string, model?: string}} UsageRow
  */
 
+const largestPage = 100;
+
 /** @param {string} id */
 const taskPath = (id) => `/admin/v1/tasks/${encodeURIComponent(id)}`;
 
 /**
- * @param {Record<string, string>} query
+ * Reads the newest tasks. A page can be short or empty though more follow it.
+ * @param {Record<string, string>} filters
+ * @param {number} count
  * @param {Options} options
- * @returns {Promise<{tasks: Summary[], next_page_token?: string}>}
  */
-export function listAllTasks(query, options) {
-  return json("GET", `/admin/v1/tasks?${queryOf(query)}`, options);
+export async function listAllTasks(filters, count, options) {
+  /** @type {Summary[]} */
+  const tasks = [];
+  let token = "";
+  do {
+    const size = String(Math.min(count - tasks.length, largestPage));
+    const page = await json("GET", `/admin/v1/tasks?${queryOf({ ...filters, page_size: size, page_token: token })}`, options);
+    tasks.push(...page.tasks);
+    token = page.next_page_token ?? "";
+  } while (token && tasks.length < count);
+  return { tasks, hasMore: token !== "" };
 }
 
 /**

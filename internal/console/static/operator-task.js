@@ -33,7 +33,7 @@ function summary({ id, tenant, user, agent, task, started_at: startedAt }) {
 export function operatorTaskScreen(id, leaving) {
   const [head, timeline, ending, problem] = [new Slot(), new Timeline(id), new PartsView(), element("div", { className: "slot" })];
   const cancel = element("button", { className: "cancel", hidden: true }, "Cancel task");
-  const erase = element("button", { className: "danger erase", hidden: true }, "Erase…");
+  const erase = element("button", { className: "danger erase", hidden: true });
   let isOver = false;
 
   const { status, reload } = keepLoaded(async (options) => {
@@ -45,6 +45,7 @@ export function operatorTaskScreen(id, leaving) {
     ending.show(task.artifacts?.find(({ artifactId }) => artifactId === "final")?.parts ?? task.status.message?.parts ?? [], false);
     cancel.hidden = isOver;
     erase.hidden = false;
+    erase.textContent = detail.user ? "Erase user…" : "Erase tenant…";
     erase.onclick = () => askToErase({ tenant: detail.tenant, user: detail.user ?? "" }, () => (location.hash = "view=tasks"));
   }, leaving, () => !isOver);
 

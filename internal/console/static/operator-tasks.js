@@ -11,6 +11,8 @@ import { operatorLink } from "./timeline.js";
 
 /** @import { Summary } from "./operator-api.js" */
 
+const rowsPerPage = 50;
+
 /** @param {Summary} task */
 function row({ id, tenant, user, agent, state, updated_at: updatedAt }) {
   return element("tr", {}, ...cells([
@@ -35,32 +37,31 @@ export function operatorTasksScreen(place, leaving) {
   /** @type {Map<string, HTMLElement>} By all that a row shows, so that one which has not changed keeps the focus. */
   let rows = new Map();
   let filters = readFilters();
-  let [pageToken, nextPage] = ["", ""];
+  let wantedRows = rowsPerPage;
 
+  // Every row on show is read again, so that a later page's states stay true too.
   const { status, reload } = keepLoaded(async (options) => {
-    const page = await listAllTasks({ ...filters, page_token: pageToken }, options);
+    const { tasks, hasMore } = await listAllTasks(filters, wantedRows, options);
     const known = rows;
-    rows = new Map(pageToken ? known : []);
-    for (const task of page.tasks) rows.set(JSON.stringify(task), known.get(JSON.stringify(task)) ?? row(task));
+    rows = new Map(tasks.map((task) => [JSON.stringify(task), known.get(JSON.stringify(task)) ?? row(task)]));
     arrange(body, [...rows.values()]);
-    nextPage = page.next_page_token ?? "";
-    more.hidden = !nextPage;
-    none.hidden = rows.size > 0 || !more.hidden;
-  }, leaving, () => !pageToken);
+    more.hidden = !hasMore;
+    none.hidden = rows.size > 0;
+  }, leaving, () => true);
 
   const restart = () => {
-    [filters, pageToken] = [readFilters(), ""];
+    [filters, wantedRows] = [readFilters(), rowsPerPage];
     rememberFilters("tasks", filters);
     reload();
   };
   more.onclick = () => {
-    pageToken = nextPage;
+    wantedRows = rows.size + rowsPerPage;
     reload();
   };
   const controls = element("div", { className: "controls" },
     labelled("Tenant", tenant), labelled("User", user), labelled("Agent", agent), labelled("State", state));
   for (const control of [tenant, user, agent, state]) control.onchange = restart;
-  return [element("div", { className: "sheet" },
+  return [element("div", { className: "sheet all-tasks" },
     element("div", { className: "heading" },
       element("h2", {}, "All tasks"),
       element("button", { onclick: restart }, "Refresh"),

@@ -13,7 +13,7 @@ function dataView(data) {
   // A task's history has this in place of a file.
   if (typeof data?.file?.bytes === "number") {
     const { name, mediaType, bytes } = data.file;
-    return element("p", { className: "file" }, element("bdi", {}, String(name || "File")), element("span", { className: "quiet" }, `${mediaType}, ${fileSize(bytes)}`));
+    return element("p", { className: "file" }, element("bdi", {}, String(name || "File")), element("span", { className: "quiet" }, [mediaType, fileSize(bytes)].filter(Boolean).join(", ")));
   }
   return element("div", { className: "data" }, fieldsView(data), element("details", {}, element("summary", {}, "JSON"), jsonBlock(data)));
 }

@@ -12,6 +12,8 @@ import { textOf } from "./task.js";
 
 const node = { width: 148, height: 46, gapX: 40, gapY: 12 };
 const longestName = 16;
+/** A graph shrinks this far to fit, and then scrolls sideways. */
+const smallestScale = 0.8;
 
 /** @type {Record<string, {label: string, tone: string}>} */
 const jobStates = {
@@ -73,7 +75,10 @@ function graph(jobs) {
       shape("text", { x: 12, y: 19 }, name.length > longestName ? `${name.slice(0, longestName)}…` : name),
       shape("text", { x: 12, y: 36, class: "state" }, label));
   });
-  return shape("svg", { width, height, role: "img", "aria-label": "The order of the plan's tasks, which are listed below" }, ...edges, ...nodes);
+  const label = "The order of the plan's tasks, which are listed below";
+  const drawing = shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }, ...edges, ...nodes);
+  drawing.style.minWidth = `${width * smallestScale}px`;
+  return drawing;
 }
 
 /**

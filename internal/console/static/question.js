@@ -2,7 +2,7 @@
 
 import { decisionButton, element } from "./dom.js";
 import { argumentsView } from "./fields.js";
-import { recall, remember } from "./memory.js";
+import { recall, remember, remembered } from "./memory.js";
 import { argumentsOf } from "./tool-call.js";
 
 /** @import { Part, Task } from "./task.js" */
@@ -35,7 +35,7 @@ export function questionKey(task) {
 }
 
 /**
- * Whether the gateway would take this message for the answer to a request for approval.
+ * Whether a message reads as the answer to a request for approval.
  * @param {string} text
  */
 export function isVerdict(text) {
@@ -49,15 +49,17 @@ export function isVerdict(text) {
 export function questionForm(task, actions) {
   const cancel = decisionButton("plain cancel", "Cancel task", actions.cancel);
   const calls = pendingCalls(task);
-  return calls.length > 0 ? approvalForm(task, calls, actions, cancel) : replyForm(actions, cancel);
+  return calls.length > 0 ? approvalForm(task, calls, actions, cancel) : replyForm(task, actions, cancel);
 }
 
 /**
+ * @param {Task} task
  * @param {Actions} actions
  * @param {HTMLElement} cancel
  */
-function replyForm(actions, cancel) {
+function replyForm(task, actions, cancel) {
   const field = element("input", { ariaLabel: "Your reply", placeholder: "Your reply", required: true, dir: "auto" });
+  remembered(field, `reply ${task.id} ${questionKey(task)}`);
   const form = element("form", { className: "question" },
     element("div", { className: "choices" }, field, element("button", { className: "primary" }, "Reply"), cancel));
   form.onsubmit = (event) => {
@@ -96,7 +98,7 @@ function approvalForm(task, calls, actions, cancel) {
       element("label", {}, boxes[place], element("strong", {}, String(call.name)), element("span", { className: "quiet" }, shown?.metadata?.agent ?? "")),
       argumentsView(shown ? argumentsOf(shown) : JSON.stringify(call.args ?? {})));
   });
-  const reason = reasonField();
+  const reason = remembered(reasonField(), `reason ${task.id} ${calls[0].id}`);
   /** @param {(call: PendingCall, place: number) => boolean} approves */
   const decide = (approves) => () => actions.reply(decision(calls, calls.filter(approves), reason.value.trim()));
   const choices = isOthers ? [] : [

@@ -29,6 +29,15 @@ const shortDay = (day) => new Date(day).toLocaleDateString([], { month: "short",
 const colourOf = (rank) => `series-${Math.min(rank, mostColours)}`;
 
 /**
+ * The top of a scale: a round number whose half is one too.
+ * @param {number} amount
+ */
+function roundUp(amount) {
+  const unit = 10 ** Math.floor(Math.log10(amount));
+  return unit * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((step) => step * unit >= amount) ?? 10);
+}
+
+/**
  * @param {UsageRow[]} rows
  * @param {string} by
  * @param {Measure} measure
@@ -54,7 +63,7 @@ function seriesOf(rows, by, measure) {
  */
 function chart(days, series, measure) {
   const sum = (/** @type {Series[]} */ some, /** @type {string} */ day) => some.reduce((total, { byDay }) => total + (byDay.get(day) ?? 0), 0);
-  const highest = Math.max(...days.map((day) => sum(series, day))) || 1;
+  const highest = roundUp(Math.max(...days.map((day) => sum(series, day))) || 1);
   const stacks = [...series.slice(0, mostColours).map((each) => [each]), series.slice(mostColours)];
   const columns = days.map((day) => element("div", { className: "day", title: `${shortDay(day)}: ${measure.format(sum(series, day))}` },
     ...stacks.flatMap((stack, rank) => {

@@ -3,7 +3,7 @@
 /**
  * @typedef {Record<string, any>} Metadata
  * @typedef {{text?: string, data?: any, url?: string, raw?: string, filename?: string, mediaType?: string}} Part
- * @typedef {{messageId: string, role: string, parts: Part[], contextId?: string, taskId?: string}} Message
+ * @typedef {{messageId: string, role: string, parts: Part[], contextId?: string, taskId?: string, metadata?: Metadata}} Message
  * @typedef {{artifactId: string, name?: string, parts: Part[], metadata?: Metadata}} Artifact
  * @typedef {{state: string, message?: Message, timestamp?: string}} Status
  * @typedef {{id: string, contextId: string, status: Status, artifacts?: Artifact[], history?: Message[], metadata?: Metadata}} Task

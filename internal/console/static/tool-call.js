@@ -1,7 +1,7 @@
 // One tool call: a line that opens to show its arguments.
 
 import { badge, element, Slot } from "./dom.js";
-import { argumentsView } from "./fields.js";
+import { argumentsLine, argumentsView } from "./fields.js";
 import { stateOf } from "./task.js";
 
 /** @import { ArtifactView } from "./artifacts.js" */
@@ -43,7 +43,7 @@ export function toolCallView() {
       body.show(args, () => [argumentsView(args)]);
       summary.show(`${outcome.label} ${name} ${args}`, () => [
         element("strong", {}, name),
-        element("span", { className: "preview" }, [call.metadata?.agent, args.slice(0, 200)].filter(Boolean).join(" ")),
+        element("span", { className: "preview" }, [call.metadata?.agent, argumentsLine(args).slice(0, 200)].filter(Boolean).join(" · ")),
         badge(outcome),
       ]);
     },

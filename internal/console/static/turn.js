@@ -3,9 +3,17 @@
 import { cancelTask, followTask, sendMessage } from "./api.js";
 import { ApiError, backoff } from "./http.js";
 import { recall, remember } from "./memory.js";
+import { forgetUnconfirmed, keepUnconfirmed, lacksFiles } from "./outbox.js";
 import { changedAt, fold, newId, stateOf } from "./task.js";
 
+/** @import { Unconfirmed } from "./outbox.js" */
 /** @import { Message, Part, StreamEvent, Task } from "./task.js" */
+
+/** Without this, the gateway takes a typed "yes" for the approval of whatever is asked when it arrives. */
+const metadata = { aura_text_decides: false };
+
+/** @param {Task} task Only a conversation's list says when it was sent. */
+const sentAtOf = (task) => Date.parse(task.metadata?.sent_at) || changedAt(task);
 
 export class Turn {
   /** @type {Task | undefined} */
@@ -41,7 +49,7 @@ export class Turn {
     this.task = task;
     this.#onChange = onChange;
     if (!task) return;
-    this.sentAt = Date.parse(task.metadata?.sent_at) || changedAt(task);
+    this.sentAt = sentAtOf(task);
     if (recall(`stop ${task.id}`)) queueMicrotask(() => this.stop());
   }
 
@@ -67,12 +75,13 @@ export class Turn {
    */
   async say(contextId, parts) {
     const repeated = JSON.stringify(parts) === JSON.stringify(this.unsent?.parts) ? this.unsent : undefined;
-    const message = repeated ?? { messageId: newId(), contextId, taskId: this.task?.id, role: "ROLE_USER", parts };
+    const message = repeated ?? { messageId: newId(), contextId, taskId: this.task?.id, role: "ROLE_USER", parts, metadata };
     const connection = this.#connect();
     if (!this.task) this.sentParts = parts;
     this.unsent = message;
     this.sending = true;
     this.problem = undefined;
+    this.#keepPrompt();
     this.#onChange(this);
     let error = new ApiError(0);
     try {
@@ -94,6 +103,25 @@ export class Turn {
   #sayAgain(contextId, parts) {
     this.stopping = false;
     this.say(contextId, parts);
+  }
+
+  /**
+   * Shows a message that the tab sent before a reload. It is not sent again unless the reader says so.
+   * @param {Unconfirmed} unconfirmed
+   */
+  recover({ message, stopping }) {
+    const { contextId = "", parts } = message;
+    this.unsent = message;
+    this.sentParts = parts;
+    this.stopping = stopping;
+    this.problem = lacksFiles(parts)
+      ? { text: "The gateway has not confirmed this message, and its files were too large to keep. Press Edit and attach them again." }
+      : { text: "The gateway has not confirmed this message. Trying again cannot make it run twice.", retry: () => this.#sayAgain(contextId, parts) };
+    this.#onChange(this);
+  }
+
+  #keepPrompt() {
+    if (!this.task && this.unsent) keepUnconfirmed({ agent: this.#agent, message: this.unsent, stopping: this.stopping });
   }
 
   /** Follows the task, reconnecting as needed, until it ends or is disconnected. */
@@ -129,6 +157,7 @@ export class Turn {
   stop() {
     if (this.stopping) return;
     this.stopping = true;
+    this.#keepPrompt();
     this.#onChange(this);
     if (this.task) this.#cancel(this.task.id);
   }
@@ -205,11 +234,12 @@ export class Turn {
     this.task = fold(this.task, event);
     if (!this.task) return;
     this.#lastEventId = id;
+    if (isFirst) forgetUnconfirmed(this.unsent);
     const { state, timestamp } = this.task.status;
     // A refusal stays on show until the task has moved on.
     if (this.sending || before !== JSON.stringify([state, timestamp])) this.unsent = this.problem = undefined;
     this.sending = false;
-    if (isFirst) this.sentAt = changedAt(this.task);
+    if (isFirst) this.sentAt = sentAtOf(this.task);
     if (isFirst && this.stopping) this.#cancel(this.task.id);
     this.#onChange(this);
   }
