@@ -56,6 +56,10 @@ func TestScreensOfASharedGateway(t *testing.T) {
 	b.seeStates("Completed")
 	planned := g.as(leadKey).List(t, &a2a.ListTasksRequest{}).Tasks[0].ID
 
+	b.visit("task=gone")
+	b.seeCount("#not-found", 1)
+	b.checkBoth("not-found")
+
 	b.click("#new-conversation", "")
 	b.choose("#agent", "counter")
 	b.say(`{"severity": "high", "pods": ["checkout-1", "checkout-2"], "restarts": 25}`)
