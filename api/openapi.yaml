@@ -694,6 +694,7 @@ components:
         metadata: {$ref: "#/components/schemas/Metadata"}
     Message:
       type: object
+      description: "With `aura_text_decides: false` in its metadata, its text is never taken for the answer to a request for approval."
       required: [messageId, role, parts]
       properties:
         messageId: {type: string, minLength: 1, description: At most 256 bytes. Sending it again in its conversation is a retry.}
