@@ -72,6 +72,7 @@ type Limits struct {
 	ScratchpadBytes                 int
 	QueuedTurns, RunningTurns, Hops int
 	PendingBytes, MemoryStoreBytes  int
+	TreeTasks                       int
 	MCPSessions                     int
 	MCPIdle                         time.Duration
 	// Readers has no flag: it follows the process's limits on files and memory.

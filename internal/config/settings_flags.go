@@ -100,6 +100,7 @@ func defineFlags(s *Settings, tokenVariable *string) *pflag.FlagSet {
 	s.Limits.Readers = maxReaders()
 	limit(&s.Limits.PendingBytes, "max-pending-bytes", defaultPendingBytes(), "memory for large requests; running turns may grow to twice as much")
 	limit(&s.Limits.Hops, "max-hops", 8, "most delegations in a chain")
+	limit(&s.Limits.TreeTasks, "max-tree-tasks", 1000, "most tasks that one request becomes through plans and delegations")
 	limit(&s.Limits.MemoryStoreBytes, "memory-store-bytes", defaultStoreBytes(), "size of the memory store, or of the file store's index")
 	limit(&s.Limits.MCPSessions, "mcp-max-sessions", 256, "most MCP sessions kept open")
 	secs(&s.Limits.MCPIdle, "mcp-idle-secs", 300, "time after which an unused MCP session is closed")

@@ -67,6 +67,7 @@ func New(options Options) *Gateway {
 			Settle:         settings.SettleTimeout,
 			MaxQueued:      settings.Limits.QueuedTurns,
 			MaxOutputBytes: settings.Limits.OutputBytes,
+			MaxTreeTasks:   settings.Limits.TreeTasks,
 			MaxBlobBytes:   settings.Limits.ScratchpadBytes,
 		},
 		Logger:    options.Logger,

@@ -42,6 +42,8 @@ type Spawn struct {
 type Budget struct {
 	Tokens int64   `json:"tokens,omitempty"`
 	USD    float64 `json:"usd,omitempty"`
+	// Tasks counts the task itself and every task below it. Zero stands for the server's limit.
+	Tasks int `json:"tasks,omitempty"`
 }
 
 // Parent is what a child's prompt says of the task that spawned it. Its JSON form is stored.
@@ -80,6 +82,8 @@ type ChildEnd struct {
 	Error  string `json:"error,omitempty"`
 	// Usage counts in the parent's usage and budget. The child was charged for it.
 	Usage []ModelUsage `json:"usage,omitempty"`
+	// Tasks counts the child and every task that was started below it.
+	Tasks int `json:"tasks,omitempty"`
 }
 
 // The reasons of a ChildEnd that a parent's agent may want to tell apart.

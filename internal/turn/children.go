@@ -117,7 +117,8 @@ func waitedFor(steps []task.Step, id a2a.TaskID) bool {
 }
 
 func endOf(child task.Child, ended *a2a.Task) *task.ChildEnd {
-	end := &task.ChildEnd{Key: child.Key, State: ended.Status.State, Usage: task.UsageOf(ended.Metadata)}
+	below, _ := ended.Metadata[descendantsKey].(float64)
+	end := &task.ChildEnd{Key: child.Key, State: ended.Status.State, Usage: task.UsageOf(ended.Metadata), Tasks: 1 + int(below)}
 	if end.State != a2a.TaskStateCompleted {
 		end.Reason, _ = ended.Metadata["reason"].(string)
 		end.Error = task.MessageText(ended.Status.Message)

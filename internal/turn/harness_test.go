@@ -117,7 +117,7 @@ func run(t *testing.T, work script, test func(t *testing.T, a, b *replica)) {
 			r.Runner = turn.NewRunner(turn.Options{
 				Store: r.link, Admission: r.admission, Agents: catalog, Logger: slog.New(slog.DiscardHandler),
 				Grant:  func(task.Caller, string, int, *a2a.Message) (agent.Agent, error) { return work, nil },
-				Limits: turn.Limits{Timeout: timeout, Settle: settle, MaxQueued: 100, MaxOutputBytes: 1 << 20, MaxBlobBytes: 1 << 20},
+				Limits: turn.Limits{Timeout: timeout, Settle: settle, MaxQueued: 100, MaxOutputBytes: 1 << 20, MaxBlobBytes: 1 << 20, MaxTreeTasks: 1000},
 			})
 			r.Start()
 			t.Cleanup(func() {

@@ -41,6 +41,8 @@ type Limits struct {
 	MaxOutputBytes  int
 	// MaxBlobBytes bounds a conversation's blobs, as they are stored.
 	MaxBlobBytes int
+	// MaxTreeTasks bounds a root together with every task that is started below it.
+	MaxTreeTasks int
 }
 
 // Options are what a Runner needs. All are required but Observers, Audit and SealKeys.

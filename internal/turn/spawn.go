@@ -28,6 +28,7 @@ var (
 func (t *Turn) Spawn(ctx context.Context, spawns []task.Spawn) error {
 	recorded, started := task.Children(t.Steps()), t.Children()
 	quotaSpent := t.Charge()
+	allowance := t.allowanceFor(len(spawns), recorded)
 	var specs []*Spec
 	for i := range spawns {
 		spawn := &spawns[i]
@@ -36,7 +37,10 @@ func (t *Turn) Spawn(ctx context.Context, spawns []task.Spawn) error {
 			continue
 		}
 		child := task.Child{Key: spawn.Key, ID: t.request.ChildID(spawn.Key), Agent: spawn.Agent, Budget: spawn.Budget}
-		if !slices.ContainsFunc(recorded, same) {
+		if at := slices.IndexFunc(recorded, same); at >= 0 {
+			child.Budget.Tasks = recorded[at].Budget.Tasks
+		} else {
+			child.Budget.Tasks = allowance.take()
 			if err := t.begin(task.Step{Spawn: &child}, false); err != nil {
 				return err
 			}
@@ -72,6 +76,9 @@ func (t *Turn) childSpec(spawn *task.Spawn, child *task.Child) (*Spec, error) {
 	if spawn.Budget.Tokens < 0 || spawn.Budget.USD < 0 {
 		return nil, errBudgetSpent
 	}
+	if child.Budget.Tasks == 0 {
+		return nil, errTreeFull
+	}
 	message := &a2a.Message{
 		ID: string(child.ID), ContextID: cmp.Or(spawn.ContextID, string(child.ID)), Role: a2a.MessageRoleUser, Parts: spawn.Parts,
 	}
@@ -85,7 +92,7 @@ func (t *Turn) childSpec(spawn *task.Spawn, child *task.Child) (*Spec, error) {
 			return nil, errors.New(shown)
 		}
 	}
-	parent := &task.Parent{ID: t.request.ID, Agent: t.report.Agent, Slot: t.reservation.Slot(), Trace: traceOf(t.base), Budget: spawn.Budget}
+	parent := &task.Parent{ID: t.request.ID, Agent: t.report.Agent, Slot: t.reservation.Slot(), Trace: traceOf(t.base), Budget: child.Budget}
 	if spawn.Timeout > 0 && spawn.TimeoutCoversQuestions {
 		parent.Deadline = time.Now().Add(spawn.Timeout).UnixMilli()
 	} else {

@@ -39,6 +39,9 @@ func (t *Turn) lastStatus(log *task.Log, e *ending, started bool) *task.Status {
 	if usage := task.UsageMetadata(log.Steps()); usage != nil {
 		status.Metadata[task.UsageKey] = usage
 	}
+	if below := tasksTaken(task.Children(log.Steps())); below > 0 {
+		status.Metadata[descendantsKey] = float64(below)
+	}
 	if t.agent != nil && t.agent.Info().Revision != "" {
 		status.Metadata["agent_revision"] = t.agent.Info().Revision
 	}
