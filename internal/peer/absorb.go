@@ -47,7 +47,7 @@ func (d *Dispatch) learn(info a2a.TaskInfo, state a2a.TaskState) error {
 		return malformed("a task has no known state")
 	case d.linked:
 		return nil
-	case state.Terminal(): // over at first sight, and its messages may refer to it
+	case state.Terminal(): // the task had ended before we saw it, and its messages may refer to it
 		d.mu.Lock()
 		d.link.TaskID = cmp.Or(d.link.TaskID, info.TaskID)
 		d.mu.Unlock()

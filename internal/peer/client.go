@@ -134,7 +134,7 @@ func (c *Client) Profile() *Profile {
 	return nil
 }
 
-// Close lets go of the client's connections. Dispatchs that are under way run to their end.
+// Close lets go of the client's connections. Dispatches that are under way run to their end.
 func (c *Client) Close() error {
 	c.grpc.retire()
 	return nil

@@ -39,8 +39,8 @@ func (d *Dispatch) deliverInContext(ctx context.Context, request *a2a.SendMessag
 	return d.deliver(ctx, &again)
 }
 
-// refusesContext needs the peer to say so before a conversation that it knows is given up. Of a new one nothing
-// is lost, so any refusal of the parameters will do.
+// refusesContext reports whether an error means that the peer will not take the contextId. For a conversation that the
+// peer knows, the error must say so. A new conversation has nothing to lose, so any refusal of the parameters counts.
 func (d *Dispatch) refusesContext(err error, sent *a2a.Message) bool {
 	f, failed := errors.AsType[*fault](err)
 	if !failed || d.answered || sent.ContextID == "" || sent.TaskID != "" {

@@ -140,7 +140,7 @@ func (d *Dispatch) watch(ctx context.Context) (again bool, err error) {
 func (d *Dispatch) confirm(ctx context.Context, history int) error {
 	ctx, stop := context.WithTimeout(ctx, getTimeout)
 	defer stop()
-	// The events' word stands if the peer has no newer one.
+	// If the peer gives no newer state, what its events said stands.
 	if snapshot, _ := d.endpoint.get(ctx, d.header(), d.link.TaskID, history); snapshot != nil && snapshot.Status.State == d.outcome.State {
 		return d.absorb(snapshot)
 	}

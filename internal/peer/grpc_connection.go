@@ -51,7 +51,7 @@ func (c *grpcConnection) open() (*grpc.ClientConn, error) {
 		grpc.WithTransportCredentials(security),
 		grpc.WithConnectParams(redial),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(c.maxReplyBytes)),
-		// What is left is the retry of a call that the server's application never saw.
+		// gRPC still retries a call that the server's application never saw, which is safe.
 		grpc.WithDisableRetry(),
 		grpc.WithDisableServiceConfig(),
 	)

@@ -65,7 +65,8 @@ func joinTokens(said []*a2a.Message) *a2a.Message {
 	return &a2a.Message{Parts: mergeText(append(before, last.Parts...))}
 }
 
-// areTokens leans towards yes, since a note joined to an answer does less harm than a lone token does.
+// areTokens reports whether the texts look like the tokens of one answer. In doubt it says yes: a note that is joined
+// to the answer does less harm than one token taken for the whole.
 func areTokens(messages []*a2a.Message) bool {
 	spaceAtSeam, sameID, growing, bare := false, len(messages) > 1, true, len(messages) >= fewestBareTokens
 	before := ""

@@ -52,7 +52,8 @@ func (t *tally) holdDecoded(ctx context.Context, document []byte) error {
 	return t.hold(ctx, t.reply+task.ValueWeight*wire.CountValues(document))
 }
 
-// holdArrived counts a reply that gRPC has read whole. To wait would be to hold it uncounted.
+// holdArrived counts a reply that gRPC has read whole. It does not wait for room, since the reply is in memory
+// already.
 func (t *tally) holdArrived(size int) error {
 	t.reply = size
 	if !t.meter.TryHold(t.kept + size) {

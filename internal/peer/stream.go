@@ -10,7 +10,7 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-// afterwordPatience is how long a stream that has announced its end, but owes an answer, gets to go on.
+// afterwordPatience is how long a stream is still read after its last status, if the answer has yet to come.
 const afterwordPatience = 2 * time.Second
 
 // finalUpdate is a 0.3 status update that ends its stream although the task has not settled.

@@ -13,7 +13,7 @@ import (
 const (
 	// lookInterval is how often a running task is looked at. One that settles is seen at once.
 	lookInterval = time.Second
-	// parkedNap bounds the delay if the wake for a follow-up is lost.
+	// parkedNap is the longest that a parked task's webhook sleeps, in case the wake for a follow-up is lost.
 	parkedNap = time.Minute
 	// The pause after a failure doubles from a second to maxBackoff, and the tries last about an hour.
 	maxBackoff  = 5 * time.Minute
@@ -128,7 +128,8 @@ func (j *job) retire() error {
 	return j.save(store.Never, true)
 }
 
-// sleep lets go of a parked task. A follow-up that came just before found nothing asleep to wake.
+// sleep releases the webhook of a parked task. It looks at the task once more, since a follow-up that came just before
+// found no sleeping webhook to wake.
 func (j *job) sleep(parkedAt task.Cursor) error {
 	if err := j.save(parkedNap, true); err != nil {
 		return err

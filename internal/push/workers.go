@@ -30,7 +30,8 @@ func workerLimit() int {
 // most one job, and tenants share the jobs by the rule of package share.
 type workers struct {
 	pool *share.Pool
-	// heaviest is the most that one job counts for, which fits a share beside a tenant that has taken all it may.
+	// heaviest is the most workers that one job counts as. It is low enough that the job still fits when another
+	// tenant has taken all that it may.
 	heaviest int64
 
 	// mu guards the maps.

@@ -16,7 +16,8 @@ import (
 const (
 	// This fraction of the limit may be idle however many connections are busy, since each new one is idle at first.
 	idleFraction = 8
-	// Connections are closed this fraction of the limit at a time, since choosing them takes a look at all.
+	// Idle connections are closed in batches of this fraction of the limit, since choosing any means looking at all of
+	// them.
 	closedFraction = 32
 )
 

@@ -26,7 +26,8 @@ func (s *Server) allowOrigins() {
 	if origins := s.Settings.CORSAllow; len(origins) > 0 {
 		s.cors = corsFor(origins, http.MethodGet, http.MethodHead, http.MethodPost, http.MethodDelete)
 		for _, origin := range origins {
-			// Only "*" fails, and the settings refuse that on a server with no credential, where alone this check applies.
+			// Adding an origin fails only for "*". This check applies only on a server with no credential, where the
+			// settings refuse "*".
 			_ = s.crossOrigin.AddTrustedOrigin(origin)
 		}
 	}

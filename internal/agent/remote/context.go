@@ -32,8 +32,8 @@ func (a *remoteAgent) knownContext(ctx context.Context, turn agent.Turn) (id str
 	return id, err
 }
 
-// keepContext records the id of a conversation whose task was over at first sight, and so was never linked. The
-// id that the gateway derives needs no record.
+// keepContext records the peer's id for the conversation if no link has, as when the peer's task had ended before we
+// saw it. An id that the gateway derived itself needs no record.
 func (a *remoteAgent) keepContext(turn agent.Turn, id string) error {
 	if id == peer.ContextID(turn.Request(), a.scope) {
 		return nil

@@ -46,7 +46,7 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	// An operator's own cache_control may have a longer life than our marks, and could then not follow them.
 	a := &api{endpoint: endpoint, model: claude.Named(cfg.Model), thinking: params["thinking"], caches: !cfg.NoPromptCaching && params["cache_control"] == nil}
 	a.withTools, err = jsonapi.Fixed(params)
-	// Fewer of the same fields encode if all do.
+	// These use fewer of the same fields, so they fail only if that did.
 	a.plain, _ = jsonapi.Fixed(params.Without("tool_choice"))
 	a.withoutThinking, _ = jsonapi.Fixed(params.Without("thinking"))
 	return a, err

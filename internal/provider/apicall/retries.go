@@ -39,7 +39,7 @@ func (r *retries) after(fault *Fault) (pause time.Duration, again bool) {
 	case fault.deadConnection && r.deadConnections < maxDeadConnections:
 		r.deadConnections++
 		if r.deadConnections == maxDeadConnections {
-			// What broke so many, such as a firewall that forgot them, has broken the rest.
+			// Whatever broke so many pooled connections, such as a firewall that forgot them, has broken the rest too.
 			r.model.options.Client.CloseIdleConnections()
 		}
 		return 0, true
@@ -75,8 +75,8 @@ func (r *retries) dropOpaque() bool {
 	return true
 }
 
-// askAgain follows an empty reply. One may be chance. After two the model holds that its turn is over,
-// and only a new message changes that.
+// askAgain prepares the retry of an empty reply. One may be chance, so the same request is sent. After two, the model
+// takes its turn to be over, and only a new message changes that.
 func (r *retries) askAgain() bool {
 	r.emptyReplies++
 	if r.emptyReplies == 2 {

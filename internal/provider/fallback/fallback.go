@@ -71,7 +71,8 @@ func (c *Chain) Try(call func(model int, hasFallback bool) error, mayGoOn func()
 				return err
 			}
 			givenUp[i] = !hasFallback || kind != content.Unavailable
-			// A passing fault is the better news, since it says that the task can be sent again.
+			// A transient failure is reported in preference to another, since it tells the caller that the task can be
+			// sent again.
 			if reported == nil || kind == content.Unavailable && failureIn(reported).Kind != content.Unavailable {
 				reported = err
 			}
@@ -121,7 +122,7 @@ func (c *Chain) attempt(i int, probe, lastChance bool, call func() error) (err e
 			rest := max(m.cooldown, min(failure.RetryAfter, maxRetryAfter))
 			m.until = time.Now().Add(rest)
 			c.logger.Warn("a model is passed over for a while", "model", m.name, "for", rest, "error", err)
-		case answered && m.cooldown > 0 && (probe || lastChance): // a call that began before the outage is old news
+		case answered && m.cooldown > 0 && (probe || lastChance): // a call that began before the outage says nothing new
 			m.cooldown = 0
 			c.logger.Info("a model is serving again", "model", m.name)
 		}

@@ -67,7 +67,7 @@ func New(cfg *config.LLM, client apicall.Client) (apicall.API, error) {
 	recent := !beforeGemini3.MatchString(cfg.Model)
 	a := &api{endpoint: endpoint, signsCalls: recent, callsUnderSchema: recent}
 	a.withTools, err = jsonapi.Fixed(params)
-	a.plain, _ = jsonapi.Fixed(params.Without("toolConfig", "tool_config")) // fewer of the same fields encode if all do
+	a.plain, _ = jsonapi.Fixed(params.Without("toolConfig", "tool_config")) // it has fewer fields, so it fails only if that did
 	return a, err
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/aura-gateway/aura/internal/provider/jsonapi"
 )
 
-// quirks is a set of ways in which a server takes less than the format allows.
+// quirks is a set of ways in which a server accepts less than OpenAI's format allows.
 type quirks uint32
 
 const (
