@@ -75,7 +75,7 @@ type Message struct {
 // Reservation is one turn's hold on the replica and on its tenant's quotas.
 type Reservation struct {
 	// Memory is shared with the request that started the turn.
-	Memory     *share.Claim
+	Memory     *share.Footprint
 	controller *Controller
 	message    Message
 	// tickets are for the user's account, if that has limits, and the tenant's. There are none without quotas.
@@ -89,8 +89,8 @@ type Reservation struct {
 	vacant atomic.Bool
 }
 
-// Reserve takes a reservation, or says which limit is in the way. It becomes a holder of the request's claim.
-func (c *Controller) Reserve(ctx context.Context, tenant *tenancy.Tenant, message Message, request *share.Claim) (*Reservation, error) {
+// Reserve takes a reservation, or says which limit is in the way. It becomes a holder of the request's footprint.
+func (c *Controller) Reserve(ctx context.Context, tenant *tenancy.Tenant, message Message, request *share.Footprint) (*Reservation, error) {
 	r := &Reservation{Memory: request, controller: c, message: message}
 	switch {
 	case message.TextBytes > share.UncountedBytes && request.Weigh(message.TextBytes) != nil, !request.RoomForTurn():
@@ -115,7 +115,7 @@ func (c *Controller) Resume(message Message) *Reservation {
 
 // admitted is a reservation with no place, for work that the tenant's quotas have already counted.
 func (c *Controller) admitted(message Message) *Reservation {
-	r := &Reservation{Memory: c.Memory.NewClaim(message.Tenant), controller: c, message: message}
+	r := &Reservation{Memory: c.Memory.NewFootprint(message.Tenant), controller: c, message: message}
 	if c.options.Quotas != nil {
 		r.keepAdmitted()
 	}

@@ -19,7 +19,7 @@ func TestChildrenWaitInLineForTheirTenantsPlaces(t *testing.T) {
 	c := admission.New(admission.Options{MaxTurns: 10, MemoryBytes: 1 << 20, Directory: &directory})
 	from := func(tenant string) admission.Message { return admission.Message{Caller: task.Caller{Tenant: tenant}} }
 	reserve := func(tenant string) (*admission.Reservation, error) {
-		return c.Reserve(t.Context(), nil, from(tenant), c.Memory.NewClaim(tenant))
+		return c.Reserve(t.Context(), nil, from(tenant), c.Memory.NewFootprint(tenant))
 	}
 	var children []*admission.Reservation
 	wantWaiting := func(want int) {

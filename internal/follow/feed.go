@@ -14,8 +14,8 @@ var errMoved = errors.New("the task moved")
 
 // Feed is a log that followers read at their own pace. The writer never waits for them.
 type Feed struct {
-	// claim counts the log's memory. Each follower holds it, since a slow one keeps the log after its turn.
-	claim *share.Claim
+	// footprint counts the log's memory. Each follower holds it, since a slow one keeps the log after its turn.
+	footprint *share.Footprint
 	// mu guards the log and the other fields.
 	mu sync.Mutex
 	// log is nil until a mirror has read the store, and a mirror may replace it.
@@ -36,8 +36,8 @@ type sleeper struct {
 // Open gives a new feed its log, which is used only through the feed from then on.
 func (f *Feed) Open(log *task.Log) { f.log = log }
 
-// CountWith names the claim that counts the log, before the feed has any follower.
-func (f *Feed) CountWith(claim *share.Claim) { f.claim = claim }
+// CountWith names the footprint that counts the log, before the feed has any follower.
+func (f *Feed) CountWith(footprint *share.Footprint) { f.footprint = footprint }
 
 // View returns what look makes of the feed's log. It must neither change the log nor keep it.
 func View[T any](f *Feed, look func(*task.Log) T) T {

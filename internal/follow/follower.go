@@ -29,7 +29,7 @@ func (f *Follower) Close() {
 	if f.wake != nil {
 		f.feed.forget(&f.sleeper)
 	}
-	f.feed.claim.Release()
+	f.feed.footprint.Release()
 	if f.release != nil {
 		f.release()
 	}

@@ -71,7 +71,7 @@ func (h *Hub) Withdraw(key task.Key, feed *Feed) {
 
 // Join returns a follower of a feed whose turn has not ended. If onClose is set, closing the follower calls it.
 func (h *Hub) Join(key task.Key, feed *Feed, onClose func()) *Follower {
-	feed.claim.Hold()
+	feed.footprint.Hold()
 	return &Follower{hub: h, key: key, feed: feed, release: onClose}
 }
 
@@ -80,9 +80,9 @@ func (h *Hub) Follow(ctx context.Context, key task.Key) (*Follower, error) {
 	return h.FollowFor(ctx, key, nil)
 }
 
-// FollowFor is Follow for a request, whose claim counts the task if it has to be read from the store.
-func (h *Hub) FollowFor(ctx context.Context, key task.Key, claim *share.Claim) (*Follower, error) {
-	follower, err := h.attach(ctx, key, claim, false)
+// FollowFor is Follow for a request, whose footprint counts the task if it has to be read from the store.
+func (h *Hub) FollowFor(ctx context.Context, key task.Key, footprint *share.Footprint) (*Follower, error) {
+	follower, err := h.attach(ctx, key, footprint, false)
 	if err != nil {
 		follower.Close()
 		return nil, err
@@ -106,7 +106,7 @@ func (h *Hub) joinLiveLocked(key task.Key) *Follower {
 
 // attach returns a follower of the task's feed, which the caller must close whatever the error. A mirror is at
 // least as new as the call. If the store is unavailable it catches up later.
-func (h *Hub) attach(ctx context.Context, key task.Key, claim *share.Claim, midTurn bool) (*Follower, error) {
+func (h *Hub) attach(ctx context.Context, key task.Key, footprint *share.Footprint, midTurn bool) (*Follower, error) {
 	h.mu.Lock()
 	if live := h.joinLiveLocked(key); live != nil {
 		h.mu.Unlock()
@@ -119,11 +119,11 @@ func (h *Hub) attach(ctx context.Context, key task.Key, claim *share.Claim, midT
 	m := h.mirrors[key]
 	if m == nil {
 		m = &mirror{hub: h, key: key, midTurn: midTurn}
-		claim.Hold()
-		if claim == nil {
-			claim = h.memory.NewClaim(key.Tenant)
+		footprint.Hold()
+		if footprint == nil {
+			footprint = h.memory.NewFootprint(key.Tenant)
 		}
-		m.claim, m.scale.Claim, h.mirrors[key] = claim, claim, m
+		m.footprint, m.scale.Footprint, h.mirrors[key] = footprint, footprint, m
 	}
 	m.followers++
 	follower := h.Join(key, &m.Feed, func() { h.detach(m) })
@@ -139,7 +139,7 @@ func (h *Hub) detach(m *mirror) {
 		return
 	}
 	m.scale.Drop()
-	m.claim.Release()
+	m.footprint.Release()
 	if h.mirrors[m.key] == m {
 		delete(h.mirrors, m.key)
 	}

@@ -22,7 +22,7 @@ type mirror struct {
 	// followers is guarded by the hub's lock.
 	followers int
 
-	// scale is the log's part of the claim.
+	// scale is the log's part of the footprint.
 	scale share.Scale
 	poked atomic.Bool
 	// reads counts the reads that have begun. reading is held during each, and guards the rest.

@@ -92,7 +92,8 @@ func (g *Gateway) Decide(ctx context.Context, call *Call, id string, ruling task
 	if err != nil {
 		return explain(err, "")
 	}
-	if err = g.Store.Decide(context.WithoutCancel(ctx), approval, encoded); errors.Is(err, store.ErrNotFound) {
+	err = g.Store.Decide(context.WithoutCancel(ctx), approval, encoded)
+	if errors.Is(err, store.ErrNotFound) {
 		return errNoApproval
 	} else if err != nil {
 		return explain(err, "")
@@ -108,7 +109,7 @@ func (g *Gateway) Decide(ctx context.Context, call *Call, id string, ruling task
 func (g *Gateway) awaitTakeUp(ctx context.Context, call *Call, approval *store.Approval) {
 	ctx, cancel := context.WithTimeout(ctx, takeUpPatience)
 	defer cancel()
-	if follower, err := g.Runner.Hub.FollowFor(ctx, approval.Key, g.claimOf(call)); err == nil {
+	if follower, err := g.Runner.Hub.FollowFor(ctx, approval.Key, g.footprintOf(call)); err == nil {
 		defer follower.Close()
 		_ = follower.Await(ctx, func(log *task.Log) bool { return !task.AwaitsApproval(log.Status(), approval.ID) })
 	}

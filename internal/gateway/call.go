@@ -42,8 +42,8 @@ type Call struct {
 	LastEventID string
 	Hops        int
 	Unattended  bool
-	// claim is nil until something is weighed.
-	claim *share.Claim
+	// footprint is nil until something is weighed.
+	footprint *share.Footprint
 }
 
 // SetHeader gives the call the request's headers, and the directory that read its credential from them.

@@ -24,7 +24,7 @@ func (g *Gateway) answeredTask(ctx context.Context, call *Call, message *a2a.Mes
 	if message.TaskID != "" || message.ContextID == "" || call.Unattended || call.Hops > 0 || task.Verdict(message) == "" {
 		return message.TaskID, nil
 	}
-	read := &share.Scale{Claim: g.claimOf(call)}
+	read := &share.Scale{Footprint: g.footprintOf(call)}
 	defer read.Drop()
 	page, err := g.Store.List(store.WithScale(ctx, read), &store.Query{Caller: call.Caller, ContextID: message.ContextID, Limit: recentTasks})
 	if err != nil || len(page.Records) == 0 {

@@ -15,7 +15,7 @@ import (
 
 // startFollowUp is start for a message that answers a parked task. The webhook may be nil.
 func (g *Gateway) startFollowUp(ctx context.Context, call *Call, id a2a.TaskID, spec *turn.Spec, webhook *a2a.PushConfig) (follower *follow.Follower, retry bool, err error) {
-	read := &share.Scale{Claim: spec.Memory}
+	read := &share.Scale{Footprint: spec.Memory}
 	if err := g.completeFollowUp(ctx, call, id, spec, read); err != nil {
 		return nil, false, err
 	}
@@ -47,7 +47,8 @@ func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, id a2a.TaskI
 	// Subscribers hold a copy of the task until it is answered. If this read counted as new work, it might never fit
 	// beside that.
 	read.UnderWay = g.Runner.Hub.AwaitedWhileParked(key)
-	if spec.Parked, spec.Log, err = g.Runner.Load(store.WithScale(ctx, read), key); err == nil {
+	spec.Parked, spec.Log, err = g.Runner.Load(store.WithScale(ctx, read), key)
+	if err == nil {
 		err = read.Weigh(max(spec.Log.Weight()-spec.Parked.Size(), 0))
 	}
 	if err != nil {
@@ -59,10 +60,12 @@ func (g *Gateway) completeFollowUp(ctx context.Context, call *Call, id a2a.TaskI
 	if call.AgentInPath && call.Agent != spec.Parked.Agent {
 		return wire.Invalidf("task %s belongs to another agent", key.ID)
 	}
-	if spec.Prompt.ContextID = spec.Log.Info().ContextID; message.ContextID != "" && message.ContextID != spec.Prompt.ContextID {
+	spec.Prompt.ContextID = spec.Log.Info().ContextID
+	if message.ContextID != "" && message.ContextID != spec.Prompt.ContextID {
 		return wire.Invalidf("message.contextId is not the context of task %s", key.ID)
 	}
-	if spec.Agent, err = g.Pick(&Call{Identity: call.Identity, Agent: spec.Parked.Agent, AgentInPath: true}); err != nil {
+	spec.Agent, err = g.Pick(&Call{Identity: call.Identity, Agent: spec.Parked.Agent, AgentInPath: true})
+	if err != nil {
 		return err
 	}
 	spec.Header = call.headerFor(spec.Agent.Info())
@@ -86,7 +89,7 @@ func (g *Gateway) refuseFollowUp(spec *turn.Spec) error {
 // children or approvals. It is refused for good if the task has gone on to another question.
 func (g *Gateway) answerAgain(ctx context.Context, call *Call, spec *turn.Spec) (follower *follow.Follower, retry bool, err error) {
 	questions := len(spec.Log.Questions())
-	read := &share.Scale{Claim: spec.Memory}
+	read := &share.Scale{Footprint: spec.Memory}
 	err = turn.RetryWhileHeld(ctx, func() (held bool, err error) {
 		read.Drop()
 		if err := g.completeFollowUp(ctx, call, spec.Parked.ID, spec, read); err != nil {

@@ -53,7 +53,7 @@ func (g *Gateway) List(ctx context.Context, call *Call, request *a2a.ListTasksRe
 // readPage shortens a page until the tenant has memory for it. On a busy replica, a full page of large tasks may never
 // fit.
 func (g *Gateway) readPage(ctx context.Context, call *Call, query store.Query) (*store.Page, error) {
-	read := &share.Scale{Claim: g.claimOf(call)}
+	read := &share.Scale{Footprint: g.footprintOf(call)}
 	for {
 		page, err := g.Store.List(store.WithScale(ctx, read), &query)
 		if !errors.Is(err, share.ErrNoRoom) || query.Limit == 1 {

@@ -11,18 +11,18 @@ import (
 // Memory is the replica's budget, for what is held outside any request.
 func (g *Gateway) Memory() *share.Memory { return g.admission.Memory }
 
-func (g *Gateway) claimOf(call *Call) *share.Claim {
-	if call.claim == nil {
-		call.claim = g.admission.Memory.NewClaim(call.Caller.Tenant)
+func (g *Gateway) footprintOf(call *Call) *share.Footprint {
+	if call.footprint == nil {
+		call.footprint = g.admission.Memory.NewFootprint(call.Caller.Tenant)
 		g.processor.Serve(call.Caller.Tenant, time.Now())
 	}
-	return call.claim
+	return call.footprint
 }
 
 // Weigh counts more of a request or of its reply, and refuses it if its tenant has no room. The caller must
 // release the call when it is over.
 func (g *Gateway) Weigh(call *Call, bytes int) error {
-	return explain(g.claimOf(call).Weigh(bytes), "")
+	return explain(g.footprintOf(call).Weigh(bytes), "")
 }
 
 // Fits refuses a request as Weigh would, but counts nothing.
@@ -30,7 +30,7 @@ func (g *Gateway) Fits(call *Call, bytes int) error {
 	if bytes <= share.UncountedBytes {
 		return nil
 	}
-	trial := &share.Scale{Claim: g.claimOf(call)}
+	trial := &share.Scale{Footprint: g.footprintOf(call)}
 	defer trial.Drop()
 	return explain(trial.Weigh(bytes), "")
 }
@@ -51,11 +51,11 @@ func (g *Gateway) Pace(ctx context.Context, call *Call, bytes int) {
 
 // weighing returns a context in which what is read from the store counts as the call's.
 func (g *Gateway) weighing(ctx context.Context, call *Call) context.Context {
-	return store.WithScale(ctx, g.claimOf(call))
+	return store.WithScale(ctx, g.footprintOf(call))
 }
 
 // Release gives back what the call holds, once its turn is over too.
 func (c *Call) Release() {
-	c.claim.Release()
-	c.claim = nil
+	c.footprint.Release()
+	c.footprint = nil
 }

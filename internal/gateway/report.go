@@ -82,7 +82,7 @@ func (g *Gateway) report(ctx context.Context, call *Call, tenants []string, user
 	now := time.Now()
 	// Another replica's clock may be in tomorrow already.
 	from, to := max(store.DayOf(query.From), store.OldestMonth(now)), min(store.DayOf(query.To), store.DayOf(now)+1)
-	sums := &reportSums{by: query.By, rows: map[reportKey]*ReportRow{}, weigh: g.claimOf(call).Grow}
+	sums := &reportSums{by: query.By, rows: map[reportKey]*ReportRow{}, weigh: g.footprintOf(call).Grow}
 	scans, ctx := errgroup.WithContext(ctx)
 	scans.SetLimit(tenantsAtOnce)
 	for _, tenant := range tenants {

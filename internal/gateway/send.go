@@ -28,7 +28,8 @@ func (g *Gateway) Send(ctx context.Context, call *Call, request *a2a.SendMessage
 	var reply *a2a.Task
 	switch {
 	case !config.ReturnImmediately:
-		if reply, err = g.wait(ctx, follower, retry); err != nil {
+		reply, err = g.wait(ctx, follower, retry)
+		if err != nil {
 			return nil, explain(err, request.Message.TaskID)
 		}
 		// The first attempt may have been stored during an outage and then never started. If so, this one runs.
@@ -72,7 +73,8 @@ func (g *Gateway) SendStream(ctx context.Context, call *Call, request *a2a.SendM
 		stream.historyLength = request.Config.HistoryLength
 	}
 	if retry {
-		if stream.leave, err = g.admitReader(follower, false); err != nil {
+		stream.leave, err = g.admitReader(follower, false)
+		if err != nil {
 			return nil, err
 		}
 		if call.LastEventID != "" {
@@ -159,12 +161,13 @@ func (g *Gateway) newSpec(call *Call, request *a2a.SendMessageRequest) turn.Spec
 	if request.Config != nil {
 		prompt.AcceptedOutputModes = request.Config.AcceptedOutputModes
 	}
-	return turn.Spec{Caller: call.Caller, Prompt: prompt, Memory: g.claimOf(call)}
+	return turn.Spec{Caller: call.Caller, Prompt: prompt, Memory: g.footprintOf(call)}
 }
 
 // completeNewTask fills in the spec of a message that starts a task.
 func (g *Gateway) completeNewTask(call *Call, spec *turn.Spec) (err error) {
-	if spec.Agent, err = g.Pick(call); err != nil {
+	spec.Agent, err = g.Pick(call)
+	if err != nil {
 		return err
 	}
 	spec.Header = call.headerFor(spec.Agent.Info())

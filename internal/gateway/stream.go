@@ -32,7 +32,7 @@ func (g *Gateway) Subscribe(ctx context.Context, call *Call, tenant string, id a
 	if err != nil {
 		return nil, err
 	}
-	follower, err := g.Runner.Hub.FollowFor(ctx, key, g.claimOf(call))
+	follower, err := g.Runner.Hub.FollowFor(ctx, key, g.footprintOf(call))
 	if err != nil {
 		return nil, explain(err, id)
 	}

@@ -50,7 +50,7 @@ func (g *Gateway) Cancel(ctx context.Context, call *Call, tenant string, id a2a.
 	if err != nil {
 		return nil, err
 	}
-	ended, err := g.Runner.Cancel(ctx, key, call.safeHeader(), g.claimOf(call))
+	ended, err := g.Runner.Cancel(ctx, key, call.safeHeader(), g.footprintOf(call))
 	if err != nil {
 		return nil, explain(err, id)
 	}

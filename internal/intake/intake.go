@@ -20,12 +20,12 @@ const (
 	Copies = 3
 	// SmallBytes is the size of a reply that is not counted, so that an ordinary call never waits.
 	SmallBytes = 64 << 10
-	// laneBytes is the most that is held without the lane. A claim that is alone is refused nothing, and its
+	// laneBytes is the most that is held without the lane. A footprint that is alone is refused nothing, and its
 	// turn may read several replies at once.
 	laneBytes = Copies * 8 << 20
 
 	patience = 5 * time.Second
-	// pause is the time between attempts, since a claim does not announce that there is room.
+	// pause is the time between attempts, since the budget does not announce that there is room.
 	pause = 10 * time.Millisecond
 )
 
@@ -40,8 +40,8 @@ type tenant struct {
 
 // Meter counts the replies of one call. It is safe for concurrent use. A nil or closed meter counts nothing.
 type Meter struct {
-	claim  *share.Claim
-	tenant *tenant
+	footprint *share.Footprint
+	tenant    *tenant
 
 	mu             sync.Mutex
 	held           int
@@ -54,7 +54,7 @@ func NewMeter(request *task.Request) *Meter {
 		return nil
 	}
 	found, _ := tenants.LoadOrStore(request.Tenant, &tenant{})
-	return &Meter{claim: request.Memory, tenant: found.(*tenant)}
+	return &Meter{footprint: request.Memory, tenant: found.(*tenant)}
 }
 
 // TryHold makes bytes the count of all that the call holds, if there is room now. A lower count always works.
@@ -85,17 +85,17 @@ func (m *Meter) growLocked(more int) bool {
 		// Replies outside the lane may fill a quarter of the budget. Weigh allows half, so counting them twice allows
 		// half of that.
 		again := int(m.tenant.held.Load()) + more
-		if m.held+more <= laneBytes && m.claim.Weigh(more+again) == nil {
-			m.claim.Force(-again)
+		if m.held+more <= laneBytes && m.footprint.Weigh(more+again) == nil {
+			m.footprint.Force(-again)
 			return true
 		}
 		m.inLane = m.tenant.laneTaken.CompareAndSwap(false, true)
 	}
-	return m.inLane && m.claim.Grow(more) == nil
+	return m.inLane && m.footprint.Grow(more) == nil
 }
 
 func (m *Meter) shrinkLocked(bytes int) {
-	m.claim.Force(bytes - m.held)
+	m.footprint.Force(bytes - m.held)
 	if m.inLane {
 		m.inLane = false
 		m.tenant.laneTaken.Store(false)

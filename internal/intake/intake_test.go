@@ -14,7 +14,7 @@ import (
 const mib = 1 << 20
 
 func turnOf(memory *share.Memory, tenant string) *task.Request {
-	return &task.Request{Key: task.Key{Caller: task.Caller{Tenant: tenant}}, Memory: memory.NewClaim(tenant)}
+	return &task.Request{Key: task.Key{Caller: task.Caller{Tenant: tenant}}, Memory: memory.NewFootprint(tenant)}
 }
 
 func TestRepliesThatGrowAtOnceAllArrive(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"sync"
 )
 
-// ErrNoRoom refuses a claim more memory.
+// ErrNoRoom refuses to let a footprint grow.
 var ErrNoRoom = errors.New("the tenant has its share of the replica's memory")
 
-// UncountedBytes is how much of each claim does not count against the budget, so that a budget which large work has
+// UncountedBytes is how much of each footprint does not count against the budget, so that a budget which large work has
 // filled still admits ordinary requests.
 const UncountedBytes = 64 << 10
 
@@ -21,9 +21,9 @@ func NewMemory(bytes int, shared func() bool) *Memory {
 	return &Memory{NewPool(Limit{Capacity: 2 * min(int64(bytes), math.MaxInt64/8), Shared: shared})}
 }
 
-// Claim is the memory of one request and the turn that it starts. It is safe for concurrent use. A nil claim
+// Footprint is the memory of one request and the turn that it starts. It is safe for concurrent use. A nil footprint
 // counts nothing, and neither does one while it has no holder.
-type Claim struct {
+type Footprint struct {
 	memory *Memory
 	tenant string
 
@@ -32,26 +32,26 @@ type Claim struct {
 	holders int
 }
 
-// NewClaim returns an empty claim with one holder.
-func (m *Memory) NewClaim(tenant string) *Claim {
-	return &Claim{memory: m, tenant: tenant, holders: 1}
+// NewFootprint returns an empty footprint with one holder.
+func (m *Memory) NewFootprint(tenant string) *Footprint {
+	return &Footprint{memory: m, tenant: tenant, holders: 1}
 }
 
 // Weigh counts bytes of new work. It refuses them unless all that the tenant then holds could still double, which
 // keeps room for running turns to grow.
-func (c *Claim) Weigh(bytes int) error {
+func (c *Footprint) Weigh(bytes int) error {
 	return c.change(bytes, func(l Limit, used, held, more int64) bool { return l.Allows(used+held+more, held, more) })
 }
 
 // Grow counts more bytes of work that is under way. It may use the room that Weigh leaves free.
-func (c *Claim) Grow(bytes int) error { return c.change(bytes, Limit.Allows) }
+func (c *Footprint) Grow(bytes int) error { return c.change(bytes, Limit.Allows) }
 
 // Force counts what cannot be refused or, with a negative number, what is no longer held.
-func (c *Claim) Force(bytes int) { _ = c.change(bytes, nil) }
+func (c *Footprint) Force(bytes int) { _ = c.change(bytes, nil) }
 
-// counted is how much of the budget a claim of that size takes. It stops at the most that one of several tenants may
-// hold, so that a claim which grew past that while it was alone still leaves room for the others.
-func (c *Claim) counted(bytes int) int64 {
+// counted is how much of the budget a footprint of that size takes. It stops at the most that one of several tenants may
+// hold, so that a footprint which grew past that while it was alone still leaves room for the others.
+func (c *Footprint) counted(bytes int) int64 {
 	if c.holders == 0 {
 		return 0
 	}
@@ -59,9 +59,9 @@ func (c *Claim) counted(bytes int) int64 {
 	return min(int64(max(bytes-UncountedBytes, 0)), limit.Capacity-limit.tenth())
 }
 
-// change adds bytes if allows agrees. The only claim in the budget is never refused, since each thing that it counts
+// change adds bytes if allows agrees. The only footprint in the budget is never refused, since each thing that it counts
 // has a limit of its own.
-func (c *Claim) change(bytes int, allows func(l Limit, used, held, more int64) bool) error {
+func (c *Footprint) change(bytes int, allows func(l Limit, used, held, more int64) bool) error {
 	if c == nil {
 		return nil
 	}
@@ -78,23 +78,23 @@ func (c *Claim) change(bytes int, allows func(l Limit, used, held, more int64) b
 	return nil
 }
 
-// RoomForTurn reports whether all that the claim's tenant holds could still grow by a third. If not, a new turn
+// RoomForTurn reports whether all that the footprint's tenant holds could still grow by a third. If not, a new turn
 // would likely fail, or make one fail that has done more work.
-func (c *Claim) RoomForTurn() bool {
+func (c *Footprint) RoomForTurn() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	own, pool := c.counted(c.bytes), c.memory.pool
 	return pool.takeIf(c.tenant, 0, func(used, held int64) bool { return held == own || pool.limit.Allows(used, held, held/3) })
 }
 
-// Hold adds a holder, which must release the claim too. A claim that had none counts again: a gRPC handler can
+// Hold adds a holder, which must release the footprint too. A footprint that had none counts again: a gRPC handler can
 // start a turn after its caller has hung up and its request has let go.
-func (c *Claim) Hold() { c.addHolders(1) }
+func (c *Footprint) Hold() { c.addHolders(1) }
 
 // Release gives the memory back once the last holder has called it.
-func (c *Claim) Release() { c.addHolders(-1) }
+func (c *Footprint) Release() { c.addHolders(-1) }
 
-func (c *Claim) addHolders(n int) {
+func (c *Footprint) addHolders(n int) {
 	if c == nil {
 		return
 	}

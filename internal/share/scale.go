@@ -5,10 +5,10 @@ import (
 	"sync/atomic"
 )
 
-// Scale counts part of a claim, so that this part can be given back by itself: for example a page that is read from
+// Scale counts part of a footprint, so that this part can be given back by itself: for example a page that is read from
 // the store and then dropped. It is a store.Scale, and its methods are safe for concurrent use.
 type Scale struct {
-	Claim *Claim
+	Footprint *Footprint
 	// UnderWay says that the bytes are for work that has begun, which may use the room that new work leaves.
 	UnderWay bool
 	// Refusal, if it is set, is returned in place of ErrNoRoom.
@@ -19,9 +19,9 @@ type Scale struct {
 
 // Weigh counts more, unless the tenant has no room.
 func (s *Scale) Weigh(bytes int) error {
-	count := s.Claim.Weigh
+	count := s.Footprint.Weigh
 	if s.UnderWay {
-		count = s.Claim.Grow
+		count = s.Footprint.Grow
 	}
 	if err := count(bytes); err != nil {
 		return cmp.Or(s.Refusal, err)
@@ -31,7 +31,7 @@ func (s *Scale) Weigh(bytes int) error {
 }
 
 // Set replaces what was weighed with what is really held, which is never refused.
-func (s *Scale) Set(bytes int) { s.Claim.Force(bytes - int(s.bytes.Swap(int64(bytes)))) }
+func (s *Scale) Set(bytes int) { s.Footprint.Force(bytes - int(s.bytes.Swap(int64(bytes)))) }
 
 // Drop gives back all that was weighed.
 func (s *Scale) Drop() { s.Set(0) }

@@ -8,9 +8,9 @@ import (
 func TestAScaleGivesBackOnlyWhatItWeighed(t *testing.T) {
 	const budget = 1 << 20
 	memory := NewMemory(budget, nil)
-	memory.NewClaim("other").Force(budget / 2) // a claim that is alone may have any size
-	claim, errOwn := memory.NewClaim("tenant"), errors.New("the reader's own refusal")
-	claim.Force(UncountedBytes + 100)
+	memory.NewFootprint("other").Force(budget / 2) // a footprint that is alone may have any size
+	footprint, errOwn := memory.NewFootprint("tenant"), errors.New("the reader's own refusal")
+	footprint.Force(UncountedBytes + 100)
 	held := func(want int64) {
 		t.Helper()
 		if got := memory.pool.held["tenant"]; got != want {
@@ -18,7 +18,7 @@ func TestAScaleGivesBackOnlyWhatItWeighed(t *testing.T) {
 		}
 	}
 
-	scale := &Scale{Claim: claim}
+	scale := &Scale{Footprint: footprint}
 	if err := scale.Weigh(budget); !errors.Is(err, ErrNoRoom) {
 		t.Fatalf("new work past the budget: %v", err)
 	}

@@ -57,7 +57,7 @@ type Request struct {
 	Audit *audit.Log
 	// Memory counts what the turn holds besides its log, such as a transcript or a reply that is being read.
 	// If it will not grow, the turn or the call fails with ErrNoMemory. All of it is released with the turn.
-	Memory *share.Claim
+	Memory *share.Footprint
 	// Hops is how many delegations led here.
 	Hops int
 	// Unattended says that nobody can answer a question, so the turn must not park.

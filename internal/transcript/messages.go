@@ -87,14 +87,14 @@ func (v *view) uniqueID(wanted string) string {
 	if v.callIDs == nil {
 		v.callIDs = CallIDs{}
 	}
-	return v.callIDs.Claim(wanted)
+	return v.callIDs.Unique(wanted)
 }
 
 // CallIDs holds the ids in use, each with the last suffix that was tried on it.
 type CallIDs map[string]int
 
-// Claim returns the wanted id, with a suffix if it is in use.
-func (ids CallIDs) Claim(wanted string) string {
+// Unique returns the wanted id, with a suffix if it is in use.
+func (ids CallIDs) Unique(wanted string) string {
 	id := wanted
 	for ids[id] > 0 {
 		ids[wanted]++

@@ -32,8 +32,8 @@ type Spec struct {
 	Header http.Header
 	// Chat goes with an unstored turn.
 	Chat *task.Chat
-	// Memory is the request's claim.
-	Memory *share.Claim
+	// Memory is the request's footprint.
+	Memory *share.Footprint
 	// NewContext says that the gateway made up the context id, so the message cannot be a retry.
 	NewContext bool
 	// Parked and Log are the task that a follow-up answers, as Load returned it.
@@ -123,7 +123,7 @@ func (r *Runner) Admit(ctx context.Context, spec *Spec, reservation *admission.R
 }
 
 // admitOrFind returns a follower if the message is a retry, and otherwise the store's answer.
-func (r *Runner) admitOrFind(ctx context.Context, request *store.Admission, claim *share.Claim) (store.Admitted, *follow.Follower, error) {
+func (r *Runner) admitOrFind(ctx context.Context, request *store.Admission, footprint *share.Footprint) (store.Admitted, *follow.Follower, error) {
 	for {
 		// A caller that hangs up must not leave it unclear whether the turn was admitted.
 		admitted, err := r.options.Store.Admit(context.WithoutCancel(ctx), request)
@@ -135,7 +135,7 @@ func (r *Runner) admitOrFind(ctx context.Context, request *store.Admission, clai
 		case admitted.Evicted:
 			return admitted, nil, ErrEvicted
 		}
-		follower, err := r.followRetry(ctx, task.Key{Caller: request.Caller, ID: admitted.Seen}, request, claim)
+		follower, err := r.followRetry(ctx, task.Key{Caller: request.Caller, ID: admitted.Seen}, request, footprint)
 		if follower != nil || err != nil {
 			return admitted, follower, err
 		}
@@ -144,9 +144,9 @@ func (r *Runner) admitOrFind(ctx context.Context, request *store.Admission, clai
 }
 
 // followRetry returns nothing if the earlier attempt did no work, so that the message may run now.
-func (r *Runner) followRetry(ctx context.Context, key task.Key, request *store.Admission, claim *share.Claim) (*follow.Follower, error) {
+func (r *Runner) followRetry(ctx context.Context, key task.Key, request *store.Admission, footprint *share.Footprint) (*follow.Follower, error) {
 	mayRunAgain := request.AfterSeq == 0 && request.Supersedes != key.ID
-	follower, err := r.Hub.FollowFor(ctx, key, claim)
+	follower, err := r.Hub.FollowFor(ctx, key, footprint)
 	if errors.Is(err, store.ErrNotFound) { // it went between the two reads
 		return nil, ErrEvicted
 	} else if err != nil {

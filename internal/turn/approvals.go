@@ -124,7 +124,8 @@ func (t *Turn) readRuling(referral task.Referral) ([]byte, error) {
 func (t *Turn) putApproval(referral task.Referral) (err error) {
 	approval := t.approvalOf(referral)
 	approval.Call, err = json.Marshal(task.ReferredCall{Tool: referral.Made.Name, Args: referral.Made.Arguments})
-	if err = cmp.Or(err, t.flush(time.Time{})); err != nil {
+	err = cmp.Or(err, t.flush(time.Time{}))
+	if err != nil {
 		return err
 	}
 	t.family.admitting.RLock()

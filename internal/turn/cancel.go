@@ -21,14 +21,14 @@ const (
 	cancelAttempts = 4
 )
 
-// Cancel ends a task as canceled, unless it finishes first, and returns it once it is terminal. The claim
+// Cancel ends a task as canceled, unless it finishes first, and returns it once it is terminal. The footprint
 // is as for follow.Hub.FollowFor.
-func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header, claim *share.Claim) (*a2a.Task, error) {
+func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header, footprint *share.Footprint) (*a2a.Task, error) {
 	// A task that has to be read from the store is read after the cancel, which so needs neither time nor room for it.
 	follower := r.Hub.JoinLive(key)
 	err := r.askToCancel(ctx, key, false, header)
 	if follower == nil && err == nil {
-		follower, err = r.Hub.FollowFor(ctx, key, claim)
+		follower, err = r.Hub.FollowFor(ctx, key, footprint)
 	}
 	if follower != nil {
 		defer follower.Close()

@@ -55,5 +55,5 @@ func (t *Turn) Earlier(ctx context.Context, visit func(*task.Exchange) bool) err
 
 // loading is the scale for what the turn reads and holds only for a moment.
 func (t *Turn) loading() *share.Scale {
-	return &share.Scale{Claim: t.request.Memory, UnderWay: true, Refusal: task.ErrNoMemory}
+	return &share.Scale{Footprint: t.request.Memory, UnderWay: true, Refusal: task.ErrNoMemory}
 }

@@ -20,8 +20,8 @@ type doubtfulTurn struct {
 	*Turn
 	request *store.Admission
 	message admission.Message
-	// memory is the refused request's claim, which counts the prompt until the doubt is resolved.
-	memory *share.Claim
+	// memory is the refused request's footprint, which counts the prompt until the doubt is resolved.
+	memory *share.Footprint
 }
 
 func (r *Runner) doubt(d doubtfulTurn) {

@@ -37,13 +37,13 @@ func TestADoubtfulTurnCountsAgainstMemoryUntilItIsResolved(t *testing.T) {
 	run(t, sleeper, func(t *testing.T, a, _ *replica) {
 		const size = 900 << 10
 		weigh := func() error {
-			claim := a.admission.Memory.NewClaim(alice.Tenant)
-			defer claim.Release()
-			return claim.Weigh(size)
+			footprint := a.admission.Memory.NewFootprint(alice.Tenant)
+			defer footprint.Release()
+			return footprint.Weigh(size)
 		}
 		message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(strings.Repeat("x", size)))
 		spec := &turn.Spec{
-			Caller: alice, Agent: a.agent, Prompt: &task.Prompt{Message: message, ContextID: "chat"}, Memory: a.admission.Memory.NewClaim(alice.Tenant),
+			Caller: alice, Agent: a.agent, Prompt: &task.Prompt{Message: message, ContextID: "chat"}, Memory: a.admission.Memory.NewFootprint(alice.Tenant),
 		}
 		is(t, spec.Memory.Weigh(size), nil)
 		a.cut.Store(true)

@@ -23,7 +23,7 @@ func TestALargeTaskIsTakenOverOnceThereIsMemoryForIt(t *testing.T) {
 		return task.Outcome{}, say(t, "answer")
 	}
 	run(t, answerOnceMoved, func(t *testing.T, a, b *replica) {
-		other := b.admission.Memory.NewClaim(alice.Tenant)
+		other := b.admission.Memory.NewFootprint(alice.Tenant)
 		other.Force(2 << 20)
 		running := a.send(strings.Repeat("w", 300<<10))
 		defer running.Close()

@@ -71,14 +71,7 @@ func (r *run) applyRuling(c *call, approval string, ruling *task.Ruling, who str
 func (r *run) askWebhook(ctx context.Context, calls []*call) error {
 	asking, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	leaving := r.turn.Leaving()
-	go func() {
-		select {
-		case <-leaving:
-			stop(agent.ErrHandover)
-		case <-asking.Done():
-		}
-	}()
+	agent.OnLeaving(asking, r.turn, func() { stop(agent.ErrHandover) })
 	ids, rulings, failures := make([]string, len(calls)), make([]*task.Ruling, len(calls)), make([]error, len(calls))
 	if err := sideBySide(len(calls), func(i int) error {
 		ids[i], rulings[i], failures[i] = r.webhook.Ask(asking, r.request, r.webhookCall(calls[i]))

@@ -139,12 +139,12 @@ func (p *progress) closeCall(result *task.ToolResult) {
 	}
 }
 
-// uniqueID claims an id that no other call of the task has.
+// uniqueID takes an id that no other call of the task has.
 func (p *progress) uniqueID(wanted string) string {
 	if p.callIDs == nil {
 		p.callIDs = transcript.CallIDs{}
 	}
-	return p.callIDs.Claim(wanted)
+	return p.callIDs.Unique(wanted)
 }
 
 // open returns the round's calls that have no result.

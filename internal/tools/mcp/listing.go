@@ -72,9 +72,9 @@ func (s *session) list(ctx context.Context, header http.Header) error {
 }
 
 func (s *session) fetchTools(l *listing) error {
-	claim := s.source.pool.newClaim(s.opener)
-	defer claim.Release()
-	s.bridge.meter = intake.NewMeter(&task.Request{Key: task.Key{Caller: task.Caller{Tenant: s.opener}}, Memory: claim})
+	footprint := s.source.pool.newFootprint(s.opener)
+	defer footprint.Release()
+	s.bridge.meter = intake.NewMeter(&task.Request{Key: task.Key{Caller: task.Caller{Tenant: s.opener}}, Memory: footprint})
 	defer s.bridge.meter.Close()
 	size, digest := 0, sha256.New()
 	for listed, err := range s.everyTool() {
@@ -90,7 +90,7 @@ func (s *session) fetchTools(l *listing) error {
 		if limit := s.source.pool.options.MaxReplyBytes; size > limit || len(l.tools) == maxTools {
 			return fmt.Errorf("its list of tools is over the limit of %d bytes or %d tools", limit, maxTools)
 		}
-		if err := claim.Grow(task.ValueWeight + length); err != nil {
+		if err := footprint.Grow(task.ValueWeight + length); err != nil {
 			return err
 		}
 		hints := cmp.Or(listed.Annotations, &sdk.ToolAnnotations{})
@@ -107,7 +107,7 @@ func (s *session) fetchTools(l *listing) error {
 		l.tools = append(l.tools, tool)
 	}
 	var release func()
-	l.tools, release = s.source.lists.keep([sha256.Size]byte(digest.Sum(nil)), l.tools, claim)
+	l.tools, release = s.source.lists.keep([sha256.Size]byte(digest.Sum(nil)), l.tools, footprint)
 	stop := context.AfterFunc(s.life, release)
 	l.release = func() {
 		if stop() {

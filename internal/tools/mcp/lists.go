@@ -11,10 +11,10 @@ import (
 // CountIn has lists of tools count against a budget from now on.
 func (p *Pool) CountIn(memory *share.Memory) { p.memory.Store(memory) }
 
-// newClaim returns nil, which counts nothing, if there is no budget.
-func (p *Pool) newClaim(tenant string) *share.Claim {
+// newFootprint returns nil, which counts nothing, if there is no budget.
+func (p *Pool) newFootprint(tenant string) *share.Footprint {
 	if memory := p.memory.Load(); memory != nil {
-		return memory.NewClaim(tenant)
+		return memory.NewFootprint(tenant)
 	}
 	return nil
 }
@@ -27,13 +27,13 @@ type toolLists struct {
 }
 
 type toolList struct {
-	tools    []*tools.Tool
-	claim    *share.Claim
-	sessions int
+	tools     []*tools.Tool
+	footprint *share.Footprint
+	sessions  int
 }
 
-// keep returns the copy to use of a list that the claim counts. The caller releases the claim, and later the copy.
-func (l *toolLists) keep(digest [sha256.Size]byte, found []*tools.Tool, claim *share.Claim) (kept []*tools.Tool, release func()) {
+// keep returns the copy to use of a list that the footprint counts. The caller releases the footprint, and later the copy.
+func (l *toolLists) keep(digest [sha256.Size]byte, found []*tools.Tool, footprint *share.Footprint) (kept []*tools.Tool, release func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	list := l.byDigest[digest]
@@ -41,8 +41,8 @@ func (l *toolLists) keep(digest [sha256.Size]byte, found []*tools.Tool, claim *s
 		if l.byDigest == nil {
 			l.byDigest = map[[sha256.Size]byte]*toolList{}
 		}
-		claim.Hold()
-		list = &toolList{tools: found, claim: claim}
+		footprint.Hold()
+		list = &toolList{tools: found, footprint: footprint}
 		l.byDigest[digest] = list
 	}
 	list.sessions++
@@ -51,7 +51,7 @@ func (l *toolLists) keep(digest [sha256.Size]byte, found []*tools.Tool, claim *s
 		defer l.mu.Unlock()
 		list.sessions--
 		if list.sessions == 0 {
-			list.claim.Release()
+			list.footprint.Release()
 			delete(l.byDigest, digest)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 
 // hasRoom reports whether running work could grow by so much.
 func hasRoom(memory *share.Memory, bytes int) bool {
-	claim := memory.NewClaim("probe")
-	defer claim.Release()
-	return claim.Grow(bytes) == nil
+	footprint := memory.NewFootprint("probe")
+	defer footprint.Release()
+	return footprint.Grow(bytes) == nil
 }
 
 func TestAListOfToolsCountsOnceForAsLongAsASessionHasIt(t *testing.T) {
@@ -24,7 +24,7 @@ func TestAListOfToolsCountsOnceForAsLongAsASessionHasIt(t *testing.T) {
 		server := mcptest.Start(t, options)
 		server.Add(&sdk.Tool{Name: "wordy", Description: strings.Repeat("w", mib/2)}, mcptest.Say(""))
 		memory, pool := share.NewMemory(2*mib, nil), newPool(t, Options{})
-		memory.NewClaim("other").Force(2 * share.UncountedBytes) // a claim that is alone may have any size
+		memory.NewFootprint("other").Force(2 * share.UncountedBytes) // a footprint that is alone may have any size
 		pool.CountIn(memory)
 		source := pool.Source(server.Config("s"))
 		for _, user := range []string{"ann", "bob", "cat"} {
@@ -45,10 +45,10 @@ func TestAListOfToolsWithNoRoomCostsNoSession(t *testing.T) {
 	server := mcptest.Start(t, mcptest.Options{})
 	memory, pool := share.NewMemory(mib, nil), newPool(t, Options{})
 	pool.CountIn(memory)
-	source, other := pool.Source(server.Config("s")), memory.NewClaim("other")
+	source, other := pool.Source(server.Config("s")), memory.NewFootprint("other")
 	listed(t, source, from("ann"))
 	other.Force(2 * mib)
-	memory.NewClaim("another").Force(mib)
+	memory.NewFootprint("another").Force(mib)
 	server.Add(&sdk.Tool{Name: "wordy", Description: strings.Repeat("w", mib/8)}, mcptest.Say(""))
 	var err error
 	testkit.Eventually(t, "the changed list is refused", func() bool {

@@ -20,9 +20,9 @@ import (
 
 const mib = 1 << 20
 
-func claiming(memory *share.Memory, tenant string) *task.Request {
+func footprinting(memory *share.Memory, tenant string) *task.Request {
 	request := of(tenant, 0)
-	request.Memory = memory.NewClaim(tenant)
+	request.Memory = memory.NewFootprint(tenant)
 	return request
 }
 
@@ -35,7 +35,7 @@ func TestReplyWithNoRoomFailsOnlyItsCall(t *testing.T) {
 	var waits sync.WaitGroup
 	for name, cfg := range configs {
 		memory, tenant := share.NewMemory(mib, nil), t.Name()+name
-		other, ann := memory.NewClaim(tenant), startTurn(t, newPool(t, Options{}).Source(cfg), claiming(memory, tenant))
+		other, ann := memory.NewFootprint(tenant), startTurn(t, newPool(t, Options{}).Source(cfg), footprinting(memory, tenant))
 		waits.Go(func() {
 			large := mcptest.Arguments{Text: "x", Times: 300_000}
 			other.Force(3 * mib / 2)
@@ -56,7 +56,7 @@ func TestLargeRepliesWaitForEachOther(t *testing.T) {
 		memory, source := share.NewMemory(mib, nil), newPool(t, Options{}).Source(cfg)
 		var calls sync.WaitGroup
 		for i := range 8 {
-			ann, text := startTurn(t, source, claiming(memory, cfg.URL)), fmt.Sprint(i)
+			ann, text := startTurn(t, source, footprinting(memory, cfg.URL)), fmt.Sprint(i)
 			calls.Go(func() {
 				wantText(t, invoke(t.Context(), ann.tools["large"], ann.request, mcptest.Arguments{Text: text, Times: 200_000}), strings.Repeat(text, 200_000))
 			})
@@ -82,11 +82,11 @@ func TestTenantWithNoRoomDoesNotHoldUpASharedStream(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, child := pipedChild(t, io.Discard)
 		memory := share.NewMemory(50*mib, severalTenants)
-		memory.NewClaim("full").Force(90 * mib)
+		memory.NewFootprint("full").Force(90 * mib)
 		call := func(tenant string) <-chan string {
 			outcome := make(chan string, 1)
 			go func() {
-				meter := intake.NewMeter(claiming(memory, tenant))
+				meter := intake.NewMeter(footprinting(memory, tenant))
 				defer meter.Close()
 				outcome <- fmt.Sprint(d.call(t.Context(), &request{id: tenant, tenant: tenant, meter: meter, textLimit: 8 * mib}, func([]byte) error { return nil }))
 			}()

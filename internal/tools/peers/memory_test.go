@@ -51,7 +51,7 @@ func TestAnswerWithNoRoomFailsOnlyItsCall(t *testing.T) {
 		source := testkit.Must(New(config.ExternalAgent{Name: "oracle", Peer: &config.Peer{URL: server.URL, Streaming: &streaming}}, peer.Options{}, nil))(t)
 		tool := testkit.Must(source.Tools(t.Context(), nil))(t)[0]
 		memory := share.NewMemory(1024*kib, nil)
-		other, request := memory.NewClaim(name), &task.Request{Message: &a2a.Message{ID: "m"}, Memory: memory.NewClaim(name)}
+		other, request := memory.NewFootprint(name), &task.Request{Message: &a2a.Message{ID: "m"}, Memory: memory.NewFootprint(name)}
 		request.Tenant = name
 		call := func() tools.Result {
 			return tool.Call(t.Context(), tools.Invocation{Linked: ignoreLink, Request: request, Arguments: []byte(`{"request":"hi"}`)})
