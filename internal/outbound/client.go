@@ -2,7 +2,6 @@
 package outbound
 
 import (
-	"net"
 	"net/http"
 	"time"
 )
@@ -21,7 +20,7 @@ func NewClient() *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			DialContext:         dial,
 			ForceAttemptHTTP2:   true,
 			TLSHandshakeTimeout: connectTimeout,
 			IdleConnTimeout:     50 * time.Second, // below the 60 s of common load balancers
