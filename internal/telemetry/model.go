@@ -44,12 +44,22 @@ func (t *Telemetry) Model(agentID string, llm *config.LLM, model provider.Model)
 }
 
 func (m *measuredModel) Stream(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
-	var span trace.Span
-	if m.tracer != nil {
-		ctx, span = m.tracer.Start(ctx, "chat "+m.name, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(m.attributes...))
-	}
+	ctx, span := m.startSpan(ctx)
 	began := time.Now()
 	reply, err := m.next.Stream(ctx, request, onText)
+	m.report(ctx, span, began, request, reply, err)
+	return reply, err
+}
+
+// startSpan gives no span unless tracing is on.
+func (m *measuredModel) startSpan(ctx context.Context) (context.Context, trace.Span) {
+	if m.tracer == nil {
+		return ctx, nil
+	}
+	return m.tracer.Start(ctx, "chat "+m.name, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(m.attributes...))
+}
+
+func (m *measuredModel) report(ctx context.Context, span trace.Span, began time.Time, request *provider.Request, reply *provider.Reply, err error) {
 	usage := m.price.Apply(provider.Billed(reply, err))
 	m.metrics.modelUsage.get(m.key("")).record(usage)
 	if span != nil && span.IsRecording() {
@@ -57,7 +67,6 @@ func (m *measuredModel) Stream(ctx context.Context, request *provider.Request, o
 		m.describe(span, request, reply)
 	}
 	m.finish(span, began, outcomeOf(ctx, err != nil), err)
-	return reply, err
 }
 
 func (m *measuredModel) describe(span trace.Span, request *provider.Request, reply *provider.Reply) {

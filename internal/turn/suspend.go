@@ -53,6 +53,11 @@ func (t *Turn) work() (task.Outcome, error) {
 	} else if err := t.passAnswerDown(); err != nil {
 		return task.Outcome{}, err
 	}
+	return t.workOnNews()
+}
+
+// workOnNews calls the agent of a suspended task whenever its children or approvers have something for it.
+func (t *Turn) workOnNews() (task.Outcome, error) {
 	for {
 		if err := t.lookAtChildren(task.OpenChildren(t.Steps())); err != nil {
 			return task.Outcome{}, err

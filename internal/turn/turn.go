@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -155,21 +154,36 @@ func (t *Turn) open() {
 func (t *Turn) run() {
 	var outcome task.Outcome
 	err := catch(func() (err error) {
-		if err = t.awaitStart(); err == nil {
-			outcome, err = t.work()
+		if err = t.awaitStart(); err != nil {
+			return err
 		}
-		// A full store refuses neither a small follow-up nor a turn's last write, so without this a task that
-		// keeps asking could grow past its tenant's share.
-		if err == nil && t.request.FollowUp() && task.Parked(outcome.State) {
-			err = t.flush(time.Time{})
+		if outcome, err = t.work(); err != nil {
+			return err
 		}
-		return cmp.Or(err, checkStatus(outcome.Message, outcome.Metadata))
+		return t.checkOutcome(&outcome)
 	})
+	t.endWith(&outcome, err)
+}
+
+// checkOutcome refuses an outcome that the store should not take.
+func (t *Turn) checkOutcome(outcome *task.Outcome) error {
+	// A full store refuses neither a small follow-up nor a turn's last write, so without this a task that
+	// keeps asking could grow past its tenant's share.
+	if t.request.FollowUp() && task.Parked(outcome.State) {
+		if err := t.flush(time.Time{}); err != nil {
+			return err
+		}
+	}
+	return checkStatus(outcome.Message, outcome.Metadata)
+}
+
+// endWith ends the turn with what its work came to.
+func (t *Turn) endWith(outcome *task.Outcome, err error) {
 	if errors.Is(err, errApprovalExpired) {
 		t.endAndTellAgent(failed(Expired, "The request for approval expired without a decision."))
 		return
 	}
-	t.end(t.conclude(outcome, err))
+	t.end(t.conclude(*outcome, err))
 }
 
 var errPanic = errors.New("panic")

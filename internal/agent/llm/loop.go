@@ -56,44 +56,61 @@ func (r *run) loop(ctx context.Context) (task.Outcome, error) {
 		return r.completed(false), err
 	}
 	for {
-		if err := r.runRound(ctx); err != nil {
+		if waiting, err := r.closeRound(ctx); err != nil {
 			return task.Outcome{}, err
+		} else if waiting {
+			return r.awaitRound()
 		}
-		if undecided := r.undecided(); r.webhook != nil && len(undecided) > 0 {
-			if err := r.askWebhook(ctx, undecided[:min(len(undecided), maxParallelCalls)]); err != nil {
-				return task.Outcome{}, err
-			}
-			continue
+		ask := r.nextReply
+		if r.role.Steer != nil {
+			ask = r.steeredReply
 		}
-		if err := r.refer(); err != nil {
-			return task.Outcome{}, err
-		}
-		if slices.ContainsFunc(r.open(), r.awaitsOthers) {
-			r.request.Memory.Force(r.promptBytes - r.heldBytes) // the next run builds its own transcript
-			return task.Outcome{}, r.turn.Suspend()
-		}
-		if slices.ContainsFunc(r.open(), r.isClients) {
-			return r.leaveToClient(), nil
-		}
-		if len(r.round) > 0 {
-			return r.askApproval()
-		}
-		reply, err := r.steeredReply(ctx)
+		reply, err := ask(ctx)
 		if err != nil {
 			return task.Outcome{}, err
 		}
-		if len(reply.Message.Calls) == 0 || r.toolsOff() {
-			shown, err := r.answer(reply)
-			err = cmp.Or(err, r.noteDroppedReasoning(reply, 0))
-			if shown || err != nil {
-				return r.completed(reply.Truncated), err
-			}
-			continue
-		}
-		if err := cmp.Or(r.record(task.Step{Reply: r.plan(reply)}), r.noteDroppedReasoning(reply, 1)); err != nil {
-			return task.Outcome{}, err
+		if answered, err := r.actOn(reply); answered || err != nil {
+			return r.completed(reply.Truncated), err
 		}
 	}
+}
+
+// closeRound runs the calls that can run, and reports whether others are left waiting.
+func (r *run) closeRound(ctx context.Context) (waiting bool, err error) {
+	for {
+		if err := r.runRound(ctx); err != nil {
+			return false, err
+		}
+		undecided := r.undecided()
+		if r.webhook == nil || len(undecided) == 0 {
+			err := r.refer()
+			return len(r.round) > 0, err
+		}
+		if err := r.askWebhook(ctx, undecided[:min(len(undecided), maxParallelCalls)]); err != nil {
+			return false, err
+		}
+	}
+}
+
+// awaitRound ends a run whose open calls wait for children, approvers, a chat client or the caller.
+func (r *run) awaitRound() (task.Outcome, error) {
+	switch {
+	case slices.ContainsFunc(r.open(), r.awaitsOthers):
+		r.request.Memory.Force(r.promptBytes - r.heldBytes) // the next run builds its own transcript
+		return task.Outcome{}, r.turn.Suspend()
+	case slices.ContainsFunc(r.open(), r.isClients):
+		return r.leaveToClient(), nil
+	}
+	return r.askApproval()
+}
+
+// actOn opens a round for a reply that asks for tools, and takes any other as the answer if it will do.
+func (r *run) actOn(reply *provider.Reply) (answered bool, err error) {
+	if len(reply.Message.Calls) > 0 && !r.toolsOff() {
+		return false, cmp.Or(r.record(task.Step{Reply: r.plan(reply)}), r.noteDroppedReasoning(reply, 1))
+	}
+	answered, err = r.answer(reply)
+	return answered, cmp.Or(err, r.noteDroppedReasoning(reply, 0))
 }
 
 // prepare brings the run to where the task stands, and reports whether that already has its answer.

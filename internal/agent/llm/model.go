@@ -92,14 +92,19 @@ func (r *run) replyThatFits(ctx context.Context, m *model) (*provider.Reply, err
 			return nil, err
 		case failure.Kind == content.Overflow && overflows < maxOverflows:
 			overflows++
-			r.logger.WarnContext(ctx, "a request was too large for the model, so check its context_window", "model", m.window.Model, "task", r.request.ID, "error", err)
-			if err := r.record(task.Step{Compaction: r.transcript.Lower(m.window, size, failure)}); err != nil {
+			if err := r.lowerCeiling(ctx, m, size, failure); err != nil {
 				return nil, err
 			}
 		case failure.Kind == content.Overflow || !r.transcript.RefusedBefore(failure.Kind):
 			return nil, err
 		}
 	}
+}
+
+// lowerCeiling keeps later requests to a model smaller than one that it has refused.
+func (r *run) lowerCeiling(ctx context.Context, m *model, size int, refusal *content.Failure) error {
+	r.logger.WarnContext(ctx, "a request was too large for the model, so check its context_window", "model", m.window.Model, "task", r.request.ID, "error", refusal)
+	return r.record(task.Step{Compaction: r.transcript.Lower(m.window, size, refusal)})
 }
 
 // dropHistory is for a request that would be refused again as it is. With no history to drop, the refusal stands.
@@ -190,27 +195,36 @@ func (r *run) cacheKey() string {
 // call makes one model call, between the steps that record its start and its usage. The turn records the usage
 // of one that it cuts off.
 func (r *run) call(ctx context.Context, m *model, request *provider.Request, size int, onText func(string) error) (*provider.Reply, error) {
+	start, err := r.beginCall(ctx, m, size)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := m.Stream(r.turn.Settling(), request, onText)
+	return r.endCall(start, request != &r.input, reply, err)
+}
+
+func (r *run) beginCall(ctx context.Context, m *model, size int) (*task.ModelStart, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	start := &task.ModelStart{Model: m.window.Model, Bytes: size, Price: m.price, Repeats: r.modelStarts}
-	if err := r.begin(task.Step{Start: start}); err != nil {
-		return nil, err
-	}
-	reply, err := m.Stream(r.turn.Settling(), request, onText)
+	return start, r.begin(task.Step{Start: start})
+}
+
+// endCall records what a call used, and passes on its reply or error.
+func (r *run) endCall(start *task.ModelStart, summarizing bool, reply *provider.Reply, err error) (*provider.Reply, error) {
 	failure, known := errors.AsType[*content.Failure](err)
 	if err != nil && !known {
 		return nil, err
 	}
-	used := &task.ModelUsage{Model: start.Model, Usage: m.price.Apply(provider.Billed(reply, err))}
-	summarizing := request != &r.input
+	used := &task.ModelUsage{Model: start.Model, Usage: start.Price.Apply(provider.Billed(reply, err))}
 	switch unreported := used.Total() == 0; {
 	case unreported && !known:
 		used = start.Estimate(transcript.SizeOf(&reply.Message) - transcript.SizeOf(&content.Message{}))
 	case unreported && !summarizing && r.shownBytes > 0:
 		used = start.Estimate(r.shownBytes)
 	case !known && !summarizing: // a request for a summary says little of the transcript's size
-		used.RequestBytes, used.RequestTokens = size, int(reply.Usage.Input)
+		used.RequestBytes, used.RequestTokens = start.Bytes, int(reply.Usage.Input)
 	}
 	if known {
 		used.Failure = failure.Kind

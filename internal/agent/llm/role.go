@@ -72,9 +72,6 @@ type Move struct {
 
 // steeredReply is nextReply as the role would have it.
 func (r *run) steeredReply(ctx context.Context) (*provider.Reply, error) {
-	if r.role.Steer == nil {
-		return r.nextReply(ctx)
-	}
 	if err := r.brief(ctx); err != nil {
 		return nil, err
 	}

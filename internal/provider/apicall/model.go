@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/config"
-	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/redact"
 )
@@ -77,7 +76,6 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 		return nil, err
 	}
 	retries := retries{model: m, request: tidy(adopt(request, m.source))}
-	var used content.Usage
 	for {
 		attempt := &Attempt{model: m, request: retries.request, onText: onText, room: m.options.MaxReplyBytes}
 		err := attempt.run(ctx)
@@ -86,37 +84,44 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 			return nil, attempt.refused
 		case err == nil:
 			reply := attempt.reply()
-			reply.Retried, reply.DroppedOpaque = used, retries.droppedOpaque
+			reply.Retried, reply.DroppedOpaque = retries.used, retries.droppedOpaque
 			return reply, nil
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		}
-		used.Add(attempt.Usage)
-		fault := asFault(err)
-		failure := fault.failure(m.secrets)
-		failure.Usage = used
-		m.blameSampling(request.Sampling, failure)
-		// Text that the caller has seen cannot be taken back.
-		if attempt.HasText() || closed(request.StopRetries) {
-			return nil, failure
+		if err := m.awaitRetry(ctx, request, &retries, attempt, asFault(err)); err != nil {
+			return nil, err
 		}
-		pause, again := retries.after(fault)
-		if deadline, bounded := ctx.Deadline(); !again || bounded && pause > time.Until(deadline) {
-			return nil, failure
-		}
-		level := slog.LevelWarn
-		if fault.deadConnection {
-			level = slog.LevelDebug // it is routine: llama.cpp closes each connection after a stream, unannounced
-		}
-		m.options.Logger.Log(ctx, level, "retrying a model call",
-			"provider", m.cfg.Provider, "model", m.cfg.Model, "attempt", retries.failures, "pause", pause, "error", failure)
-		select {
-		case <-time.After(pause):
-		case <-request.StopRetries:
-			return nil, failure
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
+	}
+}
+
+// awaitRetry pauses after a failed attempt, or returns the call's failure if there is to be no other.
+func (m *model) awaitRetry(ctx context.Context, request *provider.Request, retries *retries, attempt *Attempt, fault *Fault) error {
+	retries.used.Add(attempt.Usage)
+	failure := fault.failure(m.secrets)
+	failure.Usage = retries.used
+	m.blameSampling(request.Sampling, failure)
+	// Text that the caller has seen cannot be taken back.
+	if attempt.HasText() || closed(request.StopRetries) {
+		return failure
+	}
+	pause, again := retries.after(fault)
+	if deadline, bounded := ctx.Deadline(); !again || bounded && pause > time.Until(deadline) {
+		return failure
+	}
+	level := slog.LevelWarn
+	if fault.deadConnection {
+		level = slog.LevelDebug // it is routine: llama.cpp closes each connection after a stream, unannounced
+	}
+	m.options.Logger.Log(ctx, level, "retrying a model call",
+		"provider", m.cfg.Provider, "model", m.cfg.Model, "attempt", retries.failures, "pause", pause, "error", failure)
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-request.StopRetries:
+		return failure
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

@@ -23,6 +23,8 @@ const (
 
 // retries decides what follows each failed attempt of one call.
 type retries struct {
+	// used is what the failed attempts were billed.
+	used  content.Usage
 	model *model
 	// request is what the next attempt sends.
 	request       *provider.Request

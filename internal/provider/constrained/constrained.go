@@ -41,6 +41,10 @@ func (m *model) Stream(ctx context.Context, request *provider.Request, onText fu
 	if request.Schema == nil {
 		return m.Model.Stream(ctx, request, onText)
 	}
+	return m.streamWithSchema(ctx, request, onText)
+}
+
+func (m *model) streamWithSchema(ctx context.Context, request *provider.Request, onText func(string) error) (*provider.Reply, error) {
 	key, free := use{string(request.Schema), len(request.Tools) > 0}, *request
 	free.Schema = nil
 	if refused, _ := m.refused.Get(key); refused {

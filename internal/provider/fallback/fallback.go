@@ -57,6 +57,10 @@ func (c *Chain) Try(call func(model int, hasFallback bool) error, mayGoOn func()
 	if len(c.members) == 1 {
 		return call(0, false)
 	}
+	return c.tryEach(call, mayGoOn)
+}
+
+func (c *Chain) tryEach(call func(model int, hasFallback bool) error, mayGoOn func() bool) error {
 	var reported error
 	givenUp := make([]bool, len(c.members))
 	for _, lastChance := range [...]bool{false, true} {
