@@ -5,7 +5,7 @@ package main
 func durableRows() []row {
 	const label = "our Redis, appendfsync always"
 	onFile, onRedis := demo(send(words(1))), demo(send(words(1))).withRedis()
-	onFile.Args, onRedis.RedisSyncs = []string{"--data-dir", "data"}, true
+	onFile.FileStore, onRedis.RedisSyncs = true, true
 	return []row{
 		{"File store: time between sends, 32 callers", wallTime, onFile, label, onRedis, betterBy(1)},
 		{"File store: time of a send, one caller", wallTime, onFile.over(1), label, onRedis.over(1), goal{}},

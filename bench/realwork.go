@@ -29,10 +29,12 @@ func investigating(window int, work workload) trial {
 }
 
 // investigate is one task of that many rounds.
-func investigate(rounds int) workload {
+func investigate(rounds int) workload { return investigateLogs(rounds, investigation.LogBytes) }
+
+func investigateLogs(rounds, logBytes int) workload {
 	return func(s *session) (job, error) {
 		return job{work: func(_ int, client load.Client) error {
-			_, err := load.Ask(client, s.newCase(rounds, investigation.LogBytes))
+			_, err := load.Ask(client, s.newCase(rounds, logBytes))
 			return err
 		}}, nil
 	}

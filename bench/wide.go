@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/aura-gateway/aura/bench/load"
@@ -9,7 +10,10 @@ import (
 	"github.com/aura-gateway/aura/bench/rig"
 )
 
-var allBindings = []load.Binding{load.JSONRPC, load.REST, load.Legacy, load.GRPC, load.Chat}
+var (
+	a2aBindings = []load.Binding{load.JSONRPC, load.REST, load.Legacy, load.GRPC}
+	allBindings = append(slices.Clip(a2aBindings), load.Chat)
+)
 
 // onBothStores gives a row for each store, named for it.
 func onBothStores(r row) []row {
@@ -19,12 +23,18 @@ func onBothStores(r row) []row {
 	return []row{r, onRedis}
 }
 
+// onEachStore adds the file store.
+func onEachStore(r row) []row {
+	onFile := r
+	onFile.name, onFile.ours.FileStore, onFile.other.FileStore = r.name+", file", true, true
+	return append(onBothStores(r), onFile)
+}
+
 // wideRows times the gateway alone, on inputs that it was not tuned to.
-func wideRows() []row { return append(operationRows(), growthRows()...) }
+func wideRows() []row { return slices.Concat(operationRows(), growthRows(), featureRows()) }
 
 func operationRows() (rows []row) {
 	withList := []load.Binding{load.JSONRPC, load.REST, load.GRPC}
-	a2a := []load.Binding{load.JSONRPC, load.REST, load.Legacy, load.GRPC}
 	for _, operation := range []struct {
 		name     string
 		trial    trial
@@ -32,13 +42,13 @@ func operationRows() (rows []row) {
 	}{
 		{"Send and wait", demo(send(words(1))), allBindings},
 		{"Stream 200 words", demo(stream(words(200))), allBindings},
-		{"Get a 200-word task", demo(get(words(200))), a2a},
+		{"Get a 200-word task", demo(get(words(200))), a2aBindings},
 		{"List 50 of 1,000 tasks", demo(list(1000)), withList},
-		{"Start and cancel", answeredBy(rig.Stalled, startAndCancel(false)), a2a},
-		{"Start, subscribe and cancel", answeredBy(rig.Stalled, startAndCancel(true)), a2a},
+		{"Start and cancel", answeredBy(rig.Stalled, startAndCancel(false)), a2aBindings},
+		{"Start, subscribe and cancel", answeredBy(rig.Stalled, startAndCancel(true)), a2aBindings},
 	} {
 		for _, binding := range operation.bindings {
-			rows = append(rows, onBothStores(row{name: operation.name + ", " + string(binding), meter: cpu, ours: operation.trial.through(binding)})...)
+			rows = append(rows, onEachStore(row{name: operation.name + ", " + string(binding), meter: cpu, ours: operation.trial.through(binding)})...)
 		}
 	}
 	return rows
@@ -55,7 +65,7 @@ type input struct {
 func (in input) rows(binding load.Binding) []row {
 	name := func(size int) string { return fmt.Sprintf(in.name, size) + ", " + string(binding) }
 	large, small := in.size, in.size/10
-	return onBothStores(row{name(large), cpu, in.trial(large).through(binding), name(small), in.trial(small).through(binding), linear})
+	return onEachStore(row{name(large), cpu, in.trial(large).through(binding), name(small), in.trial(small).through(binding), linear})
 }
 
 func growthRows() (rows []row) {

@@ -57,6 +57,8 @@ type Call struct {
 	Prompt  Prompt
 	Task    string
 	Context string
+	// TextFile is the base64 of a file to attach. MCP and triggers take none.
+	TextFile string
 	// Answer is what the task should end with, if not the prompt.
 	Answer string
 	// These are optional, and gRPC sends none of them. Message is the messageId, which is otherwise new.

@@ -2,6 +2,8 @@ package load
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"io"
 
@@ -90,12 +92,18 @@ func (c *grpcClient) do(ctx context.Context, call Call) error {
 }
 
 func sendRequest(call Call) *a2apb.SendMessageRequest {
+	parts := []*a2apb.Part{{Content: &a2apb.Part_Text{Text: call.Prompt.Text}}}
+	if call.TextFile != "" {
+		file, _ := base64.StdEncoding.DecodeString(call.TextFile) // a workload made it
+		parts = append(parts, &a2apb.Part{Filename: "app.log", MediaType: "text/plain", Content: &a2apb.Part_Raw{Raw: file}})
+	}
 	return &a2apb.SendMessageRequest{
 		Message: &a2apb.Message{
 			MessageId: string(appendMessageID(nil)),
 			ContextId: call.Context,
 			Role:      a2apb.Role_ROLE_USER,
-			Parts:     []*a2apb.Part{{Content: &a2apb.Part_Text{Text: call.Prompt.Text}}},
+			Parts:     parts,
+			TaskId:    call.Task,
 		},
 		Configuration: &a2apb.SendMessageConfiguration{ReturnImmediately: call.Op == Start},
 	}
@@ -151,6 +159,10 @@ func (c *grpcClient) setStatus(status *a2apb.TaskStatus) {
 func (c *grpcClient) addArtifact(artifact *a2apb.Artifact) {
 	for _, part := range artifact.GetParts() {
 		c.reply.text = append(c.reply.text, part.GetText()...)
+		if data := part.GetData(); data != nil {
+			encoded, _ := json.Marshal(data.AsInterface()) // it came from JSON
+			c.reply.text = append(c.reply.text, encoded...)
+		}
 	}
 	c.reply.addArtifact(a2a.ArtifactID(artifact.GetArtifactId()))
 }

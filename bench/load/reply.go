@@ -110,6 +110,8 @@ func (r *Reply) state(d *jx.Decoder) error {
 		r.State = a2a.TaskStateWorking
 	case "TASK_STATE_COMPLETED", "completed":
 		r.State = a2a.TaskStateCompleted
+	case "input-required":
+		r.State = a2a.TaskStateInputRequired
 	case "TASK_STATE_CANCELED", "canceled":
 		r.State = a2a.TaskStateCanceled
 	default:
@@ -134,12 +136,25 @@ func (r *Reply) artifact(d *jx.Decoder) error {
 			id, err = d.StrBytes()
 			return err
 		case "parts":
-			return d.Arr(func(d *jx.Decoder) error { return member(d, "text", r.readText) })
+			return d.Arr(func(d *jx.Decoder) error { return d.ObjBytes(r.part) })
 		}
 		return d.Skip()
 	})
 	r.addArtifact(a2a.ArtifactID(id))
 	return err
+}
+
+// part reads data as its JSON.
+func (r *Reply) part(d *jx.Decoder, key []byte) error {
+	switch string(key) {
+	case "text":
+		return r.readText(d)
+	case "data":
+		data, err := d.Raw()
+		r.text = append(r.text, data...)
+		return err
+	}
+	return d.Skip()
 }
 
 func (r *Reply) choice(d *jx.Decoder, key []byte) error {

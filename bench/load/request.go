@@ -73,7 +73,11 @@ func (b Binding) appendBody(to []byte, call Call) []byte {
 	switch {
 	case b == Chat:
 		to = put(to, `{"model":"`, call.agent(), `","stream":`, strconv.FormatBool(call.Op == Stream), `,"messages":[{"role":"user","content":`)
-		return put(append(to, call.Prompt.quoted...), `}]}`)
+		if call.TextFile == "" {
+			return put(append(to, call.Prompt.quoted...), `}]}`)
+		}
+		to = append(put(to, `[{"type":"text","text":`), call.Prompt.quoted...)
+		return put(to, `},{"type":"file","file":{"filename":"app.log","file_data":"data:text/plain;base64,`, call.TextFile, `"}}]}]}`)
 	case b == MCP:
 		to = put(to, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`, call.agent(), `","arguments":{"message":`)
 		return put(append(to, call.Prompt.quoted...), `},"_meta":{"io.modelcontextprotocol/protocolVersion":"`, mcpRevision,
@@ -121,6 +125,13 @@ func (b Binding) appendSend(to []byte, call Call) []byte {
 		opening, option, value = `","kind":"message","role":"user","parts":[{"kind":"text","text":`, "blocking", call.Op != Start
 	}
 	to = append(put(to, opening), call.Prompt.quoted...)
+	switch {
+	case call.TextFile == "":
+	case b == Legacy:
+		to = put(to, `},{"kind":"file","file":{"name":"app.log","mimeType":"text/plain","bytes":"`, call.TextFile, `"}`)
+	default:
+		to = put(to, `},{"filename":"app.log","mediaType":"text/plain","raw":"`, call.TextFile, `"`)
+	}
 	to = put(to, `}]`)
 	if call.Attachment != "" {
 		to = put(to, `,"metadata":{"attachment":"`, call.Attachment, `"}`)

@@ -92,6 +92,11 @@ type Setup struct {
 	Args, Env              []string
 	Fallback               Fallback
 	NoCaching              bool
+	FileStore              bool
+	// AgentFields are more lines for each agent's table.
+	AgentFields string
+	// AskApproval makes every tool need it.
+	AskApproval bool
 	// Trigger names one that each agent has, or is empty.
 	Trigger string
 	// Pprof serves profiles, which moves the metrics to a listener of their own.
@@ -152,6 +157,9 @@ func (r *Rig) startGateway() (*Process, error) {
 			return nil, err
 		}
 	}
+	if r.FileStore {
+		command = append(command, "--data-dir", "data")
+	}
 	if r.Tenants > 0 {
 		files["tenants.toml"] = tenantsFile(r.Tenants)
 		command = append(command, "--tenants", "tenants.toml")
@@ -184,7 +192,7 @@ func (r *Rig) agentFile(name string) string {
 	if r.peerURL != "" {
 		return file + fmt.Sprintf("[agent.remote]\nurl = %q\nstreaming = %t\n", r.peerURL, r.Agent == StreamingRelay)
 	}
-	file += fmt.Sprintf("system_prompt = %q\n", systemPrompt)
+	file += fmt.Sprintf("system_prompt = %q\n%s\n", systemPrompt, r.AgentFields)
 	if r.LogTools {
 		file += fmt.Sprintf("turn_depth = %d\n", turnDepth)
 	}
@@ -194,6 +202,9 @@ func (r *Rig) agentFile(name string) string {
 	}
 	if r.toolsURL != "" {
 		file += toolServerTable(r.toolsURL)
+	}
+	if r.AskApproval {
+		file += "[hitl]\nrequire_approval = [\"*\"]\n"
 	}
 	if r.Trigger != "" {
 		file += "[triggers." + r.Trigger + "]\nprompt = \"Look.\"\n"
