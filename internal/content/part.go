@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Part is a file with its bytes: text, an image or a PDF.
@@ -102,7 +103,10 @@ func decodeText(data []byte) (text string, isText bool) {
 	if controls > len(text)/20 {
 		return "", false
 	}
-	return strings.ToValidUTF8(strings.TrimPrefix(text, "\uFEFF"), "\uFFFD"), true
+	if !utf8.ValidString(text) { // ToValidUTF8 is ten times slower on text that needs no change
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	return strings.TrimPrefix(text, "\uFEFF"), true
 }
 
 func decodeUTF16(data []byte, order binary.ByteOrder) string {

@@ -30,7 +30,7 @@ func isToolTraffic(part *a2a.Part) bool {
 
 // isActivity recognises the artifacts in which Aura, and this gateway, tell how the work is going.
 func isActivity(artifact *a2a.Artifact) bool {
-	if artifact.ID == "plan" {
+	if artifact.ID == task.PlanID {
 		return slices.ContainsFunc(artifact.Parts, func(part *a2a.Part) bool {
 			plan, _ := part.Data().(map[string]any)
 			return plan["goal"] != nil && plan["tasks"] != nil

@@ -68,9 +68,14 @@ func isOutput(line []byte) bool {
 }
 
 func (l *Log) read(r *wire.Reader, stored Stored, withOutput bool) {
-	for _, chunk := range stored.Chunks {
+	for i, chunk := range stored.Chunks {
 		for line := range bytes.Lines(chunk) {
-			if withOutput || !isOutput(line) {
+			chunk = chunk[len(line):]
+			switch {
+			case !withOutput && isOutput(line):
+			case l.prompts > 0 && isPlanVersion(line) && replacesPlan(chunk, stored.Chunks[i+1:]):
+				l.add(replacedPlan(line).entry())
+			default:
 				l.readLine(r, line, &stored)
 			}
 		}

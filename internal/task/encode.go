@@ -47,6 +47,11 @@ func (l *Log) Encode(from Mark, then *Status) []byte {
 }
 
 func encodeEntry(w *wire.Writer, entry *Entry) {
+	if line := entry.replacedPlan(); line != nil {
+		w.Raw(bytes.TrimSpace(line))
+		w.RawStr("\n")
+		return
+	}
 	if entry.Kind == KindUnknown {
 		w.RawStr(entry.Text + "\n")
 		return

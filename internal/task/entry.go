@@ -116,7 +116,7 @@ func (e *Entry) Event(info a2a.TaskInfo) a2a.Event {
 	case KindStatus:
 		return &a2a.TaskStatusUpdateEvent{TaskID: info.TaskID, ContextID: info.ContextID, Status: e.Status.TaskStatus, Metadata: e.Status.Metadata}
 	case KindArtifact:
-		update := *e.Artifact
+		update := *e.update()
 		update.TaskID, update.ContextID = info.TaskID, info.ContextID
 		return &update
 	case KindText:

@@ -105,6 +105,8 @@ func valueWeight(value any) int {
 		size += len(value)
 	case wire.Encoded:
 		size += len(value)
+	case replacedPlan:
+		size += len(value)
 	case []any:
 		for _, element := range value {
 			size += valueWeight(element)

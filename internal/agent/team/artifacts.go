@@ -12,11 +12,8 @@ import (
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
-// The artifacts of a coordinator's task and of a worker's.
-const (
-	planID   a2a.ArtifactID = "plan"
-	reportID a2a.ArtifactID = "report"
-)
+// reportID is the artifact of a worker's task.
+const reportID a2a.ArtifactID = "report"
 
 // shownBytes bounds each text of the plan artifact, since the log keeps every version of it.
 const shownBytes = 200
@@ -56,17 +53,17 @@ func hasTask(child *task.Child) bool { return child.End == nil || child.End.Reas
 
 // showPlan replaces the plan artifact if it has changed.
 func showPlan(parent tools.Parent, now shownPlan) error {
-	var before shownPlan
-	if readData(parent.Task(), planID, &before) && reflect.DeepEqual(before, now) {
+	update := dataArtifact(task.PlanID, "Plan", now)
+	if reflect.DeepEqual(dataOf(parent.Task(), task.PlanID), update.Artifact.Parts[0].Data()) {
 		return nil
 	}
-	return parent.Artifact(dataArtifact(planID, "Plan", now))
+	return parent.Artifact(update)
 }
 
 // closePlan shows a plan whose request has ended in the middle of it.
 func closePlan(t *a2a.Task, children []task.Child) *a2a.TaskArtifactUpdateEvent {
 	var shown shownPlan
-	if !readData(t, planID, &shown) {
+	if !readData(t, task.PlanID, &shown) {
 		return nil
 	}
 	ends := map[a2a.TaskID]a2a.TaskState{}
@@ -84,7 +81,7 @@ func closePlan(t *a2a.Task, children []task.Child) *a2a.TaskArtifactUpdateEvent 
 			entry.State = canceled
 		}
 	}
-	return dataArtifact(planID, "Plan", shown)
+	return dataArtifact(task.PlanID, "Plan", shown)
 }
 
 func dataArtifact(id a2a.ArtifactID, name string, value any) *a2a.TaskArtifactUpdateEvent {
@@ -97,8 +94,16 @@ func dataArtifact(id a2a.ArtifactID, name string, value any) *a2a.TaskArtifactUp
 
 // readData decodes an artifact's data part, and reports whether there is one.
 func readData(t *a2a.Task, id a2a.ArtifactID, into any) bool {
+	data := dataOf(t, id)
+	return data != nil && convert(data, into)
+}
+
+func dataOf(t *a2a.Task, id a2a.ArtifactID) any {
 	at := slices.IndexFunc(t.Artifacts, func(artifact *a2a.Artifact) bool { return artifact.ID == id })
-	return at >= 0 && len(t.Artifacts[at].Parts) > 0 && convert(t.Artifacts[at].Parts[0].Data(), into)
+	if at < 0 || len(t.Artifacts[at].Parts) == 0 {
+		return nil
+	}
+	return t.Artifacts[at].Parts[0].Data()
 }
 
 // convert copies a value to another type with the same JSON form.

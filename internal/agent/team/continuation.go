@@ -84,7 +84,7 @@ func writeCalls(text *strings.Builder, calls []shownCall) {
 // rawResults is the answer when the coordinator gives none: a note, and what each task of the last plan gave.
 func rawResults(ctx context.Context, parent tools.Parent, note string) (string, error) {
 	var last shownPlan
-	readData(parent.Task(), planID, &last)
+	readData(parent.Task(), task.PlanID, &last)
 	children := parent.Children()
 	var text strings.Builder
 	text.WriteString(note + " These are the results of its last plan, as the workers gave them.")

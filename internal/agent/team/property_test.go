@@ -126,7 +126,7 @@ func runRandomPlan(ctx context.Context, random *rand.Rand) error {
 			continue
 		}
 		var shown shownPlan
-		readData(&parent.own, planID, &shown)
+		readData(&parent.own, task.PlanID, &shown)
 		for id := range states {
 			if shown.Tasks[id].State != states[id] {
 				return fmt.Errorf("task %d is shown as %s, and the states are %v in %s", id, shown.Tasks[id].State, states, arguments)
