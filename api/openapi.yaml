@@ -500,7 +500,7 @@ paths:
     delete:
       tags: [admin]
       summary: Cancel and erase all of a tenant's conversations
-      description: It answers when the work is done. After a failure, a repeat erases what is left.
+      description: It answers when the work is done. After a failure, a repeat erases what is left. It also ends running chat completions, and fails if new tasks keep arriving.
       security: *operator
       responses: &erased
         "200":

@@ -170,7 +170,7 @@ func checkWebhookSealing(t *testing.T, f *fleet, redis []*redistest.Server) {
 		t.Fatal(refusal)
 	}
 	keyless.server.AwaitLog(t, failed)
-	keyless.server.FinalLogs(t)
+	holds(t, keyless.server.FinalLogs(t), "AURA_SEAL_KEY is not set")
 
 	sealing := f.startSealed(t, redis, oldKey)
 	sealing.server.AwaitLog(t, failed)

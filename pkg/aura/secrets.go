@@ -39,6 +39,8 @@ func (s *Server) openSecrets() error {
 		kept, err := seal.KeptIn(filepath.Join(chosen.Dir, "seal.key"), len(s.sealKeys) == 0)
 		s.sealKeys = append(s.sealKeys, kept...)
 		return err
+	case len(s.sealKeys) == 0 && s.guard != nil:
+		s.logger.Warn("AURA_SEAL_KEY is not set, so Redis holds the credentials of callers' webhooks in the clear")
 	}
 	return nil
 }
