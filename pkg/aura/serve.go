@@ -118,12 +118,12 @@ func (s *Server) shared() bool {
 }
 
 func (s *Server) openStore(ctx context.Context) (store.Store, error) {
-	chosen, inMemory := s.settings.Store, memory.Options{MaxBytes: int64(s.settings.Limits.MemoryStoreBytes), Shared: s.shared}
+	chosen, inMemory := s.settings.Store, memory.Options{MaxBytes: int64(s.settings.Limits.MemoryStoreBytes), Shared: s.shared, Logger: s.logger}
 	switch chosen.Backend {
 	case "memory":
 		return memory.New(inMemory), nil
 	case "file":
-		return file.Open(chosen.Dir, file.Options{Options: inMemory, TaskTTL: chosen.TaskTTL, Timeout: chosen.Timeout, Logger: s.logger})
+		return file.Open(chosen.Dir, file.Options{Options: inMemory, TaskTTL: chosen.TaskTTL, Timeout: chosen.Timeout})
 	default:
 		return redis.Open(ctx, s.redisOptions())
 	}

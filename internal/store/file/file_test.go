@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -22,8 +23,13 @@ import (
 
 var (
 	alice = storetest.Alice
-	quiet = Options{Logger: slog.New(slog.DiscardHandler)}
+	quiet = loggingTo(io.Discard)
 )
+
+func loggingTo(logs io.Writer) (options Options) {
+	options.Logger = slog.New(slog.NewTextHandler(logs, nil))
+	return options
+}
 
 func open(t *testing.T, dir string, options Options) (*Store, storetest.Replica) {
 	t.Helper()
@@ -173,7 +179,7 @@ func TestADamagedValueCostsOnlyItsOwner(t *testing.T) {
 	badHeader := r.Start(message).Finish("answer")
 
 	var logs bytes.Buffer
-	s, r = open(t, folderWith(t, bytes.ReplaceAll(image(t, s), []byte("rotten"), []byte("ROTTEN"))), Options{Logger: slog.New(slog.NewTextHandler(&logs, nil))})
+	s, r = open(t, folderWith(t, bytes.ReplaceAll(image(t, s), []byte("rotten"), []byte("ROTTEN"))), loggingTo(&logs))
 	storetest.Equal(t, storetest.Log(r.Get(sound.Key)), []string{"answer"})
 	storetest.Is(t, storetest.ErrorOf(s.Read(t.Context(), badHeader.Key)), store.ErrNotFound)
 	says(t, &logs, "is damaged, and is left out")

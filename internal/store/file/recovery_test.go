@@ -3,7 +3,6 @@ package file
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -144,7 +143,7 @@ func FuzzRecovery(f *testing.F) {
 		restart := func(image []byte) *bytes.Buffer {
 			storetest.Is(t, s.Close(), nil)
 			logs := &bytes.Buffer{}
-			s, _ = open(t, folderWith(t, image), Options{Logger: slog.New(slog.NewTextHandler(logs, nil))})
+			s, _ = open(t, folderWith(t, image), loggingTo(logs))
 			storetest.Equal(t, c.view(s), c.view(c.model))
 			return logs
 		}

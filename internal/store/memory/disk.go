@@ -31,7 +31,6 @@ type DiskOptions struct {
 	TaskTTL time.Duration
 	// Timeout is how long a commit may take before those who wait for it get an error. 0 is five seconds.
 	Timeout time.Duration
-	Logger  *slog.Logger
 }
 
 // What must stay free on the disk. A new turn is refused well before a running one, and what is left is for the
@@ -72,6 +71,7 @@ func Open(disk Disk, options DiskOptions) (*Store, error) {
 	}
 	s.countRestoredApprovals()
 	s.indexLedger()
+	s.countLedger()
 	s.doubtSlots(s.now() + 2*s.leaseTTL)
 	s.expireLocked(s.saver.expiring.Len())
 	go s.keepSaving()

@@ -125,7 +125,7 @@ func TestAFailingDiskRefusesChangesAndLosesNothing(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			disk := newFakeDisk()
-			s, r := openOn(t, disk, DiskOptions{Logger: quiet})
+			s, r := openOn(t, disk, DiskOptions{Options: Options{Logger: quiet}})
 			old, running := r.Start(storetest.Message(alice, "old", "m")).Finish("kept"), r.Start(storetest.Message(alice, "running", "m"))
 			syncs(t, s)
 			disk.setBefore(fault)
@@ -176,7 +176,7 @@ func TestAFullStoreDropsNothingAndIsSharedAndRecovers(t *testing.T) {
 				disk := newFakeDisk()
 				disk.size = full.disk
 				s, r := openOn(t, disk, DiskOptions{
-					Options: Options{MaxBytes: full.memory, Shared: func() bool { return true }}, TaskTTL: time.Minute, Logger: quiet,
+					Options: Options{MaxBytes: full.memory, Shared: func() bool { return true }, Logger: quiet}, TaskTTL: time.Minute,
 				})
 				running := r.Start(storetest.Message(alice, "running", "m"))
 				turns := fill(t, s, alice, full.taskBytes)

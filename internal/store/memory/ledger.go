@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -24,6 +25,7 @@ type ledger struct {
 	erasures map[string]time.Time
 	// prunedOn is the day on which old months were last dropped.
 	prunedOn store.Day
+	room     ledgerRoom
 }
 
 type tenantMonth struct {
@@ -58,7 +60,8 @@ type ledgerRow struct {
 	Days  []store.DayCounts `json:"days"`
 }
 
-func (l *ledger) openLedger(s *Store) {
+func (l *ledger) openLedger(s *Store, logger *slog.Logger) {
+	l.room = newLedgerRoom(s, logger)
 	l.tenantMonths = newTable[tenantMonth, *monthTotals](s, "spent", &l.ledgerMu)
 	l.userMonths = newTable[userMonth, *monthRows](s, "ledger", &l.ledgerMu)
 	l.usersOf, l.serials, l.erasures = map[anyText]map[userMonth]struct{}{}, map[uint64]uint64{}, map[string]time.Time{}
@@ -80,17 +83,20 @@ func (t *runningTotal) add(used store.DayCounts) {
 	t.NanosMonth += used.Nanos
 }
 
-func (m *monthRows) addToRow(agent, model anyText, used store.DayCounts) {
+// addToRow returns how much the heap grows.
+func (m *monthRows) addToRow(agent, model anyText, used store.DayCounts) (bytes int64) {
 	at := slices.IndexFunc(m.Rows, func(row ledgerRow) bool { return row.Agent == agent && row.Model == model })
 	if at < 0 {
 		at, m.Rows = len(m.Rows), append(m.Rows, ledgerRow{Agent: agent, Model: model})
+		bytes = int64(ledgerRowBytes + len(agent) + len(model))
 	}
 	row := &m.Rows[at]
 	if day := slices.IndexFunc(row.Days, func(other store.DayCounts) bool { return other.Day == used.Day }); day >= 0 {
 		row.Days[day].Add(used.Counts)
-	} else {
-		row.Days = append(row.Days, used)
+		return bytes
 	}
+	row.Days = append(row.Days, used)
+	return bytes + ledgerDayBytes
 }
 
 // changing returns a table's row, which it makes if need be, and has it saved as it will be when the lock is released.
@@ -107,8 +113,8 @@ func monthOf(caller task.Caller, day store.Day) userMonth {
 	return userMonth{tenantMonth{anyText(caller.Tenant), day.Month()}, anyText(caller.User)}
 }
 
-// Charge implements store.Ledger.
-func (l *ledger) Charge(_ context.Context, charge *store.Charge) (store.Spent, error) {
+// addCharge also reports whether the ledger has changed in size.
+func (l *ledger) addCharge(charge *store.Charge) (_ store.Spent, resized bool) {
 	key := monthOf(charge.Caller, charge.Day)
 	l.ledgerMu.Lock()
 	defer l.ledgerMu.Unlock()
@@ -117,23 +123,24 @@ func (l *ledger) Charge(_ context.Context, charge *store.Charge) (store.Spent, e
 		l.countLocked(key, charge)
 		l.pruneLocked(time.Now())
 	}
-	return l.spentLocked(key, charge.Day), nil
+	return l.spentLocked(key, charge.Day), len(l.room.unreported) > 0
 }
 
 func (l *ledger) countLocked(key userMonth, charge *store.Charge) {
 	tenant := changing(l.tenantMonths, key.tenantMonth)
 	tenant.add(charge.DayCounts)
 	overtaken := func(account string) bool { return l.erasures[account].After(charge.Began) }
+	hasRoom := l.makeLedgerRoomLocked(key.tenantMonth)
 	switch {
 	case l.userMonths.rows[key] != nil:
-	case tenant.Users >= store.LedgerUsers, overtaken(store.UserAccount(charge.Caller)), overtaken(charge.Tenant):
+	case !hasRoom, tenant.Users >= store.LedgerUsers, overtaken(store.UserAccount(charge.Caller)), overtaken(charge.Tenant):
 		key.User = store.Nameless
 	default:
 		tenant.Users++
 	}
 	user := l.changingUserLocked(key)
 	user.add(charge.DayCounts)
-	user.addToRow(anyText(charge.Agent), anyText(charge.Model), charge.DayCounts)
+	l.room.add(key.Tenant, user.addToRow(anyText(charge.Agent), anyText(charge.Model), charge.DayCounts))
 }
 
 func (l *ledger) pruneLocked(now time.Time) {
@@ -225,10 +232,9 @@ func (l *ledger) LedgerTenants(context.Context) (names []string, _ error) {
 	return names, nil
 }
 
-// AnonymizeUsage implements store.Ledger.
-func (l *ledger) AnonymizeUsage(_ context.Context, scope store.Scope) error {
+func (l *ledger) anonymize(scope store.Scope) {
 	if scope.ContextID != "" {
-		return nil
+		return
 	}
 	account := store.UserAccount(scope.Caller)
 	if scope.WholeTenant {
@@ -237,29 +243,40 @@ func (l *ledger) AnonymizeUsage(_ context.Context, scope store.Scope) error {
 	l.ledgerMu.Lock()
 	defer l.ledgerMu.Unlock()
 	l.erasures[account] = time.Now()
-	for key := range l.usersOf[anyText(scope.Tenant)] {
-		if key.User == store.Nameless || !scope.HasCaller(task.Caller{Tenant: scope.Tenant, User: string(key.User)}) {
+	l.dropNamesLocked(anyText(scope.Tenant), func(key userMonth) bool {
+		return scope.HasCaller(task.Caller{Tenant: scope.Tenant, User: string(key.User)})
+	})
+}
+
+// dropNamesLocked adds the chosen users' months to those with no name, and returns how many there were.
+func (l *ledger) dropNamesLocked(tenant anyText, chosen func(userMonth) bool) (dropped int) {
+	for key := range l.usersOf[tenant] {
+		if key.User == store.Nameless || !chosen(key) {
 			continue
 		}
 		nameless := l.changingUserLocked(userMonth{key.tenantMonth, store.Nameless})
 		for _, row := range l.userMonths.rows[key].Rows {
 			for _, used := range row.Days {
-				nameless.addToRow(row.Agent, row.Model, used)
+				l.room.add(tenant, nameless.addToRow(row.Agent, row.Model, used))
 			}
 		}
 		l.dropUserLocked(key)
+		dropped++
 	}
-	return nil
+	return dropped
 }
 
 func (l *ledger) changingUserLocked(key userMonth) *monthRows {
-	if l.userMonths.rows[key] == nil {
+	isNew := l.userMonths.rows[key] == nil
+	user := changing(l.userMonths, key)
+	if isNew {
 		l.indexLocked(key)
 	}
-	return changing(l.userMonths, key)
+	return user
 }
 
 func (l *ledger) indexLocked(key userMonth) {
+	l.room.add(key.Tenant, l.userMonths.rows[key].heapBytes(key))
 	if l.usersOf[key.Tenant] == nil {
 		l.usersOf[key.Tenant] = map[userMonth]struct{}{}
 	}
@@ -267,6 +284,7 @@ func (l *ledger) indexLocked(key userMonth) {
 }
 
 func (l *ledger) dropUserLocked(key userMonth) {
+	l.room.add(key.Tenant, -l.userMonths.rows[key].heapBytes(key))
 	l.userMonths.delete(key)
 	delete(l.usersOf[key.Tenant], key)
 	if len(l.usersOf[key.Tenant]) == 0 {

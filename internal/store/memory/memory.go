@@ -27,6 +27,7 @@ package memory
 
 import (
 	"cmp"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -42,12 +43,13 @@ const DefaultMaxBytes = 1 << 30
 
 // Options configure a Store. Zero fields take their defaults.
 type Options struct {
-	// MaxBytes bounds the heap that tasks take, bookkeeping included.
+	// MaxBytes bounds the heap that tasks and the ledger take, bookkeeping included.
 	MaxBytes int64
 	// Shared is as in share.Limit.
 	Shared func() bool
 	// LeaseTTL replaces store.LeaseTTL.
 	LeaseTTL time.Duration
+	Logger   *slog.Logger
 }
 
 // Store is a store.Store for one process.
@@ -99,14 +101,14 @@ func newStore(options Options, saver *saver) *Store {
 	s.approverKeys = newTable[approverKeyID, approverKeyRow](s, "approvers", nil)
 	s.meters = newTable[anyText, *meter](s, "meters", &s.quotaMu)
 	s.slots = newTable[slotKey, slot](s, "slots", &s.quotaMu)
-	s.openLedger(s)
+	s.openLedger(s, cmp.Or(options.Logger, slog.Default()))
 	return s
 }
 
 // Backend is "memory".
 func (s *Store) Backend() string { return "memory" }
 
-// Bytes estimates the heap that the stored tasks take.
+// Bytes estimates the heap that the stored tasks and the ledger take.
 func (s *Store) Bytes() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -149,3 +149,23 @@ func TestBytesFollowTheHeap(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLedgersBytesFollowTheHeap(t *testing.T) {
+	const users = 3000
+	month := store.DayOf(time.Now()).Month()
+	for _, days := range []store.Day{1, 5, 20} {
+		before := heapBytes()
+		s := memory.New(memory.Options{})
+		for i := range users * days {
+			charge := storetest.Charge(task.Caller{Tenant: "t", User: strconv.Itoa(int(i % users))}, month+i/users)
+			charge.Serial = store.Serial{Series: 1, Number: uint64(i) + 1}
+			if _, err := s.Charge(t.Context(), charge); err != nil {
+				t.Fatal(err)
+			}
+		}
+		used := heapBytes() - before
+		if counted := s.Bytes(); counted < used*8/10 || counted > used*3/2 {
+			t.Errorf("%d days: counted %d bytes a user, and the heap grew by %d", days, counted/users, used/users)
+		}
+	}
+}
