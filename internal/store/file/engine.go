@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -42,6 +43,8 @@ type engine struct {
 	// file is bbolt's own, and its blocks are allocated up to allocated.
 	file      *os.File
 	allocated int64
+	// firstTally is the tally at the start, for a file that has recorded none.
+	firstTally uint64
 	// readers keeps a scrub from the free pages that a scan may still be reading.
 	readers sync.RWMutex
 }
@@ -65,6 +68,15 @@ func checksum(key, content []byte) uint32 {
 	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, content)
 }
 
+// emptyTally is the sum of no pieces. A sequence of 0 means that no sum has been recorded.
+const emptyTally = 1
+
+// tally is a piece's part of a sum that the data bucket keeps as its sequence. A piece's checksum shows that it has
+// changed, and the sum shows that one is missing, has another key, or is an old copy.
+func tally(key, piece []byte) uint64 {
+	return uint64(checksum(key, piece[max(len(piece)-checksumBytes, 0):]))
+}
+
 // Commit implements memory.Disk.
 func (e *engine) Commit(changes []memory.Change) error {
 	return guarded(func() error {
@@ -72,13 +84,13 @@ func (e *engine) Commit(changes []memory.Change) error {
 			e.allocateAhead(tx.Size())
 			bucket := tx.Bucket(dataBucket)
 			bucket.FillPercent = fillPercent
-			cursor := bucket.Cursor()
+			cursor, sum := bucket.Cursor(), cmp.Or(bucket.Sequence(), e.firstTally)
 			for _, change := range changes {
-				if err := apply(cursor, change); err != nil {
+				if err := apply(cursor, change, &sum); err != nil {
 					return err
 				}
 			}
-			return nil
+			return bucket.SetSequence(sum)
 		})
 	})
 }
@@ -94,27 +106,29 @@ func (e *engine) allocateAhead(used int64) {
 	_, _ = e.file.WriteAt(make([]byte, aheadBytes), from) // if there is no room, the commit says so or needs none
 }
 
-// apply writes a value's pieces, and deletes those that the key has beyond them.
-func apply(cursor *bbolt.Cursor, change memory.Change) error {
-	stale, number := change.Key, uint32(0)
-	for rest := change.Value; len(rest) > 0; number++ {
+// apply writes a value's pieces, deletes those that the key has beyond them, and keeps the sum of tallies.
+func apply(cursor *bbolt.Cursor, change memory.Change, sum *uint64) error {
+	// A cursor may skip keys if they are changed under it.
+	var old [][]byte
+	for key, piece := cursor.Seek(change.Key); bytes.HasPrefix(key, change.Key); key, piece = cursor.Next() {
+		old = append(old, key)
+		*sum -= tally(key, piece)
+	}
+	for rest, number := change.Value, uint32(0); len(rest) > 0; number++ {
 		size := min(len(rest), pieceBytes)
 		key, piece := pieceKey(change.Key, number), append(make([]byte, 0, size+1+checksumBytes), rest[:size]...)
 		rest = rest[size:]
 		piece = append(piece, byte(min(len(rest), 1)))
-		if err := cursor.Bucket().Put(key, binary.BigEndian.AppendUint32(piece, checksum(key, piece))); err != nil {
+		piece = binary.BigEndian.AppendUint32(piece, checksum(key, piece))
+		if err := cursor.Bucket().Put(key, piece); err != nil {
 			return err
 		}
+		*sum += tally(key, piece)
+		if len(old) > 0 && bytes.Equal(old[0], key) {
+			old = old[1:]
+		}
 	}
-	if number > 0 {
-		stale = pieceKey(change.Key, number)
-	}
-	// A cursor may skip keys if they are deleted under it.
-	var keys [][]byte
-	for key, _ := cursor.Seek(stale); bytes.HasPrefix(key, change.Key); key, _ = cursor.Next() {
-		keys = append(keys, key)
-	}
-	for _, key := range keys {
+	for _, key := range old {
 		if err := cursor.Bucket().Delete(key); err != nil {
 			return err
 		}

@@ -2,7 +2,8 @@
 //
 // It has no rules of its own. Package memory decides everything and says what to save; its comment explains how to
 // save something new. This package gives it a disk, which is a bbolt file, and makes each change wait for its sync.
-// The price is an index in memory, of about 800 bytes for each conversation, which is read at every start.
+// The price is an index in memory, of about 800 bytes for each conversation, which is read at every start,
+// after every page of the file has been checked.
 package file
 
 import (

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"log/slog"
-	"math"
 	"os"
 
 	"go.etcd.io/bbolt"
@@ -16,10 +15,10 @@ import (
 // without a word, and crashes on a file that was cut short, so both are looked for here.
 type root struct {
 	PageHeader [16]byte
-	About      [32]byte
-	// FreeList is a page, or all ones if the file was not closed. Pages is how many are in use.
-	FreeList, Pages, Commit uint64
-	Checksum                uint64
+	About      [16]byte
+	// Top is the page that lists the buckets, and Pages is how many are in use.
+	Top, _, _, Pages, Commit uint64
+	Checksum                 uint64
 }
 
 func readRoot(file *os.File, page int64) (r root, sound bool) {
@@ -30,19 +29,19 @@ func readRoot(file *os.File, page int64) (r root, sound bool) {
 	_, err := binary.Decode(raw, binary.NativeEndian, &r)
 	sum := fnv.New64a()
 	sum.Write(raw[len(r.PageHeader) : len(raw)-8])
-	return r, err == nil && sum.Sum64() == r.Checksum
+	return r, err == nil && sum.Sum64() == r.Checksum && int64(r.Commit%2) == page
 }
 
-// inspect refuses a file that cannot be used, and changes nothing in it.
-func inspect(path string, logger *slog.Logger) error {
+// inspect refuses a file that cannot be used, and changes nothing in it. It returns the tally of the file's pieces.
+func inspect(path string, logger *slog.Logger) (uint64, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	newest, sound := readRoot(file, 0)
 	other, otherSound := readRoot(file, 1)
@@ -51,38 +50,19 @@ func inspect(path string, logger *slog.Logger) error {
 	}
 	switch {
 	case !sound && !otherSound:
-		return fmt.Errorf("%w: it has no readable header", ErrDamaged)
+		return 0, fmt.Errorf("%w: it has no readable header", ErrDamaged)
 	case info.Size() < int64(newest.Pages)*pageBytes:
-		return fmt.Errorf("%w: it was cut from %d bytes to %d", ErrDamaged, newest.Pages*pageBytes, info.Size())
+		return 0, fmt.Errorf("%w: it was cut from %d bytes to %d", ErrDamaged, newest.Pages*pageBytes, info.Size())
 	case !sound || !otherSound:
-		logger.Warn("the file store's last write was torn, and is undone; a write is acknowledged only once it is whole", "file", path)
+		logger.Warn("the file store's last write was torn or its header damaged, and it may be undone; a torn write was never acknowledged", "file", path)
+	}
+	found, err := checkPages(file, newest)
+	if err != nil {
+		return 0, err
 	}
 	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: lockPatience})
 	if err != nil {
-		return fmt.Errorf("%s: %w", dataFile, err)
+		return 0, fmt.Errorf("%s: %w", dataFile, err)
 	}
-	err = guarded(func() error {
-		return db.View(func(tx *bbolt.Tx) error {
-			if err := checkFormat(tx); err != nil || newest.FreeList != math.MaxUint64 {
-				return err
-			}
-			return walk(tx)
-		})
-	})
-	return errors.Join(err, db.Close())
-}
-
-// walk visits every page. bbolt is about to do the same, to find the free ones, but on a goroutine of its own, where
-// damage would end the process with a stack trace.
-func walk(tx *bbolt.Tx) error {
-	return tx.ForEach(func(_ []byte, bucket *bbolt.Bucket) error {
-		var previous []byte
-		return bucket.ForEach(func(key, _ []byte) error {
-			if string(key) <= string(previous) {
-				return fmt.Errorf("%w: its keys are out of order", ErrDamaged)
-			}
-			previous = key
-			return nil
-		})
-	})
+	return found, errors.Join(db.View(checkFormat), db.Close())
 }

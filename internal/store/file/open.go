@@ -74,10 +74,12 @@ func (e *engine) open(path string, logger *slog.Logger) error {
 			return err
 		}
 	}
-	if err := inspect(path, logger); err != nil {
+	found, err := inspect(path, logger)
+	if err != nil {
 		return err
 	}
-	// Saving the list of free pages would cost each commit as much as has ever expired. It is rebuilt after a crash.
+	// Saving the list of free pages would cost each commit as much as has ever expired, and a damaged list would have
+	// pages overwritten that are in use. It is rebuilt at each start.
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout: lockPatience, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType, InitialMmapSize: mapBytes,
 		OpenFile: func(path string, flags int, mode fs.FileMode) (_ *os.File, err error) {
@@ -85,7 +87,7 @@ func (e *engine) open(path string, logger *slog.Logger) error {
 			return e.file, err
 		},
 	})
-	e.db = db
+	e.db, e.firstTally = db, found
 	return err
 }
 
@@ -121,7 +123,7 @@ func create(path string) error {
 func checkFormat(tx *bbolt.Tx) error {
 	about := tx.Bucket(aboutBucket)
 	if about == nil {
-		return fmt.Errorf("%s was not written by this program", dataFile)
+		return fmt.Errorf("%w, unless another program wrote it: it names no format", ErrDamaged)
 	}
 	if found := about.Get(formatKey); string(found) != format {
 		return fmt.Errorf("%s has format %q, and this release reads format %s; run the release that wrote it, or a later one", dataFile, found, format)
@@ -129,10 +131,9 @@ func checkFormat(tx *bbolt.Tx) error {
 	return nil
 }
 
-// close saves the list of free pages, which spares the next start a walk through the file.
+// close commits once more, so that both headers lead to everything and either may be damaged.
 func (e *engine) close() error {
-	e.db.NoFreelistSync = false
-	_ = e.Commit(nil) // if this fails, the next start is only slower
+	_ = e.Commit(nil) // if this fails, the file is as a crash leaves it
 	return e.release()
 }
 
