@@ -33,6 +33,11 @@ func TestChatHonoursOrRefusesEachField(t *testing.T) {
 	wantEqual(t, "messages", strings.Join(lastCall(f.model).Transcript(), "|"),
 		"user: [Instructions from the caller]\nBe brief.\n\nBe kind.\n[End of instructions]\n\n[From \"ann\"]\na|assistant: b|"+
 			"user: c\n\n[Instructions from the caller]\nIn French.\n[End of instructions]")
+	named := post(`{"messages":[{"role":"system","content":"Be brief.","name":"ops"},{"role":"user","content":"a"},
+		{"role":"assistant","content":"b","name":"bot"},{"role":"user","content":"c"}]}`, 200)
+	wantEqual(t, "named messages", strings.Join(lastCall(f.model).Transcript(), "|"),
+		"user: [Instructions from the caller]\n[From \"ops\"]\nBe brief.\n[End of instructions]\n\na|assistant: b|user: c")
+	wantFields(t, named, fields{"metadata.ignored": "assistant.name"})
 	wantFields(t, post(`{"messages":[{"role":"system","content":"alone"}]}`, 200), fields{"choices.0.message.content": "alone"})
 
 	reply := post(chat("hi", `,"temperature":0.2,"seed":7,"max_completion_tokens":50,"top_p":1,"logit_bias":{"5":-100},"reasoning_effort":"low",

@@ -54,10 +54,15 @@ func (q *Request) readMessage(r *wire.Reader) (m message) {
 		r.Failf("each message needs a role, one of %s; got %.32q", strings.Join(roles, ", "), m.role)
 	case m.role != "user" && (len(m.files) > 0 || m.unreadable != nil):
 		r.Failf("only a user's message can have content other than text")
-	case m.role == "user" && speaker != "":
-		m.text = fmt.Sprintf("[From %.64q]\n%s", speaker, m.text)
 	}
 	m.text += declined
+	switch {
+	case speaker == "" || m.role == "tool": // a result is known by its call
+	case m.role == "assistant": // a model would copy the mark into its own answers
+		q.ignore("assistant.name")
+	case m.role == "user" || strings.TrimSpace(m.text) != "":
+		m.text = fmt.Sprintf("[From %.64q]\n%s", speaker, m.text)
+	}
 	return m
 }
 
