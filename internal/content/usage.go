@@ -14,11 +14,21 @@ type Usage struct {
 
 // Add counts more tokens.
 func (u *Usage) Add(more Usage) {
-	u.Input += more.Input
-	u.CachedInput += more.CachedInput
-	u.CacheWrite += more.CacheWrite
-	u.Output += more.Output
-	u.USD += more.USD
+	more = more.bounded()
+	*u = Usage{
+		Input: u.Input + more.Input, CachedInput: u.CachedInput + more.CachedInput, CacheWrite: u.CacheWrite + more.CacheWrite,
+		Output: u.Output + more.Output, USD: u.USD + more.USD,
+	}.bounded()
+}
+
+// bounded keeps a provider's absurd count from paying a budget back, or from overflowing a sum.
+func (u Usage) bounded() Usage {
+	const mostTokens, mostUSD = 1e12, 1e6
+	tokens := func(count int64) int64 { return min(max(count, 0), mostTokens) }
+	return Usage{
+		Input: tokens(u.Input), CachedInput: tokens(u.CachedInput), CacheWrite: tokens(u.CacheWrite), Output: tokens(u.Output),
+		USD: min(max(u.USD, 0), mostUSD),
+	}
 }
 
 // Total is the input and the output together.
@@ -31,7 +41,8 @@ type Price struct {
 
 // Apply returns the usage with its cost.
 func (p Price) Apply(u Usage) Usage {
+	u = u.bounded()
 	plain := max(u.Input-u.CachedInput-u.CacheWrite, 0)
 	u.USD = (float64(plain)*p.Input + float64(u.CachedInput)*p.CachedInput + float64(u.CacheWrite)*p.CacheWrite + float64(u.Output)*p.Output) / 1e6
-	return u
+	return u.bounded()
 }

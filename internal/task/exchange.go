@@ -2,6 +2,8 @@ package task
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -45,11 +47,8 @@ func ReadExchange(stored Stored, ordinal int, withUsage bool) (*Exchange, error)
 		return !bytes.HasPrefix(line, []byte(`{"start":`)) && !bytes.HasPrefix(line, []byte(`{"run":`)) &&
 			(withUsage || !bytes.HasPrefix(line, []byte(`{"usage":`)))
 	})
-	if slices.ContainsFunc(l.steps.all, func(step Step) bool { return step.Compaction != nil && step.Compaction.From.Task > ordinal }) {
-		l.noteDamage("a summary stands for tasks that came after it")
-	}
-	if l.damage != nil {
-		return nil, l.damage
+	if err := cmp.Or(l.damage, CheckSummaries(l.steps.all, ordinal)); err != nil {
+		return nil, err
 	}
 	if stored.State == a2a.TaskStateFailed {
 		l.addRefusal(&stored)
@@ -66,6 +65,14 @@ func ReadExchange(stored Stored, ordinal int, withUsage bool) (*Exchange, error)
 		exchange.Answer = Answer(answered)
 	}
 	return exchange, nil
+}
+
+// CheckSummaries returns ErrUnreadable if a summary among a task's steps stands for later tasks, and so for its own prompt.
+func CheckSummaries(steps []Step, ordinal int) error {
+	if slices.ContainsFunc(steps, func(step Step) bool { return step.Compaction != nil && step.Compaction.From.Task > ordinal }) {
+		return fmt.Errorf("%w: a summary stands for tasks that came after it", ErrUnreadable)
+	}
+	return nil
 }
 
 func (l *Log) promptText() string {

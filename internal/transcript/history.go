@@ -23,6 +23,9 @@ type Source interface {
 // Load builds the transcript of a task with this prompt and its request's files, from its conversation and its steps so far.
 func Load(ctx context.Context, source Source, prompt string, w Window, options Options) (*Transcript, error) {
 	request, steps := source.Request(), source.Steps()
+	if err := task.CheckSummaries(steps, request.Ordinal); err != nil {
+		return nil, err
+	}
 	t := &Transcript{options: options, ordinal: request.Ordinal, unstored: request.Unstored, windowBytes: int(float64(w.Tokens) * denseRatio)}
 	earlier, err := t.readEarlier(ctx, source, summaryEnd(steps), w)
 	if err != nil {
