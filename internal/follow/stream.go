@@ -17,7 +17,7 @@ const (
 	catchUpPatience = 2 * time.Second
 )
 
-var errRung = errors.New("the alarm has rung")
+var errQuiet = errors.New("the stream has been quiet")
 
 // Event is one frame of a stream.
 type Event struct {
@@ -39,7 +39,8 @@ type Stream struct {
 	events    []Event
 	delivered bool
 	ended     bool
-	alarm     alarm
+	// quiet ticks while the stream waits, and is nil until it first does.
+	quiet *time.Ticker
 }
 
 // FromTurnStart streams the latest turn from its beginning to its end.
@@ -76,7 +77,9 @@ func (f *Follower) From(ctx context.Context, cursor task.Cursor, endsAtPark bool
 
 // Close is Follower.Close.
 func (s *Stream) Close() {
-	s.alarm.stop()
+	if s.quiet != nil {
+		s.quiet.Stop()
+	}
 	s.Follower.Close()
 }
 
@@ -86,7 +89,7 @@ func (s *Stream) endsAt(state a2a.TaskState) bool {
 
 // Next returns the events that are ready, valid until the next call, and whether they are the last.
 // The first call returns at once, and a later one waits for events, but returns with none once in each
-// span of quiet. Every call must pass the same context.
+// span of quiet.
 func (s *Stream) Next(ctx context.Context, quiet time.Duration) (events []Event, last bool, err error) {
 	first := !s.delivered
 	if s.delivered {
@@ -101,18 +104,27 @@ func (s *Stream) Next(ctx context.Context, quiet time.Duration) (events []Event,
 		}
 		leaving = len(s.events) == 0 && task.Parked(log.Status().State) && s.hub.draining.Load()
 		return first || leaving || len(s.events) > 0
-	}, func(ctx context.Context) error {
-		if s.alarm.sleep(ctx, quiet, s.wake) {
-			return errRung
-		}
-		return nil
-	})
-	if errors.Is(err, errRung) {
-		err = ctx.Err()
+	}, func(ctx context.Context) error { return s.sleepWithin(ctx, quiet) })
+	if errors.Is(err, errQuiet) {
+		err = nil
 	} else if leaving {
 		err = ErrShuttingDown
 	}
 	return s.events, s.ended, err
+}
+
+func (s *Stream) sleepWithin(ctx context.Context, quiet time.Duration) error {
+	if s.quiet == nil {
+		s.quiet = time.NewTicker(quiet)
+	}
+	select {
+	case <-s.wake:
+		return nil
+	case <-s.quiet.C:
+		return errQuiet
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (s *Stream) collect(log *task.Log) {

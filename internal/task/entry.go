@@ -126,16 +126,6 @@ func (e *Entry) Event(info a2a.TaskInfo) a2a.Event {
 	}
 }
 
-// textArtifact makes the artifact, its parts and its one part in a single allocation, since this
-// runs for every delta of every stream.
 func (e *Entry) textArtifact() *a2a.Artifact {
-	block := &struct {
-		artifact a2a.Artifact
-		parts    [1]*a2a.Part
-		part     a2a.Part
-	}{}
-	block.part.Content = a2a.Text(e.Text)
-	block.parts[0] = &block.part
-	block.artifact = a2a.Artifact{ID: e.ArtifactID, Name: e.Name, Parts: block.parts[:]}
-	return &block.artifact
+	return &a2a.Artifact{ID: e.ArtifactID, Name: e.Name, Parts: a2a.ContentParts{{Content: a2a.Text(e.Text)}}}
 }

@@ -258,7 +258,7 @@ func crowdOf(t testing.TB, count int) (*tenancy.Directory, http.Header) {
 	return directoryOf(t, tenancy.Options{Tenants: tenants, UserHeader: "X-User-Id"}), header
 }
 
-func TestKeyAndGrantChecksDoNotAllocate(t *testing.T) {
+func TestKeyAndGrantChecksCopyOnlyTheKey(t *testing.T) {
 	directory, header := crowdOf(t, 10_000)
 	ctx := t.Context()
 	allocations := testing.AllocsPerRun(100, func() {
@@ -266,7 +266,7 @@ func TestKeyAndGrantChecksDoNotAllocate(t *testing.T) {
 			t.Fatal("refused:", err)
 		}
 	})
-	if allocations != 0 {
+	if allocations > 1 {
 		t.Errorf("%v allocations", allocations)
 	}
 }

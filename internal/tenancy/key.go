@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"net/http"
 	"strings"
-	"unsafe"
 
 	"github.com/aura-gateway/aura/internal/config"
 )
@@ -18,10 +17,7 @@ const authorizationHeader = "Authorization"
 
 type digest = [sha256.Size]byte
 
-// digestOf hashes the string where it lies, since a conversion would allocate on every request.
-func digestOf(secret string) digest {
-	return sha256.Sum256(unsafe.Slice(unsafe.StringData(secret), len(secret)))
-}
+func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
 
 // NewKey returns a random key, and the entry that stands for it in a tenant's api_keys.
 func NewKey() (key, hash string) {

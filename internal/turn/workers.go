@@ -8,7 +8,7 @@ import (
 const maxIdleWorkers = 64
 
 // workers lets a goroutine run another turn after its own. A new one would have to grow its stack
-// again, which is a twentieth of a short turn's cost.
+// again, which adds a tenth to a short turn's cost.
 type workers struct {
 	next chan *Turn
 	idle atomic.Int32

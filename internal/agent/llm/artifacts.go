@@ -56,21 +56,10 @@ func (r *run) showFinal(answer string) error {
 
 func (r *run) showFinalPart(answer a2a.PartContent, mediaType string) error {
 	input, output := r.usage.Input, r.usage.Output
-	// The artifact and its part share one allocation, since every turn comes through here.
-	final := new(struct {
-		update   a2a.TaskArtifactUpdateEvent
-		artifact a2a.Artifact
-		parts    [1]*a2a.Part
-		part     a2a.Part
-	})
-	final.part.Content, final.part.MediaType = answer, mediaType
-	final.parts[0] = &final.part
-	final.artifact = a2a.Artifact{
-		ID: task.FinalID, Name: task.FinalName, Parts: final.parts[:],
+	return r.turn.Artifact(&a2a.TaskArtifactUpdateEvent{LastChunk: true, Artifact: &a2a.Artifact{
+		ID: task.FinalID, Name: task.FinalName, Parts: a2a.ContentParts{{Content: answer, MediaType: mediaType}},
 		Metadata: map[string]any{"input_tokens": input, "output_tokens": output, "total_tokens": input + output},
-	}
-	final.update = a2a.TaskArtifactUpdateEvent{Artifact: &final.artifact, LastChunk: true}
-	return r.turn.Artifact(&final.update)
+	}})
 }
 
 func (c *call) artifactID() a2a.ArtifactID { return a2a.ArtifactID("tool_call_" + c.ID) }
