@@ -185,3 +185,16 @@ func checkWebhookSealing(t *testing.T, f *fleet, redis []*redistest.Server) {
 	f.startSealed(t, redis, newKey, oldKey)
 	testkit.Eventually(t, "the task's end is delivered", func() bool { return strings.Contains(fmt.Sprint(latest.Load()), "TASK_STATE_COMPLETED") })
 }
+
+func TestWithNoKeyAWithdrawnQuestionAsksForTheHeadersAgain(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t, gate)
+	o.onRedis(t)
+	ann := o.open(t).as("ann").With("X-Aura-Model", "mid")
+	root := park(t, ann, `next {"request":"delete_note draft"}; next {"request":"write_note later"}`)
+	ann.Cancel(t, a2a.TaskID(root.Status.Message.Metadata["task_id"].(string)))
+	testkit.Eventually(t, "the new question", func() bool { return strings.Contains(a2atest.StatusText(ann.Get(t, root.ID)), "was withdrawn") })
+	a2atest.WantState(t, ann.Send(t, say(root, "approve")), a2a.TaskStateCompleted)
+	testkit.Same(t, [][]string{o.tools.Runs("delete_note"), o.tools.Runs("write_note")}, [][]string{nil, {"later"}})
+	o.wantOnlyTokenOf(t, "ann")
+}

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
 	"github.com/aura-gateway/aura/internal/agent"
-	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -16,7 +17,7 @@ import (
 // this only bounds what damage there can cost.
 const suspendedPoll = 5 * time.Minute
 
-var errQuestionGone = &content.Failure{Reason: "The request for input ended without an answer, and the request headers that the task needs cannot be read from the store."}
+const headersQuestion = "The last question was withdrawn. Reply with any message to go on, since the task needs the headers of your request."
 
 // Suspend implements agent.Turn.
 func (t *Turn) Suspend() error {
@@ -67,8 +68,8 @@ func (t *Turn) workOnNews() (task.Outcome, error) {
 			return task.Outcome{}, err
 		}
 		switch {
-		case t.lacksHeaders() && !t.asking():
-			return task.Outcome{}, errQuestionGone
+		case t.lacksHeaders() && (!t.asking() || !t.waits()):
+			return t.askForHeaders()
 		case t.lacksHeaders(): // the answer will bring them
 		case suspension(t.Steps()) == nil || len(t.family.unadmitted) > 0 || ruled:
 			if outcome, err := t.agent.Run(t.working, t); !errors.Is(err, agent.ErrSuspended) {
@@ -92,6 +93,15 @@ func (t *Turn) workOnNews() (task.Outcome, error) {
 			return task.Outcome{}, err
 		}
 	}
+}
+
+// askForHeaders parks a task that has lost its child's question, and with it the answer that would bring its headers.
+func (t *Turn) askForHeaders() (task.Outcome, error) {
+	outcome := task.Outcome{State: a2a.TaskStateInputRequired, Message: a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart(headersQuestion))}
+	if t.waits() {
+		outcome.Wait = suspendedPoll
+	}
+	return outcome, t.Record(task.Step{Ask: &task.Ask{Question: outcome.Message.ID}})
 }
 
 // awaitChildren returns agent.ErrSuspended if the store can do the waiting. A turn that only this replica can carry
