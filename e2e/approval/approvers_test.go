@@ -228,6 +228,7 @@ func TestAnApprovalThatNobodyDecidesFailsItsTask(t *testing.T) {
 	wantFailure(t, ended, "expired without a decision")
 	testkit.Same(t, ended.Metadata["reason"], any("expired"))
 	holds(t, testkit.Receive(t, answer), "expired without a decision")
+	wantApprovals(t, r.as("ann"), "acme", map[string]int{"asked": 2, "expired": 2})
 	awaitInbox(t, r.as("lead"), 0)
 	testkit.Same(t, o.tools.Runs("delete_note"), nil)
 }
@@ -244,7 +245,7 @@ func TestAnApprovalRunsNothingForACallerWhoHasLostTheAgent(t *testing.T) {
 	})
 	testkit.Same(t, rule(t, r.as("lead"), awaitInbox(t, r.as("lead"), 1)[0].ID, yes), http.StatusNoContent)
 	wantFailure(t, r.as("ann").Await(t, task.ID), "may no longer use this agent")
-	testkit.Same(t, eventsIn(t, o.log), []string{"decision delete_note approved"})
+	testkit.Same(t, eventsIn(t, o.log), []string{"decision delete_note approved", "tool_end delete_note not_run"})
 	testkit.Same(t, o.tools.Runs("delete_note"), nil)
 }
 

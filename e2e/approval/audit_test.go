@@ -2,11 +2,14 @@ package approval_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -71,20 +74,73 @@ func TestEveryWayThatACallEndsIsAudited(t *testing.T) {
 	})
 }
 
-func TestADelegationThatWaitsOnItsReplicaHasItsEndWhenCanceled(t *testing.T) {
+func TestEachCallOfACanceledTaskHasOneEnd(t *testing.T) {
 	t.Parallel()
-	o := newOffice(t, approversGate)
-	o.onRedis(t) // with no seal key, a turn with forwarded headers cannot leave
-	r := o.open(t)
-	ann := r.as("ann").With("X-Aura-Model", "top")
-	root := ann.Start(t, a2atest.Text(throughTwoDelegations("delete_note draft")))
-	awaitInbox(t, r.as("lead"), 1)
-	ann.Cancel(t, root.ID)
-	testkit.Same(t, eventsIn(t, o.log), []string{"tool_start next", "tool_start next", "tool_end next cut_off", "tool_end next cut_off"})
-	lines := audittest.Read(t, o.log)
-	for i, start := range lines[:2] {
-		end := lines[len(lines)-1-i]
-		testkit.Same(t, []string{end.Agent, end.Task, end.Parent, end.Call, end.Source}, []string{start.Agent, start.Task, start.Parent, start.Call, start.Source})
+	for name, sealed := range map[string]bool{"it waits on its replica": false, "it waits in the store": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o := newOffice(t, approversGate)
+			if sealed {
+				o.onSealedRedis(t)
+			} else {
+				o.onRedis(t)
+			}
+			r := o.open(t)
+			ann := r.as("ann").With("X-Aura-Model", "top")
+			waiting := ann.Start(t, a2atest.Text(throughTwoDelegations("delete_note draft")))
+			awaitInbox(t, r.as("lead"), 1)
+			running := ann.Start(t, a2atest.Text(throughTwoDelegations("slow_write a")))
+			testkit.Eventually(t, "the tool has the call", func() bool { return len(o.tools.Requests("tools/call")) == 1 })
+			ann.Cancel(t, waiting.ID)
+			ann.Cancel(t, running.ID)
+			r.server.Signal(syscall.SIGTERM)
+			r.server.Wait(t)
+
+			lines, calls := audittest.Read(t, o.log), map[string]string{}
+			for _, line := range lines {
+				calls[fmt.Sprint(line.Agent, line.Task, line.Parent, line.Call, line.Source, string(line.Arguments))] += fmt.Sprint(line.Tool, ":", line.Outcome, " ")
+			}
+			const delegation = "next: next:cut_off "
+			testkit.Same(t, slices.Sorted(maps.Values(calls)), []string{
+				"delete_note:not_run ", delegation, delegation, delegation, delegation, "slow_write: slow_write:cut_off ",
+			})
+		})
+	}
+}
+
+func TestACallerCannotBlankWhatAToolIsAskedToDo(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, mcptest.FollowPrompt)
+	r, log := f.startAudited(t)
+	holds(t, a2atest.ArtifactText(r.With("X-Token", "payments").Send(t, a2atest.Text("write_note payments")), "final"), "hold a credential")
+	r.With("X-Token", "payments").Send(t, say(park(t, r.Client, "delete_note payments"), "approve"))
+	testkit.Same(t, len(f.tools.Requests("tools/call")), 0)
+	r.With("X-Token", "write_note").Send(t, a2atest.Text("write_note orders"))
+	testkit.Same(t, eventsIn(t, log), []string{
+		"tool_end write_note not_run", "decision delete_note approved", "tool_end delete_note not_run", "tool_start write_note", "tool_end write_note ok",
+	})
+}
+
+func TestApprovalsAreCounted(t *testing.T) {
+	t.Parallel()
+	r := newFleet(t, mcptest.FollowPrompt).start(t)
+	askedTwice := r.Send(t, say(park(t, r.Client, "delete_note a"), "why?"))
+	r.Send(t, say(askedTwice, "approve"))
+	r.Send(t, say(park(t, r.Client, "delete_note b"), "deny"))
+	r.Cancel(t, park(t, r.Client, "delete_note c").ID)
+	wantApprovals(t, r.Client, "", map[string]int{"asked": 3, "approved": 1, "denied": 1, "withdrawn": 1})
+	_, metrics := r.Fetch(t, http.MethodGet, "/metrics", "")
+	holds(t, metrics, `aura_approval_wait_seconds_bucket{agent="a",le="300"} 2`)
+}
+
+func wantApprovals(t *testing.T, client a2atest.Client, tenant string, counts map[string]int) {
+	t.Helper()
+	for event, count := range counts {
+		series := fmt.Sprintf("event=%q,tenant=%q} %d\n", event, tenant, count)
+		testkit.Eventually(t, series, func() bool {
+			_, metrics := client.Fetch(t, http.MethodGet, "/metrics", "")
+			return strings.Contains(metrics, series)
+		})
 	}
 }
 
@@ -95,7 +151,7 @@ func TestTheAuditLogHoldsNoCredential(t *testing.T) {
 	f.env = []string{"SOME_SECRET=" + variable, "AURA_SEAL_KEY=" + oldKey + "," + newKey}
 	r, log := f.startAudited(t)
 	r.With("X-Token", "Bearer "+forwarded).Send(t, a2atest.Text(strings.Join([]string{"echo", annKey, opsKey, forwarded, variable, newKey, "kept"}, " ")))
-	testkit.Same(t, string(audittest.Read(t, log)[1].Arguments), `{"text":"`+strings.Repeat("[redacted] ", 5)+`kept"}`)
+	testkit.Same(t, string(audittest.Read(t, log)[0].Arguments), `{"text":"`+strings.Repeat("[redacted] ", 5)+`kept"}`)
 }
 
 func TestNothingRunsWhileTheAuditLogCannotBeWritten(t *testing.T) {

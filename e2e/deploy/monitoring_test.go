@@ -36,10 +36,11 @@ func busyMetrics(t *testing.T) string {
 	server := testkit.Start(t, testkit.Options{Args: []string{"--enable-a2a", "--config", ".", "--default-agent", "helper"}, Files: map[string]string{
 		"demo.toml": readFile(t, "configs/demo.toml"),
 		"helper.toml": model.AgentTOML("helper") + mcptest.Start(t, mcptest.Options{}).TOML("up") + down.TOML("down") +
-			"[external_agents]\nask = { agent = \"demo\" }\n",
+			"[external_agents]\nask = { agent = \"demo\" }\n[hitl]\nrequire_approval = ['echo']\n",
 	}})
 	client := caller(server.URL)
-	client.Stream(t, a2atest.Text("hello")).Rest(t)
+	waiting := client.Send(t, a2atest.Text("hello"))
+	client.Stream(t, a2atest.TextIn(waiting.ContextID, "approve")).Rest(t)
 	var metrics string
 	testkit.Eventually(t, "a request is counted", func() bool {
 		_, metrics = client.Fetch(t, http.MethodGet, "/metrics", "")

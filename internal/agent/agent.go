@@ -5,6 +5,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -78,6 +79,8 @@ type Info struct {
 	ForwardedHeaders []string
 	// Delegates are the agents of this gateway that it may call, which get those headers too.
 	Delegates []string
+	// Secrets lists the credentials that the agent sends for a request with these headers. It may be nil.
+	Secrets func(inbound http.Header) []string
 	// Unpriced names the models that have no price, those of its Members included.
 	Unpriced []string
 	// Members are agents that only this one can spawn. No caller can name them, and their ids are among its Delegates.
@@ -136,6 +139,9 @@ type Turn interface {
 	Suspend() error
 	// Ruling returns the ruling on a referral, or nil if it has none. Rulings come only between runs.
 	Ruling(id string) *task.Ruling
+	// CountApproval adds to the metrics. asked is zero unless the event is a decision. The turn itself counts the
+	// questions that are still open when the task ends.
+	CountApproval(event task.ApprovalEvent, asked time.Time)
 
 	// Settling is like Run's context, but outlasts the turn timeout by the settle time. It is for
 	// a call in flight that may still produce the answer.

@@ -145,11 +145,12 @@ func TestArgumentsKeepEverythingButCredentials(t *testing.T) {
 		`{"cmd": "curl -H 'X-Key: the-servers-own-key'"}`:                         `{"cmd":"curl -H 'X-Key: [redacted]'"}`,
 		`{"a\"": ["\u0066orwarded\/token\\"], "forwarded/token": 1}`:              `{"a\"":["[redacted]\\"],"[redacted]":1}`,
 		`{"db_password" : "p", "apiKey": "k", "secret": "tls", "pageToken": "2"}`: `{"db_password":"[redacted]","apiKey":"[redacted]","secret":"tls","pageToken":"2"}`,
-		`["password", "kept"]`:                        `["password","kept"]`,
-		`{"url": "postgres://ann:pw@db:5432/x"}`:      `{"url":"postgres://ann:[redacted]@db:5432/x"}`,
-		`{"t": "as eyJhbGci.eyJzdWIi.c2ln-_ please"}`: `{"t":"as [redacted] please"}`,
-		`{"cut": "the-servers-own-key`:                `"{\"cut\": \"[redacted]"`,
-		"{\"a\": \"\xff\"}":                           "{\"a\":\"\ufffd\"}",
+		`{"sh": "echo ://a:b;reboot;@"}`:                                          `{"sh":"echo ://a:b;reboot;@"}`,
+		`["password", "kept"]`:                                                    `["password","kept"]`,
+		`{"url": "postgres://ann:pw@db:5432/x"}`:                                  `{"url":"postgres://ann:[redacted]@db:5432/x"}`,
+		`{"t": "as eyJhbGci.eyJzdWIi.c2ln-_ please"}`:                             `{"t":"as [redacted] please"}`,
+		`{"cut": "the-servers-own-key`:                                            `"{\"cut\": \"[redacted]"`,
+		"{\"a\": \"\xff\"}":                                                       "{\"a\":\"\ufffd\"}",
 	} {
 		var out bytes.Buffer
 		testkit.Must(0, logAt(Stream, &out).Write(Line{Arguments: []byte(arguments), Secrets: []string{"forwarded/token"}}))(t)
@@ -176,6 +177,34 @@ func TestSecretsInHeaders(t *testing.T) {
 		name, value, _ := strings.Cut(header, ": ")
 		if got := SecretsInHeader(name, value); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", header, got, want)
+		}
+	}
+}
+
+func TestAForwardedHeaderIsACredentialOnlyByItsName(t *testing.T) {
+	const id = "0b0e7c1e-5a3d-4f0e-9a53-6f1c2d3e4f50"
+	testkit.Same(t, SecretsInForwarded([]string{id}, "X-Org-Id"), nil)
+	testkit.Same(t, SecretsInForwarded([]string{"Bearer " + id}, "Authorization", "X-Grafana"), []string{id})
+	testkit.Same(t, SecretsInForwarded([]string{"a=payments; s=" + id}, "Cookie"), []string{"s=" + id, id})
+	testkit.Same(t, Holds([]byte(`{"a":["rm \u0070ayments"]}`), []string{"payments"}), true)
+	testkit.Same(t, Holds([]byte(`{"a":"orders"}`), []string{"payments"}), false)
+}
+
+func TestACallThatEndsAsItsTurnDoesHasOneEnd(t *testing.T) {
+	for range 200 {
+		var out bytes.Buffer
+		trail := logAt(Stream, &out).Trail()
+		var both sync.WaitGroup
+		both.Go(func() {
+			if trail.Write(Line{Event: ToolStart, Call: "a"}) == nil {
+				_ = trail.Write(Line{Event: ToolEnd, Call: "a", Outcome: Succeeded}) // it fails if Close came first
+			}
+		})
+		both.Go(func() { trail.Close(nil, []Line{{Event: ToolEnd, Call: "a", Outcome: NotRun}}) })
+		both.Wait()
+		text := out.String()
+		if strings.Count(text, string(ToolEnd)) != 1 || strings.Contains(text, string(ToolStart)) == strings.Contains(text, NotRun) {
+			t.Fatalf("got %s", text)
 		}
 	}
 }

@@ -16,7 +16,8 @@ var (
 	// left out, since for Kubernetes tools it is the name of the thing that was touched.
 	secretName  = regexp.MustCompile(`(?i)^(token|authorization|.*(password|passwd|passphrase|(api|secret|private|access)[-_]?key|(access|refresh|auth|bearer|api|session)[-_]?token|client[-_]?secret))$`)
 	signedToken = regexp.MustCompile(`eyJ[\w-]+\.eyJ[\w-]+\.[\w-]*`)
-	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+@`)
+	// urlPassword takes no quote, bracket or operator of a shell, or a command could be hidden in its place.
+	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[\w.~%!$*+,=:#^?-]+@`)
 )
 
 // redact cleans the members that a model, an approver or an operator wrote.
@@ -33,10 +34,26 @@ func (l *Log) redact(line *Line) {
 		}
 		return urlPassword.ReplaceAllString(signedToken.ReplaceAllLiteralString(text, mark), "${1}"+mark+"@")
 	}
-	line.Tool, line.Reason, line.Request = clean(line.Tool), clean(line.Reason), clean(line.Request)
+	if line.Source == "" { // otherwise the name is the source's, and not the model's
+		line.Tool = clean(line.Tool)
+	}
+	line.Reason, line.Request = clean(line.Reason), clean(line.Request)
 	if len(line.Arguments) > 0 {
 		line.Arguments = cleanJSON(bytes.ToValidUTF8(line.Arguments, []byte("\ufffd")), clean)
 	}
+}
+
+// Holds reports whether these secrets would change how the arguments are written.
+func Holds(arguments []byte, secrets []string) (holds bool) {
+	if len(secrets) == 0 {
+		return false
+	}
+	redactor := redact.New(secrets...)
+	cleanJSON(bytes.ToValidUTF8(arguments, []byte("\ufffd")), func(text string) string {
+		holds = holds || redactor.Replace(text) != text
+		return text
+	})
+	return holds
 }
 
 // cleanJSON cleans each string after decoding it, so that no escape hides a secret. The rest stays as it was

@@ -73,6 +73,20 @@ func (r *Ruling) Outcome() string {
 	return audit.Denied
 }
 
+// ApprovalEvent is something that happens to a call that needs approval. Each ApprovalAsked is followed by one other.
+type ApprovalEvent string
+
+// The events, as metrics name them. ApprovalFailed is for a webhook that gave no decision.
+const (
+	ApprovalAsked     ApprovalEvent = "asked"
+	ApprovalExpired   ApprovalEvent = "expired"
+	ApprovalWithdrawn ApprovalEvent = "withdrawn"
+	ApprovalFailed    ApprovalEvent = "failed"
+)
+
+// Event is "approved" or "denied".
+func (r *Ruling) Event() ApprovalEvent { return ApprovalEvent(r.Outcome()) }
+
 // ParseRuling reads {"approved", "reason"} and nothing else, so that no other document passes for a decision.
 func ParseRuling(document []byte) (ruling Ruling, err error) {
 	var members map[string]any

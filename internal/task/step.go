@@ -46,6 +46,8 @@ type Step struct {
 
 	// Call goes with Peer, and is the call of the round that asked the peer, if the agent is a model.
 	Call int `json:"call,omitempty"`
+	// ByChildren goes with Run, and says that children do the work of those calls.
+	ByChildren bool `json:"byChildren,omitempty"`
 	// At is in Unix milliseconds.
 	At int64 `json:"at,omitempty"`
 	// Turn counts the task's follow-ups before the step.

@@ -54,7 +54,7 @@ type Request struct {
 	// moved, it holds only those that the agent or its delegates forward.
 	Header http.Header
 	// Audit is where an agent records its tool calls and the decisions on them. It is nil if nothing is recorded.
-	Audit *audit.Log
+	Audit *audit.Trail
 	// Memory counts what the turn holds besides its log, such as a transcript or a reply that is being read.
 	// If it will not grow, the turn or the call fails with ErrNoMemory. All of it is released with the turn.
 	Memory *share.Footprint

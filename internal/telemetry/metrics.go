@@ -39,6 +39,9 @@ type metrics struct {
 	modelUsage           resolved[callKey, *usageSeries]
 	outages              resolved[callKey, prometheus.Counter]
 
+	approvals    *prometheus.CounterVec
+	approvalWait *prometheus.HistogramVec
+
 	storeDuration *prometheus.HistogramVec
 	storeErrors   *prometheus.CounterVec
 }
@@ -66,8 +69,8 @@ func (s timedSeries) record(seconds float64) {
 
 type turnSeries struct {
 	timedSeries
-	firstToken    prometheus.Observer
-	input, output prometheus.Counter
+	firstToken         prometheus.Observer
+	input, output, usd prometheus.Counter
 }
 
 type usageSeries struct{ input, cachedInput, cacheWrite, output, usd prometheus.Counter }
@@ -88,6 +91,7 @@ func newMetrics(version string) *metrics {
 	m.defineRequests()
 	m.defineTurns()
 	m.defineCalls()
+	m.defineApprovals()
 	m.storeDuration = m.histogram("aura_store_operation_duration_seconds", "Time that the session store took.", storeBuckets, "operation")
 	m.storeErrors = m.counter("aura_store_errors_total", "Operations that did not reach the session store.", "operation")
 	return m
@@ -113,12 +117,14 @@ func (m *metrics) defineTurns() {
 	duration := m.histogram("aura_turn_duration_seconds", "Time that this replica held a turn.", workBuckets, "agent")
 	firstToken := m.histogram("aura_time_to_first_token_seconds", "Time from admission to a turn's first output.", workBuckets, "agent")
 	tokens := m.counter("aura_tokens_total", "Model tokens, counted when the turn ends.", "agent", "direction", "tenant")
+	cost := m.counter("aura_cost_usd_total", "What those tokens cost at the configured prices.", "agent", "tenant")
 	m.turns.resolve = func(k turnKey) *turnSeries {
 		return &turnSeries{
 			timedSeries: timedSeries{count.WithLabelValues(k.agent, stateName(k.state), string(k.ending), k.tenant), duration.WithLabelValues(k.agent)},
 			firstToken:  firstToken.WithLabelValues(k.agent),
 			input:       tokens.WithLabelValues(k.agent, "input", k.tenant),
 			output:      tokens.WithLabelValues(k.agent, "output", k.tenant),
+			usd:         cost.WithLabelValues(k.agent, k.tenant),
 		}
 	}
 	m.running = m.gauge("aura_running_turns", "Turns that this replica holds now, queued ones included.").WithLabelValues()

@@ -35,6 +35,7 @@ func (t *Telemetry) TurnEnded(ctx context.Context, report *turn.Report) {
 	series.record(time.Since(report.Began).Seconds())
 	series.input.Add(float64(max(report.Usage.Input, 0))) // a provider's count is not to be trusted, and a counter cannot fall
 	series.output.Add(float64(max(report.Usage.Output, 0)))
+	series.usd.Add(max(report.Usage.USD, 0))
 	if !report.FirstOutput.IsZero() && !report.TakenOver {
 		series.firstToken.Observe(report.FirstOutput.Sub(report.Began).Seconds())
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/aura-gateway/aura/internal/audit"
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/follow"
 	"github.com/aura-gateway/aura/internal/store"
@@ -227,9 +226,8 @@ func (t *Turn) recordLateRuling(referral task.Referral) {
 	if err != nil || ruling.By == nil {
 		return
 	}
-	line := t.auditLine(audit.Decision, referral.Made.ID, referral.Made.Name)
-	line.Approver, line.Reason, line.Outcome = ruling.By, ruling.Reason, ruling.Outcome()
-	_ = t.request.Audit.Write(line) // nothing runs either way, and the log reports its own failure
+	t.auditLateRuling(referral.Made.ID, &ruling)
+	t.CountApproval(ruling.Event(), time.UnixMilli(referral.Asked))
 	t.addClosingStep(ruling.Step(referral.Call, referral.ID))
 }
 

@@ -80,7 +80,6 @@ func (t *Turn) end(e ending) bool {
 	if e.State.Terminal() {
 		t.endChildren()
 		t.removeApprovals()
-		t.auditAbandonedCalls()
 	}
 	t.runner.Hub.Withdraw(t.request.Key, &t.feed)
 	t.reservation.Charge(t.base) // before the next turn of the queue can start
@@ -89,6 +88,7 @@ func (t *Turn) end(e ending) bool {
 	if e.name != Lost {
 		e, status = t.commit(e, t.statusFor(&e, started))
 	}
+	t.closeCalls(e)
 	t.report.State, t.report.Ending, t.report.Cause = cmp.Or(e.State, a2a.TaskStateWorking), e.name, e.cause
 	t.report.last = status
 	for _, observer := range t.runner.options.Observers {

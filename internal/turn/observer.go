@@ -19,6 +19,25 @@ type Observer interface {
 	TurnEnded(ctx context.Context, report *Report)
 }
 
+// ApprovalObserver is an Observer that also hears of approvals as they happen.
+type ApprovalObserver interface {
+	// Approval is given the time since the question for a decision, and otherwise zero.
+	Approval(agent, tenant string, event task.ApprovalEvent, waited time.Duration)
+}
+
+// CountApproval implements agent.Turn.
+func (t *Turn) CountApproval(event task.ApprovalEvent, asked time.Time) {
+	var waited time.Duration
+	if !asked.IsZero() {
+		waited = max(time.Since(asked), 1)
+	}
+	for _, observer := range t.runner.options.Observers {
+		if counter, counts := observer.(ApprovalObserver); counts {
+			counter.Approval(t.report.Agent, t.request.Tenant, event, waited)
+		}
+	}
+}
+
 // Ending says why a replica stopped working on a turn.
 type Ending string
 

@@ -114,7 +114,7 @@ func (r *Runner) newTurn(ctx context.Context, worker agent.Agent, log *task.Log,
 		Hops:                prompt.Hops,
 		Unattended:          prompt.Unattended,
 		Parent:              prompt.Parent,
-		Audit:               r.options.Audit,
+		Audit:               r.options.Audit.Trail(),
 	}
 	t.report = Report{Request: &t.request, Agent: prompt.Agent, turn: t}
 	return t

@@ -67,7 +67,7 @@ func New(cfg *config.Agent, apis []provider.Model, sources []tools.Source, logge
 			delegates = append(delegates, external.Agent)
 		}
 	}
-	return &Agent{cfg: cfg, models: models, chain: fallback.New(names, logger), logger: logger, toolbox: box, webhook: hitl.New(cfg), ownSchemas: ownSchemas(cfg), info: agent.Info{
+	a := &Agent{cfg: cfg, models: models, chain: fallback.New(names, logger), logger: logger, toolbox: box, webhook: hitl.New(cfg), ownSchemas: ownSchemas(cfg), info: agent.Info{
 		ID:               cfg.ID,
 		Name:             cfg.Name,
 		Description:      cfg.Description,
@@ -85,6 +85,8 @@ func New(cfg *config.Agent, apis []provider.Model, sources []tools.Source, logge
 		Delegates:        delegates,
 		Unpriced:         append(unpriced, cfg.Knowledge.Unpriced()...),
 	}}
+	a.info.Secrets = a.secrets
+	return a
 }
 
 // NewInRole is New for a member of a team.

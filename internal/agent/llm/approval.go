@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"time"
+
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/audit"
@@ -13,6 +15,7 @@ func (r *run) needsApproval(c *call) bool { return c.asked || r.tools.guards(c.T
 // askApproval parks the task on the calls that the round has left.
 func (r *run) askApproval() (task.Outcome, error) {
 	waiting := r.open()
+	r.countAsked(waiting)
 	if err := r.record(task.Step{Question: indexesOf(waiting)}); err != nil {
 		return task.Outcome{}, err
 	}
@@ -25,6 +28,15 @@ func (r *run) askApproval() (task.Outcome, error) {
 		closing = explainMistyped(r.tools.mistyped) + "\n" + closing
 	}
 	return task.Outcome{State: a2a.TaskStateInputRequired, Wait: r.cfg.ApprovalTimeout, Message: task.ApprovalMessage(calls, closing)}, nil
+}
+
+// countAsked leaves out the calls that are being asked about again.
+func (r *run) countAsked(calls []*call) {
+	for _, c := range calls {
+		if !c.waits {
+			r.turn.CountApproval(task.ApprovalAsked, time.Time{})
+		}
+	}
 }
 
 // applyDecisions acts on a follow-up. An approval is recorded but never read back: it holds for this

@@ -31,7 +31,9 @@ func (r *run) refer() error {
 		return nil
 	}
 	expires := time.Now().Add(r.cfg.ApprovalTimeout).UnixMilli()
-	for _, c := range r.undecided() {
+	undecided := r.undecided()
+	r.countAsked(undecided)
+	for _, c := range undecided {
 		id := r.request.ApprovalID(c.ID, c.ToolRef, c.made.Arguments)
 		if err := r.record(task.Step{Referral: &task.Referral{Call: c.index, ID: id, Groups: r.cfg.Approvers, Expires: expires}}); err != nil {
 			return err
@@ -72,6 +74,8 @@ func (r *run) askWebhook(ctx context.Context, calls []*call) error {
 	asking, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	agent.OnLeaving(asking, r.turn, func() { stop(agent.ErrHandover) })
+	r.countAsked(calls)
+	asked := time.Now()
 	ids, rulings, failures := make([]string, len(calls)), make([]*task.Ruling, len(calls)), make([]error, len(calls))
 	if err := sideBySide(len(calls), func(i int) error {
 		ids[i], rulings[i], failures[i] = r.webhook.Ask(asking, r.request, r.webhookCall(calls[i]))
@@ -83,9 +87,13 @@ func (r *run) askWebhook(ctx context.Context, calls []*call) error {
 		var err error
 		if failure, failed := errors.AsType[*hitl.Failure](failures[i]); failed {
 			r.logger.WarnContext(ctx, "the approval webhook gave no decision", "task", r.request.ID, "decision", ids[i], "error", failure)
+			r.turn.CountApproval(task.ApprovalFailed, time.Time{})
 			err = r.finish(c, tools.Result{Text: "The tool needs approval and did not run, because the approval service " + failure.Reason + ".", IsError: true})
 		} else if rulings[i] != nil {
+			c.askedAt = asked
 			err = r.applyRuling(c, ids[i], rulings[i], "The approval service")
+		} else {
+			r.turn.CountApproval(task.ApprovalWithdrawn, time.Time{})
 		}
 		if err != nil {
 			return err

@@ -12,7 +12,10 @@ import (
 // supervise lets the calls whose work is done by children start them, or finish.
 func (r *run) supervise(ctx context.Context, calls []*call) error {
 	if fresh := slices.DeleteFunc(slices.Clone(calls), func(c *call) bool { return c.starts > 0 }); len(fresh) > 0 {
-		if err := r.startCalls(fresh, func(step task.Step) error { return r.record(step) }); err != nil { // Spawn waits for the store
+		if err := r.auditStarts(fresh); err != nil {
+			return err
+		}
+		if err := r.record(task.Step{Run: indexesOf(fresh), ByChildren: true}); err != nil { // Spawn waits for the store
 			return err
 		}
 	}

@@ -74,6 +74,7 @@ func (t *logTurn) Request() *task.Request                      { return &t.reque
 func (t *logTurn) Task() *a2a.Task                             { return t.log.Task() }
 func (t *logTurn) Steps() []task.Step                          { return t.log.Steps() }
 func (t *logTurn) Questions() []a2a.TaskStatus                 { return t.log.Questions() }
+func (t *logTurn) CountApproval(task.ApprovalEvent, time.Time) {}
 func (t *logTurn) Charge() bool                                { return t.quotaSpent }
 func (t *logTurn) Settling() context.Context                   { return t.settling }
 func (t *logTurn) Leaving() <-chan struct{}                    { return nil }

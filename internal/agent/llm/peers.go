@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/aura-gateway/aura/internal/agent"
-	"github.com/aura-gateway/aura/internal/audit"
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
@@ -78,9 +77,6 @@ func (a *Agent) Cancel(ctx context.Context, turn agent.Turn) {
 	}
 	var cancels sync.WaitGroup
 	for _, c := range r.open() {
-		if c.starts > 0 {
-			r.auditEnd(c, audit.CutOff, nil)
-		}
 		if peer := a.toolbox.peerOf(ctx, r.request, c.ToolRef); peer != nil && c.starts > 0 {
 			cancels.Go(func() { peer.Cancel(ctx, r.invocation(c)) })
 		}

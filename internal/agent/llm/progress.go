@@ -3,6 +3,7 @@ package llm
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aura-gateway/aura/internal/audit"
 	"github.com/aura-gateway/aura/internal/content"
@@ -54,11 +55,22 @@ type call struct {
 	decidedBy *audit.Person
 	// referral is the id of its approval, while approvers have yet to decide.
 	referral string
-	// audited says that this run has written the call's start to the audit log, and not yet its end.
+	// waits says that its approval has been asked for and not decided, and askedAt is since when.
+	waits   bool
+	askedAt time.Time
+	// audited says that this run has written the call's start to the audit log.
 	audited bool
 	result  *task.ToolResult
 	// shownParts is how many parts its artifact has.
 	shownParts int
+}
+
+// noteAsked keeps the time of the first question, since an answer that settles nothing brings it again.
+func (c *call) noteAsked(step *task.Step) {
+	if !c.waits {
+		c.askedAt = time.UnixMilli(step.At)
+	}
+	c.asked, c.waits = true, true
 }
 
 func (p *progress) apply(step *task.Step) {
@@ -84,10 +96,12 @@ func (p *progress) apply(step *task.Step) {
 		// The caller's approval holds only for the message that brought it, and anybody else's for the call.
 		c := p.round[step.Decision.Call]
 		c.decidedBy, c.denied, c.referral = step.Decision.By, !step.Decision.Approved, ""
+		c.waits = false
 		c.approved = c.approved || step.Decision.Approved && step.Decision.Approval != ""
 	case step.Referral != nil:
 		c := p.round[step.Referral.Call]
-		c.asked, c.referral = true, step.Referral.ID
+		c.noteAsked(step)
+		c.referral = step.Referral.ID
 	case step.Stop != "":
 		p.stopped, p.stoppedBetweenRounds = step.Stop, len(p.round) == 0
 	}
@@ -95,7 +109,7 @@ func (p *progress) apply(step *task.Step) {
 		p.round[index].starts++
 	}
 	for _, index := range step.Question {
-		p.round[index].asked = true
+		p.round[index].noteAsked(step)
 	}
 }
 

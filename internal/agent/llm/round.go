@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -77,7 +78,10 @@ func (r *run) runRound(ctx context.Context) error {
 		return err
 	}
 	for step := range slices.Chunk(runnable, maxParallelCalls) {
-		if err := r.startCalls(step, r.begin); err != nil {
+		if err := r.begin(task.Step{Run: indexesOf(step)}); err != nil {
+			return err
+		}
+		if err := r.auditStarts(step); err != nil { // second, since a turn that moves instead starts them elsewhere
 			return err
 		}
 		invocations := make([]tools.Invocation, len(step)) // made first, since a result can change a call's session
@@ -85,7 +89,6 @@ func (r *run) runRound(ctx context.Context) error {
 			invocations[i] = r.invocation(c)
 		}
 		if err := sideBySide(len(step), func(i int) error { return r.runCall(ctx, step[i], invocations[i]) }); err != nil {
-			r.auditCutOff(step, err)
 			return err
 		}
 		if r.stopped == task.StopRepeats {
@@ -106,6 +109,8 @@ func (r *run) refusal(c *call) string {
 		return fmt.Sprintf("There is no tool named %q.", c.made.Name)
 	case c.made.Malformed:
 		return malformedNote
+	case r.hidesArguments(c):
+		return hidesArgumentsNote
 	case c.scratchpadTool() != nil:
 		return ""
 	case r.request.Unattended && r.callerDecides() && !c.approved && c.referral == "" && r.needsApproval(c):
@@ -154,6 +159,9 @@ func (r *run) recordUsage(used *task.ModelUsage) error {
 
 func (r *run) finish(c *call, result tools.Result) error {
 	r.auditResult(c, result)
+	if c.waits {
+		r.turn.CountApproval(task.ApprovalWithdrawn, time.Time{})
+	}
 	r.finishing.Lock()
 	defer r.finishing.Unlock()
 	text := wire.ValidText(result.Text) // or a step would be stored as other text than was shown
