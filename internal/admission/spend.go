@@ -187,6 +187,9 @@ func (r *Reservation) spendLimit(ctx context.Context, tenant *tenancy.Tenant, sp
 		spent = &read
 	}
 	ofTenant, ofUser := firstReached("tenant", tenant.Quotas, spent.Tenant, now), firstReached("user", own, spent.User, now)
+	if spent.Uncounted && own.LimitsSpend() { // their budget would never run out
+		ofUser = &reached{"tenant", "users a month in the usage ledger", store.DayOf(now).NextMonth().Start().Sub(now)}
+	}
 	if ofTenant == nil || ofUser != nil && ofUser.retryAfter > ofTenant.retryAfter {
 		return ofUser, nil
 	}

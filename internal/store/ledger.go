@@ -101,7 +101,11 @@ type Charge struct {
 type Serial struct{ Series, Number uint64 }
 
 // Spent is what a tenant has used, and one of its users.
-type Spent struct{ Tenant, User Spend }
+type Spent struct {
+	Tenant, User Spend
+	// Uncounted says that the ledger has no room for this user in this month, so User will stay zero.
+	Uncounted bool
+}
 
 // Spend is an amount for each period that can have a limit.
 type Spend struct {

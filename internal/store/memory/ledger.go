@@ -173,9 +173,10 @@ func (l *ledger) Spent(_ context.Context, caller task.Caller, today store.Day) (
 func (l *ledger) spentLocked(key userMonth, today store.Day) (spent store.Spent) {
 	if tenant := l.tenantMonths.rows[key.tenantMonth]; tenant != nil {
 		spent.Tenant = tenant.on(today)
+		spent.Uncounted = tenant.Users >= store.LedgerUsers || l.room.warnedIn[key.Tenant] >= key.Month && !l.room.fitsUser(key.Tenant)
 	}
 	if user := l.userMonths.rows[key]; user != nil {
-		spent.User = user.on(today)
+		spent.User, spent.Uncounted = user.on(today), false
 	}
 	return spent
 }

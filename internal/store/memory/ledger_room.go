@@ -73,7 +73,7 @@ func (l *ledger) makeLedgerRoomLocked(current tenantMonth) bool {
 		if month >= current.Month {
 			if l.room.warnedIn[tenant] < month {
 				l.room.warnedIn[tenant] = month
-				l.room.logger.Warn("the usage ledger is full, so new users count without a name or a budget of their own; raise --memory-store-bytes", "tenant", tenant)
+				l.room.logger.Warn("the usage ledger is full, so new users count without a name, and those with a budget of their own are refused; raise --memory-store-bytes", "tenant", tenant)
 			}
 			return false
 		}

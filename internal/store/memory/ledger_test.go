@@ -43,7 +43,7 @@ func TestUsersPastTheLimitCountWithoutAName(t *testing.T) {
 	for i := range 3 {
 		charge := storetest.Charge(alice, today)
 		charge.User = strconv.Itoa(i)
-		testkit.Must(s.Charge(t.Context(), charge))(t)
+		storetest.Equal(t, testkit.Must(s.Charge(t.Context(), charge))(t).Uncounted, i > 0)
 	}
 	calls := map[string]int64{}
 	storetest.Is(t, s.ScanLedger(t.Context(), store.LedgerQuery{Tenant: alice.Tenant, From: today, To: today}, func(row *store.LedgerRow) error {

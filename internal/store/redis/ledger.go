@@ -80,7 +80,7 @@ func spentIn(reply row, err error) (store.Spent, error) {
 	from := func(i int) store.Spend {
 		return store.Spend{TokensToday: reply.number(i), NanosToday: reply.number(i + 1), NanosMonth: reply.number(i + 2)}
 	}
-	return store.Spent{Tenant: from(0), User: from(3)}, nil
+	return store.Spent{Tenant: from(0), User: from(3), Uncounted: reply.number(6) >= store.LedgerUsers}, nil
 }
 
 // Charge implements store.Ledger.

@@ -54,8 +54,9 @@ local function totals_on(day, user)
 end
 
 local function spent(tenant, own)
+  local taken = own and 0 or tenant.place
   own = own or new_total(0, 0)
-  return {tenant.tokens, tenant.nanos, tenant.month_nanos, own.tokens, own.nanos, own.month_nanos}
+  return {tenant.tokens, tenant.nanos, tenant.month_nanos, own.tokens, own.nanos, own.month_nanos, taken}
 end
 
 local function store(key, ...)
@@ -101,6 +102,7 @@ end
 local actions = {}
 
 -- Both reply with the tenant's tokens and nanodollars of the day and nanodollars of the month, and then the user's.
+-- Last comes the number of places that others have taken, or 0 if the user has one.
 function actions.spent(day, user)
   return spent(totals_on(tonumber(day), user))
 end
