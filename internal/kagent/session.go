@@ -3,6 +3,7 @@ package kagent
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -10,7 +11,6 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/aura-gateway/aura/internal/config"
@@ -70,10 +70,7 @@ func (s *Session) TurnStarted(ctx context.Context, started *turn.Report) context
 		return ctx
 	}
 	s.stopEnding(started.Request.ID)
-	var dispatchID string
-	if values := metadata.ValueFromIncomingContext(ctx, dispatchHeader); len(values) > 0 {
-		dispatchID = values[0]
-	}
+	dispatchID, _ := ctx.Value(dispatchKey{}).(string)
 	working, version := snapshot(started.Log()), uint64(0)
 	patience, stop := context.WithTimeout(ctx, savePatience)
 	defer stop()
@@ -185,4 +182,11 @@ func (s *Session) retry(ctx context.Context, passing []codes.Code, operation fun
 		return none, backoff.Permanent(err)
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 	return err
+}
+
+type dispatchKey struct{}
+
+// WithDispatch carries the id that kagent gives a request to the turn that it starts.
+func WithDispatch(ctx context.Context, header http.Header) context.Context {
+	return context.WithValue(ctx, dispatchKey{}, header.Get(dispatchHeader))
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	_ "google.golang.org/grpc/encoding/gzip" // a peer may compress its replies
 )
 
 // grpcConnection is opened on first use. Once retired it is closed whenever no call is using it,

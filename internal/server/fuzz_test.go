@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -121,8 +122,8 @@ func enter(t testing.TB, s *Server, route, input string) (refusal string) {
 }
 
 func grpcRefusal(t testing.TB, reply *httptest.ResponseRecorder) string {
-	code, message := grpcCode(t, reply), reply.Header().Get("Grpc-Message")
-	undecodable := strings.Contains(message, "unmarshal") // which gRPC itself calls Internal
+	code, message := grpcCode(t, reply), testkit.Must(url.PathUnescape(grpcTrailer(reply, "Grpc-Message")))(t)
+	undecodable := strings.Contains(message, "not the method's request") // which gRPC itself calls Internal
 	if code == codes.Internal && !undecodable || code == codes.Unknown || code == codes.Unavailable || (code == codes.OK) != (message == "") {
 		t.Fatalf("got %s: %s", code, message)
 	}

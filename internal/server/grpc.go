@@ -3,14 +3,12 @@ package server
 import (
 	"context"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"runtime/debug"
+	"slices"
 	"strconv"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -21,100 +19,126 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/protoadapt"
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/aura-gateway/aura/internal/gateway"
+	"github.com/aura-gateway/aura/internal/kagent"
 	"github.com/aura-gateway/aura/internal/wire"
 )
 
-// grpcCall links the gRPC server's goroutine to the round trip that let its request in. That goroutine
-// can outlive the round trip, so it gets only these.
-type grpcCall struct {
-	gateway.Call
-	err atomic.Pointer[error]
-}
+const grpcMediaType = "application/grpc"
 
-type grpcCallKey struct{}
-
-func grpcCallIn(ctx context.Context) *grpcCall { return ctx.Value(grpcCallKey{}).(*grpcCall) }
-
-func callIn(ctx context.Context) *gateway.Call { return &grpcCallIn(ctx).Call }
-
-// grpcRoutes mounts the SDK's gRPC service as routes, so that it has the same guards as the others.
+// grpcRoutes mounts the handlers of the SDK's generated service as routes, so that they have the same guards as the
+// others. A grpc.Server between the two would add two goroutines and a third to the cost of each call.
 func (s *Server) grpcRoutes() (routes []Route) {
-	service := grpc.NewServer(
-		grpc.MaxRecvMsgSize(s.Settings.Limits.BodyBytes),
-		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (reply any, err error) {
-			defer concludeGRPC(ctx, &err)
-			return next(ctx, request)
-		}),
-		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) (err error) {
-			defer concludeGRPC(stream.Context(), &err)
-			return next(service, stream)
-		}),
-	)
-	a2apb.RegisterA2AServiceServer(service, grpcService{server: s})
-	methods := (&a2apb.Task{}).ProtoReflect().Descriptor().ParentFile().Services().ByName("A2AService").Methods()
-	serve := func(x *roundTrip) error {
-		if err := x.checkVersion(); err != nil {
-			return err
-		}
-		if !x.speaksGRPC() {
-			return wire.Errorf(a2a.ErrInvalidRequest, "this route takes gRPC over HTTP/2")
-		}
-		if err := x.weighGRPC(methods.ByName(protoreflect.Name(x.method)).Input()); err != nil {
-			return err
-		}
-		call := &grpcCall{Call: x.call}
-		x.answered = true
-		service.ServeHTTP(pacedWriter{x.Writer, x}, x.Request.WithContext(context.WithValue(x.ctx, grpcCallKey{}, call)))
-		if err := call.err.Load(); err != nil {
-			return *err
-		}
-		return undecoded(x.Writer.Header())
+	service := &a2apb.A2AService_ServiceDesc
+	add := func(name string, handle func(*grpcCall) error) {
+		routes = append(routes, Route{http.MethodPost, "/" + service.ServiceName + "/" + name, false, bindingGRPC, name, func(x *roundTrip) error {
+			return x.serveGRPC(handle)
+		}})
 	}
-	for _, op := range operations {
-		name := op.names[wire.V1]
-		routes = append(routes, Route{http.MethodPost, "/" + a2apb.A2AService_ServiceDesc.ServiceName + "/" + name, false, bindingGRPC, name, serve})
+	for _, method := range service.Methods {
+		add(method.MethodName, func(call *grpcCall) error {
+			reply, err := method.Handler(grpcService{roundTrip: call.roundTrip}, call.bounded, call.RecvMsg, nil)
+			if err != nil {
+				return err
+			}
+			return call.SendMsg(reply)
+		})
+	}
+	for _, stream := range service.Streams {
+		add(stream.StreamName, func(call *grpcCall) error { return stream.Handler(grpcService{roundTrip: call.roundTrip}, call) })
 	}
 	return routes
 }
 
-func (x *roundTrip) speaksGRPC() bool {
-	return x.Request.ProtoMajor == 2 && strings.HasPrefix(x.GetHeader("Content-Type"), "application/grpc")
+// grpcCall is the grpc.ServerStream of one request. The generated handlers call only the methods that it has here.
+type grpcCall struct {
+	grpc.ServerStream
+	*roundTrip
+	// bounded ends at the caller's deadline.
+	bounded context.Context
 }
 
-// concludeGRPC is deferred. It notes an error or a panic for the round trip's report, and makes it a gRPC status.
-func concludeGRPC(ctx context.Context, err *error) {
-	if value := recover(); value != nil {
-		*err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+func (x *roundTrip) serveGRPC(handle func(*grpcCall) error) error {
+	if err := x.checkVersion(); err != nil {
+		return err
 	}
-	failure := *err
-	switch _, isStatus := status.FromError(failure); {
-	case isStatus: // no error, or the gRPC server's own
-		return
-	case errors.Is(ctx.Err(), context.DeadlineExceeded): // the caller's, so nothing here is at fault
-		failure, *err = errGone, status.FromContextError(ctx.Err()).Err()
-	default:
-		*err = grpcStatus(failure).Err()
+	if !x.speaksGRPC() {
+		return wire.Errorf(a2a.ErrInvalidRequest, "this route takes gRPC over HTTP/2")
 	}
-	grpcCallIn(ctx).err.Store(&failure)
-}
-
-// undecoded is for the report of a request that the gRPC server refused before the service saw it.
-func undecoded(trailer http.Header) error {
-	switch code, _ := strconv.Atoi(trailer.Get("Grpc-Status")); codes.Code(code) {
-	case codes.OK:
+	ctx, cancel, err := withGRPCTimeout(x.ctx, x.GetHeader("Grpc-Timeout"))
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	if x.server.Settings.Session.Enabled {
+		ctx = kagent.WithDispatch(ctx, x.Request.Header)
+	}
+	switch err := handle(&grpcCall{roundTrip: x, bounded: ctx}); {
+	case err == nil:
+		x.endGRPC(status.New(codes.OK, ""))
 		return nil
-	case codes.DeadlineExceeded, codes.Canceled:
+	case errors.Is(ctx.Err(), context.DeadlineExceeded): // the caller's, so nothing here is at fault
+		x.endGRPC(status.FromContextError(ctx.Err()))
 		return errGone
+	case errors.Is(err, errGone): // a reader that was dropped must not take what it has for the whole
+		x.endGRPC(status.New(codes.Unavailable, "the reply was not read in time"))
+		return err
 	default:
-		return wire.Errorf(a2a.ErrParseError, "%s", trailer.Get("Grpc-Message"))
+		return err
+	}
+}
+
+func (x *roundTrip) speaksGRPC() bool {
+	return x.Request.ProtoMajor == 2 && slices.Contains([]string{grpcMediaType, grpcMediaType + "+proto"}, x.ContentType())
+}
+
+// Context implements grpc.ServerStream.
+func (c *grpcCall) Context() context.Context { return c.bounded }
+
+// RecvMsg implements grpc.ServerStream.
+func (c *grpcCall) RecvMsg(into any) error { return c.readGRPC(into.(proto.Message)) }
+
+// SendMsg implements grpc.ServerStream. It does not flush.
+func (c *grpcCall) SendMsg(message any) error {
+	frame, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, grpcPrefixBytes), message.(proto.Message))
+	if err != nil {
+		return err
+	}
+	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-grpcPrefixBytes))
+	if !c.Writer.Written() {
+		c.beginGRPC()
+	}
+	return c.write(frame)
+}
+
+func (x *roundTrip) beginGRPC() {
+	header := x.Writer.Header()
+	header["Content-Type"], header["Grpc-Accept-Encoding"] = []string{grpcMediaType}, []string{"gzip"}
+	header["Date"], header["Content-Length"] = nil, nil // or net/http adds them, and clients take them for metadata
+	x.begin(http.StatusOK)
+}
+
+// endGRPC sends a call's status: as trailers or, if nothing has been sent, as the only headers.
+func (x *roundTrip) endGRPC(ending *status.Status) {
+	prefix := http.TrailerPrefix
+	if !x.Writer.Written() {
+		prefix = ""
+		x.beginGRPC()
+	}
+	header := x.Writer.Header()
+	header[prefix+"Grpc-Status"] = []string{strconv.Itoa(int(ending.Code()))}
+	if ending.Code() != codes.OK {
+		details, _ := proto.Marshal(ending.Proto()) // its text is valid
+		header[prefix+"Grpc-Message"] = []string{url.PathEscape(ending.Message())}
+		header[prefix+"Grpc-Status-Details-Bin"] = []string{base64.RawStdEncoding.EncodeToString(details)}
 	}
 }
 
 func grpcStatus(err error) *status.Status {
+	if bad, ok := errors.AsType[*undecodable](err); ok {
+		return status.New(bad.code, bad.why)
+	}
 	fault, message := wire.Classify(err)
 	details := []protoadapt.MessageV1{&errdetails.ErrorInfo{Reason: fault.Reason, Domain: a2a.ProtocolDomain}}
 	if seconds := wire.RetryAfter(err); seconds > 0 {
@@ -123,24 +147,3 @@ func grpcStatus(err error) *status.Status {
 	detailed, _ := status.New(codes.Code(fault.GRPC), wire.ValidText(message)).WithDetails(details...) // these always marshal
 	return detailed
 }
-
-// refuseGRPC answers a request that never reached the gRPC server, with a trailers-only response.
-func (x *roundTrip) refuseGRPC(err error) {
-	refusal := grpcStatus(err)
-	details, _ := proto.Marshal(refusal.Proto()) // its text is valid
-	x.Header("Content-Type", "application/grpc")
-	x.Header("Grpc-Status", strconv.Itoa(int(refusal.Code())))
-	x.Header("Grpc-Message", url.PathEscape(refusal.Message()))
-	x.Header("Grpc-Status-Details-Bin", base64.RawStdEncoding.EncodeToString(details))
-	x.begin(http.StatusOK)
-}
-
-// pacedWriter gives the gRPC server the write deadlines that other streams have.
-type pacedWriter struct {
-	http.ResponseWriter
-	x *roundTrip
-}
-
-func (w pacedWriter) Write(data []byte) (int, error) { return len(data), w.x.write(data) }
-
-func (w pacedWriter) Flush() { w.x.flush() }

@@ -2,13 +2,17 @@ package server
 
 import (
 	"bytes"
+	"compress/gzip"
+	"context"
 	"encoding/binary"
-	"io"
+	"math"
+	"strconv"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	"google.golang.org/grpc/encoding"
-	_ "google.golang.org/grpc/encoding/gzip" // registers the compressor
+	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/aura-gateway/aura/internal/task"
@@ -18,53 +22,77 @@ import (
 // grpcPrefixBytes come before each message: a flag that says if it is compressed, and a length.
 const grpcPrefixBytes = 5
 
-// weighGRPC reads and weighs a request before the gRPC server sees it, since decompressing and decoding
-// can each make it a hundred times as large. Every method takes one message, of that kind.
-func (x *roundTrip) weighGRPC(kind protoreflect.MessageDescriptor) error {
-	var body bytes.Buffer
-	if err := x.readBody(&body, grpcPrefixBytes); err != nil {
+// undecodable is a parse error for which gRPC itself sets the code.
+type undecodable struct {
+	code codes.Code
+	why  string
+}
+
+func (u *undecodable) Error() string { return u.why }
+
+func (u *undecodable) Unwrap() error { return wire.Errorf(a2a.ErrParseError, "%s", u.why) }
+
+var grpcTimeoutUnits = map[byte]time.Duration{'H': time.Hour, 'M': time.Minute, 'S': time.Second, 'm': time.Millisecond, 'u': time.Microsecond, 'n': time.Nanosecond}
+
+// withGRPCTimeout applies a grpc-timeout header, which is up to eight digits and a unit.
+func withGRPCTimeout(ctx context.Context, header string) (context.Context, context.CancelFunc, error) {
+	if header == "" {
+		return ctx, func() {}, nil
+	}
+	unit := grpcTimeoutUnits[header[len(header)-1]]
+	count, err := strconv.ParseUint(header[:len(header)-1], 10, 32)
+	if err != nil || unit == 0 {
+		return nil, nil, wire.Errorf(a2a.ErrInvalidRequest, "grpc-timeout is not a number and a unit")
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(time.Duration(count), math.MaxInt64/unit)*unit)
+	return ctx, cancel, nil
+}
+
+// readGRPC decodes a request's one message. It weighs it first, since decompressing and decoding can each make it a
+// hundred times as large.
+func (x *roundTrip) readGRPC(into proto.Message) error {
+	message, err := x.readGRPCFrame()
+	if err != nil {
 		return err
 	}
-	frame := body.Bytes()
-	if len(frame) < grpcPrefixBytes || int(binary.BigEndian.Uint32(frame[1:])) != len(frame)-grpcPrefixBytes {
-		return wire.Errorf(a2a.ErrParseError, "the body is not one gRPC message")
-	}
-	// The gRPC server refuses a compression that it does not know.
-	if compressor := encoding.GetCompressor(x.GetHeader("Grpc-Encoding")); compressor != nil && frame[0] == 1 {
-		var err error
-		frame, err = x.decompress(compressor, frame[grpcPrefixBytes:])
-		if err != nil {
-			return err
-		}
-	}
-	x.Request.Body = io.NopCloser(bytes.NewReader(frame))
-	if frame[0] != 0 {
-		return nil
-	}
-	values, depth := measure(frame[grpcPrefixBytes:], kind, protowire.DefaultRecursionLimit)
+	values, depth := measure(message, into.ProtoReflect().Descriptor(), protowire.DefaultRecursionLimit)
 	switch limits := x.server.Settings.Limits; {
 	case values > limits.JSONValues:
 		return wire.Errorf(a2a.ErrInvalidRequest, "the message holds more than %d values", limits.JSONValues)
 	case depth > limits.JSONDepth:
 		return wire.Errorf(a2a.ErrInvalidRequest, "the message is nested deeper than %d levels", limits.JSONDepth)
 	}
-	return x.server.Weigh(&x.call, task.ValueWeight*values)
+	if err := x.server.Weigh(&x.call, task.ValueWeight*values); err != nil {
+		return err
+	}
+	if err := proto.Unmarshal(message, into); err != nil {
+		return &undecodable{codes.Internal, "the message is not the method's request"}
+	}
+	return nil
 }
 
-// decompress reads a message as a body of its own, under the same limits, and frames it again.
-func (x *roundTrip) decompress(compressor encoding.Compressor, message []byte) ([]byte, error) {
-	plain, err := compressor.Decompress(bytes.NewReader(message))
-	if err != nil {
-		return nil, wire.Errorf(a2a.ErrParseError, "the message is not %s", compressor.Name())
-	}
-	x.Request.Body = io.NopCloser(plain)
-	frame := bytes.NewBuffer(make([]byte, grpcPrefixBytes))
-	x.Request.ContentLength = -1
-	if err := x.readBody(frame, 0); err != nil {
+// readGRPCFrame reads a compressed message as a body of its own, under the same limits.
+func (x *roundTrip) readGRPCFrame() ([]byte, error) {
+	var body, plain bytes.Buffer
+	if err := x.readBody(&body, grpcPrefixBytes); err != nil {
 		return nil, err
 	}
-	binary.BigEndian.PutUint32(frame.Bytes()[1:], uint32(frame.Len()-grpcPrefixBytes))
-	return frame.Bytes(), nil
+	prefix := body.Next(grpcPrefixBytes)
+	switch {
+	case len(prefix) < grpcPrefixBytes || prefix[0] > 1 || int(binary.BigEndian.Uint32(prefix[1:])) != body.Len():
+		return nil, wire.Errorf(a2a.ErrParseError, "the body is not one gRPC message")
+	case prefix[0] == 0:
+		return body.Bytes(), nil
+	case x.GetHeader("Grpc-Encoding") != "gzip":
+		return nil, &undecodable{codes.Unimplemented, "a compressed message must be gzip, and say so in grpc-encoding"}
+	}
+	unzipped, err := gzip.NewReader(&body)
+	if err != nil {
+		return nil, wire.Errorf(a2a.ErrParseError, "the message is not gzip")
+	}
+	x.Request.Body, x.Request.ContentLength = unzipped, -1
+	err = x.readBody(&plain, 0)
+	return plain.Bytes(), err
 }
 
 // measure returns how many values an encoded message holds, and how deep they would be nested in JSON. It passes over

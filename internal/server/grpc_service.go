@@ -20,7 +20,7 @@ import (
 // negative historyLength, and it leaves no place to put that right.
 type grpcService struct {
 	a2apb.UnimplementedA2AServiceServer
-	server *Server
+	*roundTrip
 }
 
 type eventStream = grpc.ServerStreamingServer[a2apb.StreamResponse]
@@ -53,7 +53,7 @@ func (s grpcService) SendMessage(ctx context.Context, in *a2apb.SendMessageReque
 	if err != nil {
 		return nil, err
 	}
-	sent, err := s.server.Send(ctx, callIn(ctx), request, true)
+	sent, err := s.server.Send(ctx, &s.call, request, true)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (s grpcService) SendStreamingMessage(in *a2apb.SendMessageRequest, out even
 	if err != nil {
 		return err
 	}
-	stream, err := s.server.SendStream(out.Context(), callIn(out.Context()), request)
+	stream, err := s.server.SendStream(out.Context(), &s.call, request)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (s grpcService) SendStreamingMessage(in *a2apb.SendMessageRequest, out even
 }
 
 func (s grpcService) SubscribeToTask(in *a2apb.SubscribeToTaskRequest, out eventStream) error {
-	stream, err := s.server.Subscribe(out.Context(), callIn(out.Context()), in.GetTenant(), a2a.TaskID(in.GetId()))
+	stream, err := s.server.Subscribe(out.Context(), &s.call, in.GetTenant(), a2a.TaskID(in.GetId()))
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 		for _, event := range events {
 			// Unlike JSON, a message cannot be sent in pieces, so each reader holds a copy of its largest.
 			if weight := task.Weight(event.Event); weight > largest && !stream.OwnTurn {
-				if err := s.server.Weigh(callIn(out.Context()), weight-largest); err != nil {
+				if err := s.server.Weigh(&s.call, weight-largest); err != nil {
 					return err
 				}
 				largest = weight
@@ -98,12 +98,15 @@ func (s grpcService) relay(stream *gateway.Stream, out eventStream) error {
 			if err != nil {
 				return err
 			}
-			if out.Send(frame) != nil {
-				return errGone
+			if err := out.Send(frame); err != nil {
+				return err
 			}
 		}
 		if last || err != nil {
 			return err
+		}
+		if len(events) > 0 {
+			s.flush()
 		}
 	}
 }
@@ -116,14 +119,14 @@ func protoTask(found *a2a.Task, err error) (*a2apb.Task, error) {
 }
 
 func (s grpcService) GetTask(ctx context.Context, in *a2apb.GetTaskRequest) (*a2apb.Task, error) {
-	found, err := s.server.Get(ctx, callIn(ctx), &a2a.GetTaskRequest{
+	found, err := s.server.Get(ctx, &s.call, &a2a.GetTaskRequest{
 		Tenant: in.GetTenant(), ID: a2a.TaskID(in.GetId()), HistoryLength: optionalInt(in.HistoryLength),
 	})
 	return protoTask(found, err)
 }
 
 func (s grpcService) CancelTask(ctx context.Context, in *a2apb.CancelTaskRequest) (*a2apb.Task, error) {
-	canceled, err := s.server.Cancel(ctx, callIn(ctx), in.GetTenant(), a2a.TaskID(in.GetId()))
+	canceled, err := s.server.Cancel(ctx, &s.call, in.GetTenant(), a2a.TaskID(in.GetId()))
 	return protoTask(canceled, err)
 }
 
@@ -137,7 +140,7 @@ func (s grpcService) ListTasks(ctx context.Context, in *a2apb.ListTasksRequest) 
 	}
 	// A pageSize of 0 is taken as none, unlike in JSON, because the Go SDK's client always sets it.
 	request.HistoryLength = optionalInt(in.HistoryLength)
-	page, err := s.server.List(ctx, callIn(ctx), request)
+	page, err := s.server.List(ctx, &s.call, request)
 	if err != nil {
 		return nil, err
 	}
@@ -160,15 +163,15 @@ func (s grpcService) CreateTaskPushNotificationConfig(ctx context.Context, in *a
 	if err != nil {
 		return nil, wire.Invalidf("%v", err)
 	}
-	return protoPushConfig(s.server.CreatePushConfig(ctx, callIn(ctx), config))
+	return protoPushConfig(s.server.CreatePushConfig(ctx, &s.call, config))
 }
 
 func (s grpcService) GetTaskPushNotificationConfig(ctx context.Context, in *a2apb.GetTaskPushNotificationConfigRequest) (*a2apb.TaskPushNotificationConfig, error) {
-	return protoPushConfig(s.server.GetPushConfig(ctx, callIn(ctx), pushRequest(in.GetTenant(), in.GetTaskId(), in.GetId())))
+	return protoPushConfig(s.server.GetPushConfig(ctx, &s.call, pushRequest(in.GetTenant(), in.GetTaskId(), in.GetId())))
 }
 
 func (s grpcService) ListTaskPushNotificationConfigs(ctx context.Context, in *a2apb.ListTaskPushNotificationConfigsRequest) (*a2apb.ListTaskPushNotificationConfigsResponse, error) {
-	configs, err := s.server.ListPushConfigs(ctx, callIn(ctx), pushRequest(in.GetTenant(), in.GetTaskId(), ""))
+	configs, err := s.server.ListPushConfigs(ctx, &s.call, pushRequest(in.GetTenant(), in.GetTaskId(), ""))
 	if err != nil {
 		return nil, err
 	}
@@ -176,11 +179,11 @@ func (s grpcService) ListTaskPushNotificationConfigs(ctx context.Context, in *a2
 }
 
 func (s grpcService) DeleteTaskPushNotificationConfig(ctx context.Context, in *a2apb.DeleteTaskPushNotificationConfigRequest) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.server.DeletePushConfig(ctx, callIn(ctx), pushRequest(in.GetTenant(), in.GetTaskId(), in.GetId()))
+	return &emptypb.Empty{}, s.server.DeletePushConfig(ctx, &s.call, pushRequest(in.GetTenant(), in.GetTaskId(), in.GetId()))
 }
 
-func (s grpcService) GetExtendedAgentCard(ctx context.Context, in *a2apb.GetExtendedAgentCardRequest) (*a2apb.AgentCard, error) {
-	spec, err := s.server.extendedCard(callIn(ctx), in.GetTenant())
+func (s grpcService) GetExtendedAgentCard(_ context.Context, in *a2apb.GetExtendedAgentCardRequest) (*a2apb.AgentCard, error) {
+	spec, err := s.server.extendedCard(&s.call, in.GetTenant())
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/binary"
@@ -56,8 +57,13 @@ func withGRPCBody(method, body string) *http.Request {
 	return request
 }
 
+// grpcTrailer is among the headers of a reply that has no message.
+func grpcTrailer(reply *httptest.ResponseRecorder, name string) string {
+	return cmp.Or(reply.Header().Get(http.TrailerPrefix+name), reply.Header().Get(name))
+}
+
 func grpcCode(t testing.TB, reply *httptest.ResponseRecorder) codes.Code {
-	return codes.Code(testkit.Must(strconv.Atoi(reply.Header().Get("Grpc-Status")))(t))
+	return codes.Code(testkit.Must(strconv.Atoi(grpcTrailer(reply, "Grpc-Status")))(t))
 }
 
 func marshal(t testing.TB, message proto.Message) string {
@@ -82,8 +88,11 @@ func TestGRPCFailuresAreAnsweredAndReportedAsWhatTheyAre(t *testing.T) {
 	s := everything(t)
 	var outcome lastOutcome
 	s.options.Monitor = &outcome
-	impatient := newGRPCRequest("SendMessage", marshal(t, protoSend(endless)))
-	impatient.Header.Set("Grpc-Timeout", "100m")
+	within := func(timeout, prompt string) *http.Request {
+		request := newGRPCRequest("SendMessage", marshal(t, protoSend(prompt)))
+		request.Header.Set("Grpc-Timeout", timeout)
+		return request
+	}
 	hello := marshal(t, protoSend("hello"))
 	tooLarge := strings.Repeat("a", s.Settings.Limits.BodyBytes+1)
 	for name, test := range map[string]struct {
@@ -91,19 +100,21 @@ func TestGRPCFailuresAreAnsweredAndReportedAsWhatTheyAre(t *testing.T) {
 		code    codes.Code
 		outcome lastOutcome
 	}{
-		"the caller's deadline": {impatient, codes.DeadlineExceeded, "CALLER_GONE"},
-		"an unknown state":      {newGRPCRequest("ListTasks", marshal(t, &a2apb.ListTasksRequest{Status: 99})), codes.InvalidArgument, "INVALID_PARAMS"},
-		"garbage":               {newGRPCRequest("SendMessage", "\xff"), codes.Internal, "PARSE_ERROR"},
-		"garbage for a stream":  {newGRPCRequest("SendStreamingMessage", "\xff"), codes.Internal, "PARSE_ERROR"},
-		"no message":            {withGRPCBody("SendMessage", ""), codes.InvalidArgument, "PARSE_ERROR"},
-		"two messages":          {withGRPCBody("SendMessage", framed(0, hello)+framed(0, hello)), codes.InvalidArgument, "PARSE_ERROR"},
-		"gzip":                  {compressedAs("gzip", "SendMessage", gzipped(t, hello)), codes.OK, "OK"},
-		"not gzip":              {compressedAs("gzip", "SendMessage", hello), codes.InvalidArgument, "PARSE_ERROR"},
-		"half of a gzip":        {compressedAs("gzip", "SendMessage", gzipped(t, hello)[:20]), codes.InvalidArgument, "PARSE_ERROR"},
-		"another compression":   {compressedAs("other", "SendMessage", hello), codes.Unimplemented, "PARSE_ERROR"},
-		"too much in gzip":      {compressedAs("gzip", "SendMessage", gzipped(t, tooLarge)), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
-		"too much":              {newGRPCRequest("SendMessage", tooLarge), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
-		"too much for a stream": {newGRPCRequest("SendStreamingMessage", tooLarge), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
+		"the caller's deadline":   {within("100m", endless), codes.DeadlineExceeded, "CALLER_GONE"},
+		"the longest deadline":    {within("99999999H", "hello"), codes.OK, "OK"},
+		"a deadline with no unit": {within("100", "hello"), codes.InvalidArgument, "INVALID_REQUEST"},
+		"an unknown state":        {newGRPCRequest("ListTasks", marshal(t, &a2apb.ListTasksRequest{Status: 99})), codes.InvalidArgument, "INVALID_PARAMS"},
+		"garbage":                 {newGRPCRequest("SendMessage", "\xff"), codes.Internal, "PARSE_ERROR"},
+		"garbage for a stream":    {newGRPCRequest("SendStreamingMessage", "\xff"), codes.Internal, "PARSE_ERROR"},
+		"no message":              {withGRPCBody("SendMessage", ""), codes.InvalidArgument, "PARSE_ERROR"},
+		"two messages":            {withGRPCBody("SendMessage", framed(0, hello)+framed(0, hello)), codes.InvalidArgument, "PARSE_ERROR"},
+		"gzip":                    {compressedAs("gzip", "SendMessage", gzipped(t, hello)), codes.OK, "OK"},
+		"not gzip":                {compressedAs("gzip", "SendMessage", hello), codes.InvalidArgument, "PARSE_ERROR"},
+		"half of a gzip":          {compressedAs("gzip", "SendMessage", gzipped(t, hello)[:20]), codes.InvalidArgument, "PARSE_ERROR"},
+		"another compression":     {compressedAs("other", "SendMessage", hello), codes.Unimplemented, "PARSE_ERROR"},
+		"too much in gzip":        {compressedAs("gzip", "SendMessage", gzipped(t, tooLarge)), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
+		"too much":                {newGRPCRequest("SendMessage", tooLarge), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
+		"too much for a stream":   {newGRPCRequest("SendStreamingMessage", tooLarge), codes.ResourceExhausted, "REQUEST_TOO_LARGE"},
 	} {
 		if code := grpcCode(t, record(s, test.request)); code != test.code || outcome != test.outcome {
 			t.Errorf("%s gave %s and was reported as %s", name, code, outcome)

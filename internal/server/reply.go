@@ -73,7 +73,7 @@ func (x *roundTrip) spillReply(start []byte) {
 // fail sends an error in the binding's shape: as the reply, or as a stream's last event.
 func (x *roundTrip) fail(err error) {
 	if x.binding == bindingGRPC && x.speaksGRPC() {
-		x.refuseGRPC(err)
+		x.endGRPC(grpcStatus(err))
 		return
 	}
 	fault, message := wire.Classify(err)
