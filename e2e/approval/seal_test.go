@@ -123,7 +123,9 @@ func TestAParentAndItsChildMoveWithTheCallersHeadersAndAreAudited(t *testing.T) 
 		"tool_start clerk", "tool_start write_note", "tool_end write_note ok", "tool_end clerk ok",
 	})
 	testkit.Same(t, audittest.Read(t, log)[3].Parent, string(id))
-	testkit.Same(t, regexp.MustCompile(`agent=a .*ending=handed_over`).MatchString(old.server.FinalLogs(t)), true)
+	if logs := old.server.FinalLogs(t); !regexp.MustCompile(`agent=a .*ending=handed_over`).MatchString(logs) {
+		t.Errorf("the turn was not handed over:\n%s", logs)
+	}
 }
 
 func TestAReplicaWithoutTheKeyNeverFallsBackToAStaticCredential(t *testing.T) {

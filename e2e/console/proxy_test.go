@@ -54,7 +54,7 @@ func (p *proxy) cut() {
 	p.CloseClientConnections()
 }
 
-func (p *proxy) aimAt(t *testing.T, origin string) {
+func (p *proxy) forwardTo(t *testing.T, origin string) {
 	t.Helper()
 	target, err := url.Parse(origin)
 	if err != nil {
@@ -66,7 +66,7 @@ func (p *proxy) aimAt(t *testing.T, origin string) {
 func startProxy(t *testing.T, origin string) *proxy {
 	t.Helper()
 	p := &proxy{}
-	p.aimAt(t, origin)
+	p.forwardTo(t, origin)
 	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(p.target.Load()) }}
 	forward.ModifyResponse = func(response *http.Response) error {
 		if hold := p.beforeListing.Load(); hold != nil && response.Request.URL.Path == "/a2a/v1/tasks" {

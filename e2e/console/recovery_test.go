@@ -95,7 +95,7 @@ func TestForgottenTaskFreesTheComposer(t *testing.T) {
 	b := openHelper(t, p.URL)
 	b.say("dictate")
 	b.seeStates("Working")
-	p.aimAt(t, startGateway(t, testkit.Options{}).URL)
+	p.forwardTo(t, startGateway(t, testkit.Options{}).URL)
 	p.CloseClientConnections()
 	b.see("#lost", "no longer has")
 	b.say("anyone there?")

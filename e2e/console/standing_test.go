@@ -81,7 +81,7 @@ func TestTheConsoleCatchesUpWithOtherClients(t *testing.T) {
 	b.reload()
 	b.seeExactly(".prompt", "call delete_note:old", "from afar")
 
-	p.aimAt(t, startGateway(t, testkit.Options{}).URL)
+	p.forwardTo(t, startGateway(t, testkit.Options{}).URL)
 	b.see("#lost", "does not remember")
 	b.seeCount(".turn.lost", 2)
 }
