@@ -93,6 +93,7 @@ linters:
             - github.com/aura-gateway/aura/internal/audit
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/follow
+            - github.com/aura-gateway/aura/internal/panics
             - github.com/aura-gateway/aura/internal/seal
             - github.com/aura-gateway/aura/internal/share
             - github.com/aura-gateway/aura/internal/store$
@@ -139,6 +140,7 @@ linters:
             - github.com/aura-gateway/aura/internal/content
             - github.com/aura-gateway/aura/internal/structured
             - github.com/aura-gateway/aura/internal/hitl
+            - github.com/aura-gateway/aura/internal/panics
             - github.com/aura-gateway/aura/internal/peer
             - github.com/aura-gateway/aura/internal/provider$
             - github.com/aura-gateway/aura/internal/provider/fallback

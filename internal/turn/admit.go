@@ -100,7 +100,7 @@ func (r *Runner) RetryOr(ctx context.Context, spec *Spec, refusal error) (follow
 //
 // The prompt is encoded before the store is asked, so that one round trip both looks for a retry and starts the turn.
 func (r *Runner) Admit(ctx context.Context, spec *Spec, reservation *admission.Reservation) (follower *follow.Follower, retry bool, err error) {
-	if err := r.enter(true); err != nil {
+	if err := r.enterUnlessDraining(); err != nil {
 		reservation.Release(ctx, admission.Unused)
 		return r.RetryOr(ctx, spec, err)
 	}
@@ -196,7 +196,7 @@ func (r *Runner) prepare(ctx context.Context, spec *Spec, writer store.Writer, l
 
 // launch runs a turn that was admitted at that time, and returns its first follower.
 func (r *Runner) launch(t *Turn, reservation *admission.Reservation, admitted store.Admitted, at time.Time, onClose func()) *follow.Follower {
-	t.reserve(reservation)
+	t.setReservation(reservation)
 	t.request.Ordinal = admitted.Ordinal
 	if !admitted.Queued {
 		t.startClock(at)

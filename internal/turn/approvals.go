@@ -36,8 +36,8 @@ type referrals struct {
 	// rulings has each open approval as of the last look, and one that is undecided is zero. Only the goroutine
 	// that runs the turn uses it.
 	rulings map[string]task.Ruling
-	// excused is how long the turn has waited here for approvers, its children's included.
-	excused atomic.Int64
+	// discounted is how long the turn has waited here for approvers, its children's included.
+	discounted atomic.Int64
 }
 
 // Ruling implements agent.Turn.
@@ -83,11 +83,11 @@ func (t *Turn) lookAtApprovals() (ruled bool, err error) {
 			err = t.putApproval(referral)
 		}
 		if err != nil {
-			return false, cmp.Or(context.Cause(t.working), err)
+			return false, cmp.Or(context.Cause(t.clock.working), err)
 		}
-		ruling, err := persist(t.working, func() (task.Ruling, error) { return t.openRuling(t.working, referral.ID, encoded) })
+		ruling, err := retryWhileAway(t.clock.working, func() (task.Ruling, error) { return t.openRuling(t.clock.working, referral.ID, encoded) })
 		if err != nil {
-			return false, cmp.Or(context.Cause(t.working), err)
+			return false, cmp.Or(context.Cause(t.clock.working), err)
 		} else if len(encoded) > 0 && ruling.By == nil {
 			return false, errApprovalExpired
 		}
@@ -109,13 +109,13 @@ func (t *Turn) lookAtApprovals() (ruled bool, err error) {
 // readRuling first closes an approval whose time is over, so that a ruling which was accepted at the last moment counts.
 func (t *Turn) readRuling(referral task.Referral) ([]byte, error) {
 	approvals := t.runner.options.Store
-	return persist(t.working, func() ([]byte, error) {
+	return retryWhileAway(t.clock.working, func() ([]byte, error) {
 		if time.Now().UnixMilli() >= referral.Expires {
-			if err := approvals.Decide(t.working, t.approvalOf(referral), []byte(noRuling)); errors.Is(err, store.ErrUnavailable) {
+			if err := approvals.Decide(t.clock.working, t.approvalOf(referral), []byte(noRuling)); errors.Is(err, store.ErrUnavailable) {
 				return nil, err
 			}
 		}
-		return approvals.Ruling(t.working, t.request.Tenant, referral.ID, t.keepFor(referral))
+		return approvals.Ruling(t.clock.working, t.request.Tenant, referral.ID, t.keepFor(referral))
 	})
 }
 
@@ -123,16 +123,16 @@ func (t *Turn) readRuling(referral task.Referral) ([]byte, error) {
 func (t *Turn) putApproval(referral task.Referral) (err error) {
 	approval := t.approvalOf(referral)
 	approval.Call, err = json.Marshal(task.ReferredCall{Tool: referral.Made.Name, Args: referral.Made.Arguments})
-	err = cmp.Or(err, t.flush(time.Time{}))
+	err = cmp.Or(err, t.flush())
 	if err != nil {
 		return err
 	}
 	t.family.admitting.RLock()
 	defer t.family.admitting.RUnlock()
-	if t.in(over) {
+	if t.gate.in(over) {
 		return t.stopped()
 	}
-	_, err = persist(t.working, func() (any, error) {
+	_, err = retryWhileAway(t.clock.working, func() (any, error) {
 		return nil, t.runner.options.Store.PutApproval(t.base, approval, t.keepFor(referral))
 	})
 	if errors.Is(err, store.ErrFull) {
@@ -181,13 +181,14 @@ func (t *Turn) untilExpiry() time.Duration {
 	return left
 }
 
-// excuseWait keeps a wait for approvers on this replica out of the time that the turn's ancestors were given, and its own.
-func (t *Turn) excuseWait(since time.Time) {
+// discountWait takes a wait for approvers on this replica off the time limits that parents gave to this turn and to
+// its ancestors.
+func (t *Turn) discountWait(since time.Time) {
 	if len(task.OpenReferrals(t.Steps())) == 0 {
 		return
 	}
 	for child := t; child != nil && child.request.Parent != nil; {
-		child.referrals.excused.Add(int64(time.Since(since)))
+		child.referrals.discounted.Add(int64(time.Since(since)))
 		child = t.runner.lookup(task.Key{Caller: t.request.Caller, ID: child.request.Parent.ID})
 	}
 }

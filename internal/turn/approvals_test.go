@@ -51,26 +51,26 @@ func TestAnUnattendedTaskWaitsForApproversOnNoReplica(t *testing.T) {
 	run(t, referrer, func(t *testing.T, a, b *replica) {
 		waiting := a.sendUnattended()
 		status := waiting.Task().Status
-		same(t, status.State, a2a.TaskStateWorking)
+		testkit.Same(t, status.State, a2a.TaskStateWorking)
 		if id := b.approvals()[0].ID; !task.AwaitsApproval(status, id) {
 			t.Errorf("the status %+v does not name approval %s", status.Message, id)
 		}
-		same(t, a.Running()+b.Running(), 0)
+		testkit.Same(t, a.Running()+b.Running(), 0)
 
 		// The store loses the record, and the next look at the task puts it back.
 		is(t, store.EraseApprovals(t.Context(), b.link, store.Scope{Caller: alice}), nil)
 		time.Sleep(approvalTimeout / 2)
 		is(t, b.Decide(t.Context(), b.approvals()[0], []byte(`{"approved":true,"by":{"user":"lead"}}`)), nil)
-		same(t, outcome(t, waiting), completed("lead"))
-		same(t, len(b.approvals()), 0)
+		testkit.Same(t, outcome(t, waiting), completed("lead"))
+		testkit.Same(t, len(b.approvals()), 0)
 	})
 }
 
 func TestAnApprovalExpiresOnTime(t *testing.T) {
 	run(t, referrer, func(t *testing.T, a, b *replica) {
 		began := time.Now()
-		same(t, outcome(t, a.sendUnattended()), failed(turn.Expired, ""))
-		same(t, time.Since(began).Round(time.Minute), approvalTimeout)
-		same(t, len(b.approvals()), 0)
+		testkit.Same(t, outcome(t, a.sendUnattended()), failed(turn.Expired, ""))
+		testkit.Same(t, time.Since(began).Round(time.Minute), approvalTimeout)
+		testkit.Same(t, len(b.approvals()), 0)
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/klauspost/compress/s2"
 
@@ -76,7 +75,7 @@ func (t *Turn) Blobs(ctx context.Context, names []string) (map[string]string, er
 	for i, name := range names {
 		storedNames[i] = t.blobName(name)
 	}
-	read := t.loading()
+	read := t.scaleForReads()
 	defer read.Drop()
 	packed, err := t.packedBlobs(ctx, storedNames, read)
 	if err != nil {
@@ -103,10 +102,10 @@ func (t *Turn) packedBlobs(ctx context.Context, names []string, read *share.Scal
 	if t.request.Unstored {
 		return t.unstored.getBlobs(names), nil
 	}
-	if err := t.flush(time.Time{}); err != nil {
+	if err := t.flush(); err != nil {
 		return nil, err
 	}
-	return persist(ctx, func() ([][]byte, error) {
+	return retryWhileAway(ctx, func() ([][]byte, error) {
 		return t.runner.options.Store.Blobs(store.WithScale(ctx, read), t.request.Key, names)
 	})
 }

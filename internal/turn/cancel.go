@@ -56,7 +56,7 @@ func (r *Runner) Cancel(ctx context.Context, key task.Key, header http.Header, f
 
 func (r *Runner) askToCancel(ctx context.Context, key task.Key, force bool, header http.Header) error {
 	own := r.lookup(key)
-	if own != nil && !own.in(over) {
+	if own != nil && !own.gate.in(over) {
 		go own.end(canceled)
 		return nil
 	}

@@ -17,10 +17,11 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-// family is what a turn knows of its children beside its steps. Only the goroutine that runs the turn uses it,
-// but for the lock.
+// family is what a turn knows of its children beside its steps. Only the goroutine that runs the turn uses seen and
+// unadmitted.
 type family struct {
-	// admitting is held, for reading, while a child is admitted, so that the parent's end can wait for that.
+	// admitting is read-locked while a child or an approval is being stored. The turn's end takes the write lock, so
+	// that it finds all of them.
 	admitting sync.RWMutex
 	// seen has the children as they were last read.
 	seen map[a2a.TaskID]*a2a.Task
@@ -58,9 +59,9 @@ func (t *Turn) readChild(ctx context.Context, id a2a.TaskID) (*a2a.Task, error) 
 		defer live.Close()
 		return live.Task(), nil
 	}
-	read := t.loading()
+	read := t.scaleForReads()
 	defer read.Drop()
-	record, err := persist(ctx, func() (*store.Record, error) { return t.runner.options.Store.Read(store.WithScale(ctx, read), key) })
+	record, err := retryWhileAway(ctx, func() (*store.Record, error) { return t.runner.options.Store.Read(store.WithScale(ctx, read), key) })
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
@@ -73,7 +74,7 @@ func (t *Turn) lookAtChildren(open []task.Child) error {
 	var reads errgroup.Group
 	for i, child := range open {
 		reads.Go(func() (err error) {
-			found[i], err = t.readChild(t.working, child.ID)
+			found[i], err = t.readChild(t.clock.working, child.ID)
 			if errors.Is(err, store.ErrNotFound) {
 				return nil
 			}
@@ -190,7 +191,7 @@ func (t *Turn) endChildren() {
 	}
 	cancels.Wait()
 	if reporter, reports := t.agent.(agent.Reporter); reports {
-		t.survive("an agent's last report", func() {
+		t.logPanic("an agent's last report", func() {
 			if update := reporter.LastReport(t.Task(), task.Children(t.Steps())); update != nil {
 				t.feed.Update(func(log *task.Log) { log.AddArtifact(update) })
 			}
@@ -203,7 +204,7 @@ func (t *Turn) leaseLost() bool {
 	if t.request.Unstored {
 		return false
 	}
-	standings, err := persist(t.runner.life, func() ([]store.Standing, error) {
+	standings, err := retryWhileAway(t.runner.life, func() ([]store.Standing, error) {
 		return t.runner.options.Store.Renew(t.base, []store.Lease{t.journal.lease})
 	})
 	return err != nil || standings[0].Lost
@@ -213,7 +214,7 @@ func (t *Turn) cancelChild(id a2a.TaskID) (*a2a.Task, error) {
 	if t.request.Unstored {
 		return t.unstored.cancel(t.base, id)
 	}
-	return persist(t.runner.life, func() (*a2a.Task, error) {
+	return retryWhileAway(t.runner.life, func() (*a2a.Task, error) {
 		return t.runner.Cancel(t.base, task.Key{Caller: t.request.Caller, ID: id}, t.request.Header, nil)
 	})
 }

@@ -24,12 +24,12 @@ func (t *Turn) Earlier(ctx context.Context, visit func(*task.Exchange) bool) err
 		return nil
 	}
 	later := map[string]bool{t.request.Message.ID: true} // the message ids of the tasks after the one at hand
-	page := t.loading()
+	page := t.scaleForReads()
 	defer page.Drop()
 	ctx = store.WithScale(ctx, page)
 	for before, read := t.request.Ordinal, 0; before > 0 && read < maxHistoryRead; {
 		page.Drop()
-		records, err := persist(ctx, func() ([]*store.Record, error) { return t.runner.options.Store.Earlier(ctx, t.request.Key, before) })
+		records, err := retryWhileAway(ctx, func() ([]*store.Record, error) { return t.runner.options.Store.Earlier(ctx, t.request.Key, before) })
 		if err != nil || len(records) == 0 {
 			return cmp.Or(context.Cause(ctx), err)
 		}
@@ -53,7 +53,7 @@ func (t *Turn) Earlier(ctx context.Context, visit func(*task.Exchange) bool) err
 	return nil
 }
 
-// loading is the scale for what the turn reads and holds only for a moment.
-func (t *Turn) loading() *share.Scale {
+// scaleForReads is the scale for what the turn reads and holds only for a moment.
+func (t *Turn) scaleForReads() *share.Scale {
 	return &share.Scale{Footprint: t.request.Memory, UnderWay: true, Refusal: task.ErrNoMemory}
 }

@@ -14,8 +14,8 @@ import (
 // maxDoubtful bounds what an outage can pile up. The rest are found when their leases lapse.
 const maxDoubtful = 1024
 
-// doubtfulTurn was refused because the store did not answer, but the store may have it. Left alone it would
-// count as interrupted, and its retry would be refused.
+// doubtfulTurn is a send that was refused because the store did not answer, though the store may have admitted it. If
+// it were left alone, its lease would lapse, it would count as interrupted, and its retry would be refused.
 type doubtfulTurn struct {
 	*Turn
 	request *store.Admission
@@ -47,7 +47,7 @@ func (r *Runner) resolveDoubtful() {
 				return
 			}
 			e := interrupted("the store was unavailable when it arrived, so it never started")
-			d.seal(&e)
+			d.closeGate(&e)
 			if err := d.journal.commit(d.base, d.statusFor(&e, false), store.Finish, 0); err != nil && !errors.Is(err, store.ErrFenced) {
 				r.options.Logger.DebugContext(d.base, "could not close a refused turn", "error", err)
 			}
@@ -57,12 +57,12 @@ func (r *Runner) resolveDoubtful() {
 
 func (r *Runner) runIfAwaited(d doubtfulTurn) bool {
 	ctx := context.WithoutCancel(d.base)
-	standings, err := persist(r.life, func() ([]store.Standing, error) { return r.options.Store.Renew(ctx, []store.Lease{d.request.Lease}) })
-	if err != nil || !standings[0].Watched || r.enter(true) != nil {
+	standings, err := retryWhileAway(r.life, func() ([]store.Standing, error) { return r.options.Store.Renew(ctx, []store.Lease{d.request.Lease}) })
+	if err != nil || !standings[0].Watched || r.enterUnlessDraining() != nil {
 		return false
 	}
 	// The store has the turn, so a repeat only gives the answer that was lost.
-	admitted, err := persist(r.life, func() (store.Admitted, error) { return r.options.Store.Admit(ctx, d.request) })
+	admitted, err := retryWhileAway(r.life, func() (store.Admitted, error) { return r.options.Store.Admit(ctx, d.request) })
 	if err != nil || admitted.Seen != "" {
 		r.leave(nil)
 		return false

@@ -18,7 +18,7 @@ func (r *Runner) Drain(ctx context.Context) {
 	if deadline, bounded := ctx.Deadline(); bounded {
 		defer time.AfterFunc(time.Until(deadline)*3/10, func() {
 			r.movingCalls.Store(true)
-			r.sendAway()
+			r.handOverTurns()
 		}).Stop()
 	}
 	r.awaitIdle(ctx)
@@ -41,16 +41,13 @@ func (r *Runner) awaitIdle(ctx context.Context) {
 	}
 }
 
-func (r *Runner) sendAway() {
+func (r *Runner) handOverTurns() {
 	for _, t := range r.allTurns() {
 		if !r.movable(t) {
 			continue
 		}
-		t.mu.Lock()
-		t.leaving.raiseLocked()
-		inModelCall := t.call.start != nil
-		t.mu.Unlock()
-		if inModelCall && r.movingCalls.Load() {
+		t.leaving.raise()
+		if t.gate.inModelCall() && r.movingCalls.Load() {
 			go t.end(handedOver)
 		}
 	}
@@ -60,7 +57,7 @@ func (r *Runner) movable(t *Turn) bool {
 	return !t.request.Unstored && !t.pinned && r.offeredElsewhere(t.report.Agent)
 }
 
-func (r *Runner) lastResort(t *Turn) ending {
+func (r *Runner) endingAtClose(t *Turn) ending {
 	if r.movable(t) {
 		return handedOver
 	}
@@ -75,7 +72,7 @@ func (r *Runner) Close(ctx context.Context) {
 	r.closing.Store(true)
 	r.Hub.Drain()
 	for _, t := range r.allTurns() {
-		go t.end(r.lastResort(t))
+		go t.end(r.endingAtClose(t))
 	}
 	r.awaitIdle(ctx)
 	r.endLife()

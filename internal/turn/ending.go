@@ -10,6 +10,7 @@ import (
 	"github.com/aura-gateway/aura/internal/admission"
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/follow"
+	"github.com/aura-gateway/aura/internal/panics"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -25,8 +26,8 @@ type ending struct {
 	cause error
 	// inDoubt refuses retries, unless the turn turns out never to have started.
 	inDoubt bool
-	// passing says that the turn failed by a fault that may be gone when the message is sent again.
-	passing bool
+	// transient says that the turn failed by a fault that may be gone when the message is sent again.
+	transient bool
 }
 
 var (
@@ -35,6 +36,8 @@ var (
 	suspended  = ending{name: Suspended, Outcome: task.Outcome{Wait: suspendedPoll}}
 	lost       = ending{name: Lost}
 )
+
+func lostBy(cause error) ending { return ending{name: Lost, cause: cause} }
 
 func settled(outcome task.Outcome) ending {
 	outcome.State = cmp.Or(outcome.State, a2a.TaskStateCompleted)
@@ -57,7 +60,7 @@ func failure(err error) ending {
 			name = Interrupted
 		}
 		e = failed(name, known.Reason)
-		e.passing = known.Kind == content.Unavailable || known.Kind == content.Exhausted
+		e.transient = known.Kind == content.Unavailable || known.Kind == content.Exhausted
 	}
 	e.cause = err
 	return e
@@ -70,13 +73,11 @@ func interrupted(why string) ending {
 // end stops the agent, stores the ending and only then shows it. The first call wins; it reports
 // whether it was this one and the store took it.
 func (t *Turn) end(e ending) bool {
-	started, first := t.seal(&e)
+	started, first := t.closeGate(&e)
 	if !first {
 		return false
 	}
-	stop := cmp.Or(e.stop, task.ErrAbandoned)
-	t.stopWorking(stop)
-	t.stopSettling(stop)
+	t.clock.stop(cmp.Or(e.stop, task.ErrAbandoned))
 	if e.State.Terminal() {
 		t.endChildren()
 		t.removeApprovals()
@@ -92,7 +93,7 @@ func (t *Turn) end(e ending) bool {
 	t.report.State, t.report.Ending, t.report.Cause = cmp.Or(e.State, a2a.TaskStateWorking), e.name, e.cause
 	t.report.last = status
 	for _, observer := range t.runner.options.Observers {
-		t.survive("a turn's observer", func() { observer.TurnEnded(t.base, &t.report) })
+		t.logPanic("a turn's observer", func() { observer.TurnEnded(t.base, &t.report) })
 	}
 	// The turn's place is free before the caller can see that it is over.
 	end := admission.Settled
@@ -103,18 +104,19 @@ func (t *Turn) end(e ending) bool {
 	if t.unstored != nil && t.request.Parent == nil {
 		t.unstored.close()
 	}
-	t.leave(e, status)
+	t.showEnding(e, status)
 	return e.name != Lost
 }
 
-// leave shows the ending, and carries on the parent that it may have made due. A drain waits for that too.
-func (t *Turn) leave(e ending, status *task.Status) {
+// showEnding lets readers see the ending. It then resumes the task or its parent, if either may be due already.
+// A drain waits for that too.
+func (t *Turn) showEnding(e ending, status *task.Status) {
 	r := t.runner
 	tellsParent := t.request.Parent != nil && status != nil
 	// A child's news or a ruling may have come while the task was held.
 	waits := e.name == Suspended || task.Parked(e.State) && t.waits()
 	if tellsParent || waits {
-		_ = r.enter(false) // never refused
+		r.enter()
 		defer r.leave(nil)
 	}
 	r.leave(t)
@@ -127,9 +129,9 @@ func (t *Turn) leave(e ending, status *task.Status) {
 	}
 }
 
-// survive logs a panic in work that the turn can do without.
-func (t *Turn) survive(who string, work func()) {
-	if err := catch(func() error { work(); return nil }); err != nil {
+// logPanic logs a panic in work that the turn can do without.
+func (t *Turn) logPanic(who string, work func()) {
+	if err := panics.Catch(func() error { work(); return nil }); err != nil {
 		t.runner.options.Logger.ErrorContext(t.base, who+" panicked", "task", t.request.ID, "error", err)
 	}
 }
@@ -147,43 +149,19 @@ func (t *Turn) commit(e ending, status *task.Status) (ending, *task.Status) {
 	case e.name == Suspended:
 		then, wait = store.Suspend, min(wait, max(min(t.hardLimit(), t.untilExpiry()), 0))
 	}
-	err := catch(func() error { return t.journal.commit(t.base, status, then, wait) })
-	if errors.Is(err, errPanic) { // something that the agent gave cannot be encoded
+	err := panics.Catch(func() error { return t.journal.commit(t.base, status, then, wait) })
+	if errors.Is(err, panics.Err) { // something that the agent gave cannot be encoded
 		e = failure(err)
 		status = t.statusFor(&e, true)
 		err = t.journal.commitAlone(t.base, status)
 	}
 	if err != nil {
-		return ending{name: Lost, cause: err}, nil
+		return lostBy(err), nil
 	}
 	return e, status
 }
 
-// seal closes the log to the agent, and reports whether the turn had left its queue.
-func (t *Turn) seal(e *ending) (started, first bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.phase == over {
-		return false, false
-	}
-	// Neither step can fail to encode, and the turn ends whatever its size.
-	if t.call.start != nil {
-		_ = t.addStepLocked(t.call.cutOff(), nil)
-	}
-	// What a crash left in doubt stays so, unless the agent has gone on from it.
-	if e.name == HandedOver && t.phase == running && (t.begun || !t.request.Recovered) {
-		_ = t.addStepLocked(task.Step{Handover: true}, nil)
-	}
-	started = t.phase == running
-	t.phase = over
-	t.journal.clearTimer(true)
-	if t.deadline != nil {
-		t.deadline.Stop()
-	}
-	return started, true
-}
-
-// statusFor is the last status of a sealed turn, or nil if the ending changes none.
+// statusFor is the last status of a turn that is over, or nil if the ending changes none.
 func (t *Turn) statusFor(e *ending, started bool) *task.Status {
 	if e.State == "" {
 		return nil

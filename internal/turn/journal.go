@@ -41,7 +41,8 @@ type journal struct {
 	// news says that the log has something for its parent to show. The feed's lock guards it too.
 	news bool
 
-	// writing is full during a write, which lasts for as long as the store is away. It guards seq and stored.
+	// writing is a lock that is held during a write, and guards seq and stored. It is a channel because a write lasts
+	// as long as the store is away, and tests with a fake clock can see a goroutine wait only on a channel.
 	writing chan struct{}
 	seq     int64
 	stored  task.Mark
@@ -169,7 +170,7 @@ func (j *journal) write(ctx context.Context, write *store.Write, last *task.Stat
 		err := j.send(ctx, write)
 		if err == nil {
 			j.stored = mark
-		} else if errors.Is(err, store.ErrUnavailable) { // if it happened, the store would take the next write for a repeat
+		} else if errors.Is(err, store.ErrUnavailable) { // the write may have been stored, so the next one takes a new number and is whole
 			j.seq, j.stored = write.Seq, task.Mark{}
 		}
 		if !errors.Is(err, store.ErrBehind) || write.Whole {
@@ -194,7 +195,7 @@ func (j *journal) fill(write *store.Write, log *task.Log, last *task.Status) tas
 // send repeats a write for as long as the store is away.
 func (j *journal) send(ctx context.Context, write *store.Write) error {
 	write.Lease, write.Seq = j.lease, j.seq+1
-	watched, err := persist(j.life, func() (bool, error) { return j.store.Write(ctx, write) })
+	watched, err := retryWhileAway(j.life, func() (bool, error) { return j.store.Write(ctx, write) })
 	if err == nil {
 		j.seq = write.Seq
 	}
@@ -204,8 +205,8 @@ func (j *journal) send(ctx context.Context, write *store.Write) error {
 	return err
 }
 
-// persist repeats an operation while the store is away, until ctx ends.
-func persist[T any](ctx context.Context, operation func() (T, error)) (T, error) {
+// retryWhileAway repeats an operation while the store is away, until ctx ends.
+func retryWhileAway[T any](ctx context.Context, operation func() (T, error)) (T, error) {
 	for {
 		result, err := operation()
 		if !errors.Is(err, store.ErrUnavailable) {

@@ -12,6 +12,7 @@ import (
 	"github.com/aura-gateway/aura/internal/share"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/turn"
 )
 
@@ -27,9 +28,9 @@ func TestALastWriteIsNotTakenForARepeatOfOneThatWasGivenUp(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		a.Close(ctx)
-		same(t, outcome(t, sent), completed("one two"))
-		same(t, b.follow(sent.Key()).State(), a2a.TaskStateCompleted)
-		same(t, outcome(t, b.follow(sent.Key())), completed("one two"))
+		testkit.Same(t, outcome(t, sent), completed("one two"))
+		testkit.Same(t, b.follow(sent.Key()).State(), a2a.TaskStateCompleted)
+		testkit.Same(t, outcome(t, b.follow(sent.Key())), completed("one two"))
 	})
 }
 
@@ -76,6 +77,6 @@ func TestASenderThatHoldsItsTurnsMemoryFollowsItToAnotherReplica(t *testing.T) {
 		defer cancel()
 		settled, err := sent.Wait(ctx)
 		is(t, err, nil)
-		same(t, len(responseOf(settled)), len(answer))
+		testkit.Same(t, len(responseOf(settled)), len(answer))
 	})
 }

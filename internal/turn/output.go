@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/follow"
+	"github.com/aura-gateway/aura/internal/panics"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
 )
@@ -36,13 +36,11 @@ func checkStatus(message *a2a.Message, metadata map[string]any) error {
 func (t *Turn) Request() *task.Request { return &t.request }
 
 // Settling implements agent.Turn.
-func (t *Turn) Settling() context.Context { return t.settling }
+func (t *Turn) Settling() context.Context { return t.clock.settling }
 
 // Leaving implements agent.Turn.
 func (t *Turn) Leaving() <-chan struct{} {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.leaving.waitLocked()
+	return t.leaving.wait()
 }
 
 // Task implements agent.Turn.
@@ -83,27 +81,14 @@ func (t *Turn) Progress(message *a2a.Message, metadata map[string]any) error {
 }
 
 func (t *Turn) noteOutputLocked(textBytes int) {
-	t.call.outputBytes += textBytes
+	t.gate.call.outputBytes += textBytes
 	if t.report.FirstOutput.IsZero() {
 		t.report.FirstOutput = time.Now()
 	}
 }
 
-// show adds to the log, shows it to readers here, and has it stored soon.
-func (t *Turn) show(add func(*task.Log)) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	err := t.addLocked(add)
-	if err == nil {
-		t.journal.schedule(false)
-	}
-	return err
-}
-
+// addLocked changes the log, and then holds it to the output limit and counts its memory.
 func (t *Turn) addLocked(add func(*task.Log)) error {
-	if t.phase == over {
-		return t.stopped()
-	}
 	var size int
 	t.feed.Update(func(log *task.Log) {
 		add(log)
@@ -112,33 +97,34 @@ func (t *Turn) addLocked(add func(*task.Log)) error {
 	if limit := t.runner.options.Limits.MaxOutputBytes; size > limit {
 		return &content.Failure{Reason: fmt.Sprintf("The task's output passed the limit of %d bytes.", limit)}
 	}
-	if size > t.weighed {
-		const stride = 16 << 10 // spares most deltas a look at the budget
-		if t.request.Memory.Grow(size+stride-t.weighed) != nil {
+	if size > t.gate.weighed {
+		const stride = 16 << 10 // counting ahead means that most pieces of text need no look at the budget
+		if t.request.Memory.Grow(size+stride-t.gate.weighed) != nil {
 			return task.ErrNoMemory
 		}
-		t.weighed = size + stride
+		t.gate.weighed = size + stride
 	}
 	return nil
 }
 
-// flush is journal.flush that ends the turn if the lease is gone, the store is full or the log cannot be encoded.
-func (t *Turn) flush(startedAt time.Time) error {
-	switch err := catch(func() error { return t.journal.flush(t.base, startedAt) }); {
-	case errors.Is(err, errPanic):
+// flush returns once the store has the log so far. It ends the turn if the lease is gone, the store is full or the log
+// cannot be encoded.
+func (t *Turn) flush() error { return t.flushStarting(time.Time{}) }
+
+// flushStarting is flush that also records when a queued turn starts, unless that time is zero.
+func (t *Turn) flushStarting(startedAt time.Time) error {
+	switch err := panics.Catch(func() error { return t.journal.flush(t.base, startedAt) }); {
+	case errors.Is(err, panics.Err):
 		t.end(failure(err))
 	case errors.Is(err, store.ErrFull):
 		t.end(failure(&content.Failure{Kind: content.Exhausted, Reason: "The session store has no more room for this tenant.", Cause: err}))
 	case err != nil:
-		t.end(ending{name: Lost, cause: err})
+		t.end(lostBy(err))
 	}
-	if t.in(over) {
+	if t.gate.in(over) {
 		return t.stopped()
 	}
 	return nil
 }
 
-func (t *Turn) flushInBackground() { _ = t.flush(time.Time{}) } // a failure ends the turn
-
-// stopped is the error for an agent that goes on after its turn is over.
-func (t *Turn) stopped() error { return cmp.Or(context.Cause(t.settling), task.ErrAbandoned) }
+func (t *Turn) flushInBackground() { _ = t.flush() } // a failure ends the turn

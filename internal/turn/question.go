@@ -59,16 +59,16 @@ func (t *Turn) withdrawQuestion() error {
 		return err
 	}
 	t.feed.Update(func(*task.Log) { t.journal.news = t.request.Parent != nil })
-	if err := t.flush(now()); err != nil {
+	if err := t.flushStarting(now()); err != nil {
 		return err
 	}
 	t.startClock(now())
 	t.resumeParent() // it may be showing this question
-	return t.setDeadline()
+	return t.setDeadline(t.timeLeft())
 }
 
-// askNext returns the outcome that puts a child's question to the caller, or nil if no child has one.
-func (t *Turn) askNext() (*task.Outcome, error) {
+// askForChild returns the outcome that puts a child's question to the caller, or nil if no child has one.
+func (t *Turn) askForChild() (*task.Outcome, error) {
 	open := task.OpenChildren(t.Steps())
 	last, lastTurn := lastAsk(t.Steps())
 	if last != nil { // an answer that decided nothing is followed by the same child's question
@@ -102,8 +102,8 @@ func (t *Turn) passAnswerDown() error {
 	}
 	key := task.Key{Caller: t.request.Caller, ID: ask.Child}
 	sum := task.Digest(string(key.ID), t.request.Message.ID) // so that a second try is a retry
-	err := RetryWhileHeld(t.working, func() (bool, error) {
-		record, err := persist(t.working, func() (*store.Record, error) { return t.runner.options.Store.Load(t.working, key) })
+	err := RetryWhileHeld(t.clock.working, func() (bool, error) {
+		record, err := retryWhileAway(t.clock.working, func() (*store.Record, error) { return t.runner.options.Store.Load(t.clock.working, key) })
 		if err != nil {
 			return false, err
 		}

@@ -27,13 +27,13 @@ func (r *Runner) renew(ctx context.Context, turns []*Turn) {
 		r.options.Logger.DebugContext(ctx, "could not renew every lease", "error", err)
 	}
 	for i, standing := range standings {
-		turns[i].learn(standing)
+		turns[i].applyStanding(standing)
 	}
 }
 
-func (t *Turn) learn(standing store.Standing) {
+func (t *Turn) applyStanding(standing store.Standing) {
 	switch {
-	case t.in(over):
+	case t.gate.in(over):
 	case standing.Lost:
 		go t.end(lost)
 	case standing.CancelRequested:
@@ -43,15 +43,13 @@ func (t *Turn) learn(standing store.Standing) {
 			t.journal.noteWatched()
 		}
 		if standing.Runnable {
-			t.mu.Lock()
-			t.runnable.raiseLocked()
-			t.mu.Unlock()
+			t.runnable.raise()
 		}
 	}
 }
 
 func (r *Runner) wake(key task.Key) {
-	if t := r.lookup(key); t != nil && !t.in(over) {
+	if t := r.lookup(key); t != nil && !t.gate.in(over) {
 		t.poll()
 	}
 	r.Hub.Wake(key)

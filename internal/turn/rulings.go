@@ -85,7 +85,7 @@ func OpenDecisions(ctx context.Context, keys store.ApproverKeys, tenant string, 
 
 // openDecisions is for steps that the turn's agent has yet to see.
 func (t *Turn) openDecisions(ctx context.Context, steps []task.Step) error {
-	_, err := persist(ctx, func() (any, error) { return nil, OpenDecisions(ctx, t.runner.options.Store, t.request.Tenant, steps) })
+	_, err := retryWhileAway(ctx, func() (any, error) { return nil, OpenDecisions(ctx, t.runner.options.Store, t.request.Tenant, steps) })
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

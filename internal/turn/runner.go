@@ -67,6 +67,7 @@ type Runner struct {
 	workers workers
 	made    time.Time
 
+	// mu guards the fields from here to elsewhere.
 	mu    sync.Mutex
 	turns map[task.Key]*Turn
 	// running counts turns, and admissions that may become turns.
@@ -78,7 +79,8 @@ type Runner struct {
 	// elsewhere holds the agents whose turns another replica takes over.
 	elsewhere map[string]bool
 
-	// These are the stages of a shutdown, in order.
+	// These are the stages of a shutdown, in order: new turns are refused, model calls in flight are handed over, and
+	// every turn that is left is given up.
 	draining, movingCalls, closing atomic.Bool
 	// life ends at Close.
 	life    context.Context
@@ -126,12 +128,19 @@ func (r *Runner) Running() int {
 	return r.running
 }
 
-// enter counts a turn that a drain must wait for. While it drains, the replica takes only turns that are
-// part of work that it has.
-func (r *Runner) enter(fromCaller bool) error {
+// enter counts work that a drain must wait for.
+func (r *Runner) enter() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if fromCaller && r.draining.Load() {
+	r.running++
+}
+
+// enterUnlessDraining is enter for a caller's message. A replica that drains takes only the turns that its present
+// work leads to, such as children.
+func (r *Runner) enterUnlessDraining() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.draining.Load() {
 		return follow.ErrShuttingDown
 	}
 	r.running++

@@ -56,7 +56,7 @@ func (t *Turn) Spawn(ctx context.Context, spawns []task.Spawn) error {
 			return err
 		}
 	}
-	if err := cmp.Or(context.Cause(ctx), t.flush(time.Time{})); err != nil {
+	if err := cmp.Or(context.Cause(ctx), t.flush()); err != nil {
 		return err
 	}
 	var admissions errgroup.Group
@@ -65,7 +65,7 @@ func (t *Turn) Spawn(ctx context.Context, spawns []task.Spawn) error {
 	}
 	err := admissions.Wait()
 	if errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrUnavailable) {
-		t.end(ending{name: Lost, cause: err})
+		t.end(lostBy(err))
 		return t.stopped()
 	}
 	t.family.unadmitted = nil
@@ -122,7 +122,7 @@ func (t *Turn) admitChild(spec *Spec) error {
 	t.family.admitting.RLock()
 	defer t.family.admitting.RUnlock()
 	switch {
-	case t.in(over):
+	case t.gate.in(over):
 		return t.stopped()
 	case t.request.Unstored:
 		return t.startUnstoredChild(spec)
@@ -140,11 +140,11 @@ func (t *Turn) admitChild(spec *Spec) error {
 // startChild starts a turn of a child, unless its message has started one before. It counts with its root, so
 // no limit refuses it.
 func (r *Runner) startChild(ctx context.Context, spec *Spec, request *store.Admission) error {
-	_ = r.enter(false) // never refused
+	r.enter()
 	reservation := r.options.Admission.Enqueue(spec.Message())
 	request.Deferred = reservation.Waiting() != nil
 	t := r.stage(ctx, spec, request)
-	admitted, err := persist(r.life, func() (store.Admitted, error) { return r.options.Store.Admit(ctx, request) })
+	admitted, err := retryWhileAway(r.life, func() (store.Admitted, error) { return r.options.Store.Admit(ctx, request) })
 	if err != nil || admitted.Seen != "" {
 		reservation.Release(ctx, admission.Moved)
 		r.leave(nil)

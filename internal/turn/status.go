@@ -47,7 +47,7 @@ func (t *Turn) lastStatus(log *task.Log, e *ending, started bool) *task.Status {
 	}
 	if e.State == a2a.TaskStateFailed {
 		status.Interruption = t.interruption(log, e, started)
-		status.Metadata["retryable"] = e.passing || status.Interruption == task.Unstarted
+		status.Metadata["retryable"] = e.transient || status.Interruption == task.Unstarted
 	}
 	return status
 }
@@ -57,9 +57,9 @@ func (t *Turn) interruption(log *task.Log, e *ending, started bool) task.Interru
 	switch {
 	case e.inDoubt && started:
 		return task.InDoubt
-	case (e.inDoubt || e.passing) && !started:
+	case (e.inDoubt || e.transient) && !started:
 		return task.Unstarted
-	case e.passing && !t.agent.Info().Remote && !slices.ContainsFunc(log.Steps(), func(step task.Step) bool { return step.Run != nil }):
+	case e.transient && !t.agent.Info().Remote && !slices.ContainsFunc(log.Steps(), func(step task.Step) bool { return step.Run != nil }):
 		return task.Harmless
 	}
 	return ""

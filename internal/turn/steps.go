@@ -29,46 +29,45 @@ func (t *Turn) Steps() []task.Step { return follow.View(&t.feed, (*task.Log).Ste
 
 // Begin implements agent.Turn.
 func (t *Turn) Begin(step task.Step) error {
-	if err := context.Cause(t.working); err != nil {
+	if err := context.Cause(t.clock.working); err != nil {
 		return err
 	}
-	admitted := step.Start != nil && !t.request.Recovered && !t.request.FollowUp() && len(t.Steps()) == 0
-	if err := t.begin(step, admitted); err != nil || admitted {
+	// The stored prompt implies a task's first model call, so that call waits for no write.
+	implied := step.Start != nil && !t.request.Recovered && !t.request.FollowUp() && len(t.Steps()) == 0
+	if err := t.begin(step, implied); err != nil || implied {
 		return err
 	}
-	if err := t.flush(time.Time{}); err != nil {
+	if err := t.flush(); err != nil {
 		return err
 	}
-	return context.Cause(t.working) // the store may have kept us waiting
+	return context.Cause(t.clock.working) // the store may have kept us waiting
 }
 
-// begin adds the step, unless the task's admission stands for it.
-func (t *Turn) begin(step task.Step, admitted bool) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch {
-	case t.phase == over:
-		return t.stopped()
-	case t.leaving.raised:
-		return agent.ErrHandover
-	case admitted:
-		t.call = openCall{start: step.Start}
-		return nil
-	}
-	t.begun = true
-	return t.addStepLocked(step, nil)
+// begin adds the step, unless it is implied.
+func (t *Turn) begin(step task.Step, implied bool) error {
+	return t.unlessOver(func() error {
+		switch {
+		case t.leaving.raised():
+			return agent.ErrHandover
+		case implied:
+			t.gate.call = openCall{start: step.Start}
+			return nil
+		}
+		t.gate.begun = true
+		return t.addStepLocked(step, nil)
+	})
 }
 
 // Record implements agent.Turn.
 func (t *Turn) Record(step task.Step, blobs ...content.Blob) error {
 	packed := t.pack(blobs)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	err := t.addStepLocked(step, packed)
-	if err == nil {
-		t.journal.schedule(true)
-	}
-	return err
+	return t.unlessOver(func() error {
+		err := t.addStepLocked(step, packed)
+		if err == nil {
+			t.journal.schedule(true)
+		}
+		return err
+	})
 }
 
 // addClosingStep is for a turn that is over, and whose last write is still to come.
@@ -84,7 +83,7 @@ func (t *Turn) addStepLocked(step task.Step, blobs []store.Blob) error {
 		encodeErr = log.AddStep(step)
 		t.keepLocked(blobs)
 		if step.Start != nil || step.Usage != nil {
-			t.call = openCall{start: step.Start}
+			t.gate.call = openCall{start: step.Start}
 		}
 		if step.Usage != nil {
 			t.report.Usage.Add(step.Usage.Usage)

@@ -13,8 +13,8 @@ import (
 	"github.com/aura-gateway/aura/internal/task"
 )
 
-// suspendedPoll is how often a parent looks at its children unasked. Their news makes it due in the store, so
-// this only bounds what damage there can cost.
+// suspendedPoll is how often a suspended parent looks at its children without being told to. A child's news normally
+// makes the parent due at once, so this matters only if the store has lost that mark.
 const suspendedPoll = 5 * time.Minute
 
 const headersQuestion = "The last question was withdrawn. Reply with any message to go on, since the task needs the headers of your request."
@@ -40,14 +40,15 @@ func suspension(steps []task.Step) *task.Suspension {
 	return nil
 }
 
-// work runs the agent, and between its runs sees to its children and approvals.
+// work runs the agent. Most turns return from its first run. If the task waits for children or approvers, each pass of
+// the loop looks at them, runs the agent if there is something new for it, and then asks a question or waits again.
 func (t *Turn) work() (task.Outcome, error) {
 	if !t.waits() {
-		if outcome, err := t.agent.Run(t.working, t); !errors.Is(err, agent.ErrSuspended) {
+		if outcome, err := t.agent.Run(t.clock.working, t); !errors.Is(err, agent.ErrSuspended) {
 			return outcome, err
 		}
 		if len(task.OpenReferrals(t.Steps())) == 0 { // children that have only just started have nothing to show
-			if err := t.awaitChildren(); err != nil {
+			if err := t.awaitNews(); err != nil {
 				return task.Outcome{}, err
 			}
 		}
@@ -72,7 +73,7 @@ func (t *Turn) workOnNews() (task.Outcome, error) {
 			return t.askForHeaders()
 		case t.lacksHeaders(): // the answer will bring them
 		case suspension(t.Steps()) == nil || len(t.family.unadmitted) > 0 || ruled:
-			if outcome, err := t.agent.Run(t.working, t); !errors.Is(err, agent.ErrSuspended) {
+			if outcome, err := t.agent.Run(t.clock.working, t); !errors.Is(err, agent.ErrSuspended) {
 				return outcome, err
 			}
 			if len(task.OpenReferrals(t.Steps())) > 0 { // new ones have no record yet
@@ -82,14 +83,12 @@ func (t *Turn) workOnNews() (task.Outcome, error) {
 		if t.asking() {
 			return task.Outcome{}, agent.ErrSuspended
 		}
-		for _, ask := range []func() (*task.Outcome, error){t.askNext, t.askApprovers} {
-			if question, err := ask(); err != nil {
-				return task.Outcome{}, err
-			} else if question != nil {
-				return *question, nil
-			}
+		if question, err := t.nextQuestion(); err != nil {
+			return task.Outcome{}, err
+		} else if question != nil {
+			return *question, nil
 		}
-		if err := t.awaitChildren(); err != nil {
+		if err := t.awaitNews(); err != nil {
 			return task.Outcome{}, err
 		}
 	}
@@ -104,47 +103,53 @@ func (t *Turn) askForHeaders() (task.Outcome, error) {
 	return outcome, t.Record(task.Step{Ask: &task.Ask{Question: outcome.Message.ID}})
 }
 
-// awaitChildren returns agent.ErrSuspended if the store can do the waiting. A turn that only this replica can carry
-// on waits here for a child's news or a ruling, with no place and its timeout stopped.
-func (t *Turn) awaitChildren() error {
-	if err := context.Cause(t.working); err != nil {
+// nextQuestion returns the outcome that parks the task on a child's question or on its own approvals, or nil if there
+// is nothing to ask.
+func (t *Turn) nextQuestion() (*task.Outcome, error) {
+	if question, err := t.askForChild(); question != nil || err != nil {
+		return question, err
+	}
+	return t.askApprovers()
+}
+
+// awaitNews waits for a child or an approver. Usually it returns agent.ErrSuspended, and the task waits in the store.
+// A turn that only this replica can carry on waits here instead, and meanwhile gives up its place and stops its
+// timeout.
+func (t *Turn) awaitNews() error {
+	if err := context.Cause(t.clock.working); err != nil {
 		return err
 	}
 	if !t.request.Unstored && !t.pinned {
 		return agent.ErrSuspended
 	}
 	began := time.Now()
-	t.mu.Lock()
-	news := t.news.waitLocked()
-	if t.phase != over {
+	news := t.news.wait()
+	if err := t.unlessOver(func() error {
 		t.reservation.Vacate()
-		t.setDeadlineLocked(t.hardLimit())
+		return t.setDeadline(t.hardLimit())
+	}); err != nil {
+		return err
 	}
-	t.mu.Unlock()
 	select {
 	case <-news:
 	case <-time.After(store.BeatInterval): // for tool calls, a child that has moved, and a ruling made elsewhere
-	case <-t.working.Done():
+	case <-t.clock.working.Done():
 	}
-	t.excuseWait(began)
+	t.discountWait(began)
 	left := t.timeLeft()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.news = signal{}
-	if t.phase == over {
-		return t.stopped()
-	}
-	if err := context.Cause(t.working); err != nil {
-		return err
-	}
-	t.reservation.Return()
-	t.setDeadlineLocked(left)
-	return nil
+	t.news.reset()
+	return t.unlessOver(func() error {
+		if err := context.Cause(t.clock.working); err != nil {
+			return err
+		}
+		t.reservation.Return()
+		return t.setDeadline(left)
+	})
 }
 
 // resume carries on a task that a child may have made due, without waiting for the next search for orphans.
 func (r *Runner) resume(key task.Key, agentID string, unstored bool) {
-	if t := r.lookup(key); t != nil && t.hearNews() || unstored {
+	if t := r.lookup(key); t != nil && t.notify() || unstored {
 		return
 	}
 	if r.options.Agents.Find(agentID) == nil || r.closing.Load() || r.draining.Load() && r.offeredElsewhere(agentID) {
@@ -162,10 +167,8 @@ func (t *Turn) resumeParent() {
 	}
 }
 
-// hearNews reports whether the turn is still there to hear it.
-func (t *Turn) hearNews() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.news.raiseLocked()
-	return t.phase != over
+// notify tells the turn that a child or an approver has news, and reports whether the turn can still act on it.
+func (t *Turn) notify() bool {
+	t.news.raise()
+	return !t.gate.in(over)
 }

@@ -40,10 +40,11 @@ func waited(steps []task.Step, since time.Time) time.Duration {
 	return time.Duration(total) * time.Millisecond
 }
 
-// hardLimit is what is left of the time that a child's parent gave it, which no wait extends.
+// hardLimit is what is left of the time that a child's parent gave it. Unlike the turn timeout, it also runs while the
+// child waits for children of its own.
 func (t *Turn) hardLimit() time.Duration {
 	if parent := t.request.Parent; parent != nil && parent.TimeoutMillis > 0 && !t.asking() {
-		given := time.Duration(parent.TimeoutMillis)*time.Millisecond + time.Duration(t.referrals.excused.Load())
+		given := time.Duration(parent.TimeoutMillis)*time.Millisecond + time.Duration(t.referrals.discounted.Load())
 		return time.Until(t.journal.started().Add(given))
 	}
 	return t.untilDeadline()
@@ -57,28 +58,25 @@ func (t *Turn) untilDeadline() time.Duration {
 	return never
 }
 
-func (t *Turn) setDeadlineLocked(left time.Duration) {
-	if t.deadline != nil {
-		t.deadline.Stop()
+// setDeadline has the turn time out when so much time has passed. It fails if the turn is over.
+func (t *Turn) setDeadline(left time.Duration) error {
+	if !t.clock.setTimer(left, t.timeUp) {
+		return task.ErrAbandoned
 	}
-	if left <= 0 { // it ran out between replicas
-		t.stopWorking(task.ErrTimedOut)
+	if left <= 0 { // it ran out while no replica held the task
+		t.clock.stopWorking(task.ErrTimedOut)
 	}
-	t.deadline = time.AfterFunc(left, t.timeUp)
+	return nil
 }
 
 // timeUp tells the agent to stop, and gives it the settle time to do so.
 func (t *Turn) timeUp() {
-	t.stopWorking(task.ErrTimedOut)
+	t.clock.stopWorking(task.ErrTimedOut)
 	settle := t.runner.options.Limits.Settle
 	if t.hardLimit() <= 0 { // its parent no longer wants the answer
 		settle = 0
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.phase != over {
-		t.deadline = time.AfterFunc(settle, func() { t.end(t.timedOut()) })
-	}
+	t.clock.setTimer(settle, func() { t.end(t.timedOut()) })
 }
 
 func (t *Turn) timedOut() ending {

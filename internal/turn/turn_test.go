@@ -38,11 +38,11 @@ func TestAnAnswerWithinTheSettleTimeWins(t *testing.T) {
 	run(t, sleeper, func(t *testing.T, a, b *replica) {
 		// The second waits over ten minutes in the queue, which does not count.
 		first, second, third := a.send("10m34s"), b.send("9m"), a.send("10m36s")
-		same(t, outcome(t, first), completed("answer"))
-		same(t, outcome(t, second), completed("answer"))
+		testkit.Same(t, outcome(t, first), completed("answer"))
+		testkit.Same(t, outcome(t, second), completed("answer"))
 		began := time.Now()
-		same(t, outcome(t, third), failed(turn.TimedOut, ""))
-		same(t, time.Since(began), timeout+settle)
+		testkit.Same(t, outcome(t, third), failed(turn.TimedOut, ""))
+		testkit.Same(t, time.Since(began), timeout+settle)
 	})
 }
 
@@ -53,17 +53,17 @@ func TestTheAgentIsToldAtTheTimeout(t *testing.T) {
 		return task.Outcome{}, t.Begin(task.Step{Start: &task.ModelStart{}})
 	}, func(t *testing.T, a, _ *replica) {
 		began := time.Now()
-		same(t, outcome(t, a.send("go")), failed(turn.TimedOut, "the turn timed out, <nil>"))
-		same(t, time.Since(began), timeout)
+		testkit.Same(t, outcome(t, a.send("go")), failed(turn.TimedOut, "the turn timed out, <nil>"))
+		testkit.Same(t, time.Since(began), timeout)
 	})
 }
 
 func TestAPanicFailsOnlyItsTask(t *testing.T) {
 	run(t, sleeper, func(t *testing.T, a, _ *replica) {
 		panicked, next := a.send("not a duration"), a.send("1s")
-		same(t, task.MessageText(panicked.Task().Status.Message), "The agent failed because of an internal error.")
-		same(t, outcome(t, panicked), failed(turn.Failed, ""))
-		same(t, outcome(t, next), completed("answer"))
+		testkit.Same(t, task.MessageText(panicked.Task().Status.Message), "The agent failed because of an internal error.")
+		testkit.Same(t, outcome(t, panicked), failed(turn.Failed, ""))
+		testkit.Same(t, outcome(t, next), completed("answer"))
 	})
 }
 
@@ -73,10 +73,10 @@ func TestAnAgentThatGoesOnCannotUndoACancel(t *testing.T) {
 		began := time.Now()
 		canceled, err := b.Cancel(t.Context(), key, nil, nil)
 		is(t, err, nil)
-		same(t, time.Since(began), 0)
+		testkit.Same(t, time.Since(began), 0)
 		time.Sleep(time.Hour)
-		same(t, canceled.Status.State, a2a.TaskStateCanceled)
-		same(t, a.follow(key).Task(), canceled)
+		testkit.Same(t, canceled.Status.State, a2a.TaskStateCanceled)
+		testkit.Same(t, a.follow(key).Task(), canceled)
 	})
 }
 
@@ -96,7 +96,7 @@ func talker(_ context.Context, t agent.Turn) (task.Outcome, error) {
 
 func TestDeltasAreStoredInBatches(t *testing.T) {
 	run(t, talker, func(t *testing.T, a, _ *replica) {
-		same(t, len(strings.Fields(assemble(t, a.send("go").FromTurnStart()))), 300)
+		testkit.Same(t, len(strings.Fields(assemble(t, a.send("go").FromTurnStart()))), 300)
 		testkit.AtMost(t, a.writes.Load(), 19)
 	})
 }
@@ -127,9 +127,9 @@ func TestEverySubscriberAssemblesTheStoredAnswer(t *testing.T) {
 			}
 			subscribers.Wait()
 			stored := outcome(t, b.follow(key))
-			same(t, len(strings.Fields(stored[2])), 300)
+			testkit.Same(t, len(strings.Fields(stored[2])), 300)
 			for _, answer := range answers {
-				same(t, completed(answer), stored)
+				testkit.Same(t, completed(answer), stored)
 			}
 		})
 	}
@@ -144,7 +144,7 @@ func TestAReplicaThatIsCutOffCanOverwriteNothing(t *testing.T) {
 		began := time.Now()
 		ended := outcome(t, b.follow(key))
 		testkit.AtMost(t, time.Since(began), 15*time.Second)
-		same(t, ended, failed(turn.Interrupted, ended[2]))
+		testkit.Same(t, ended, failed(turn.Interrupted, ended[2]))
 		if text := ended[2]; !strings.HasPrefix(text, "wörd0 wörd1 ") || strings.Contains(text, "299") {
 			t.Errorf("kept %q, want the start of the answer and not its end", text)
 		}
@@ -152,9 +152,9 @@ func TestAReplicaThatIsCutOffCanOverwriteNothing(t *testing.T) {
 		is(t, err, turn.ErrInDoubt)
 
 		a.cut.Store(false)
-		same(t, assemble(t, stream), ended[2]) // its own reader saw more, and is put right
-		same(t, outcome(t, a.follow(key)), ended)
-		same(t, outcome(t, queued)[0], "TASK_STATE_COMPLETED")
+		testkit.Same(t, assemble(t, stream), ended[2]) // its own reader saw more, and is put right
+		testkit.Same(t, outcome(t, a.follow(key)), ended)
+		testkit.Same(t, outcome(t, queued)[0], "TASK_STATE_COMPLETED")
 	})
 }
 
@@ -163,9 +163,9 @@ func TestTextThatWasNeverStoredIsTakenBack(t *testing.T) {
 		running := a.send("go")
 		a.cut.Store(true)
 		stream := running.FromTurnStart()
-		same(t, outcome(t, b.follow(running.Key())), failed(turn.Interrupted, ""))
+		testkit.Same(t, outcome(t, b.follow(running.Key())), failed(turn.Interrupted, ""))
 		a.cut.Store(false)
-		same(t, assemble(t, stream), "")
+		testkit.Same(t, assemble(t, stream), "")
 	})
 }
 
@@ -176,7 +176,7 @@ func TestACancelDoesNotWaitForADeadHolder(t *testing.T) {
 		began := time.Now()
 		canceled, err := b.Cancel(t.Context(), key, nil, nil)
 		is(t, err, nil)
-		same(t, canceled.Status.State, a2a.TaskStateCanceled)
+		testkit.Same(t, canceled.Status.State, a2a.TaskStateCanceled)
 		testkit.AtMost(t, time.Since(began), 2*time.Second)
 	})
 }
@@ -204,9 +204,9 @@ func TestNoStepStartsWhileTheStoreIsAway(t *testing.T) {
 		follower := a.send("go")
 		a.cut.Store(true)
 		time.Sleep(5 * time.Second)
-		same(t, steps.Load(), 1)
+		testkit.Same(t, steps.Load(), 1)
 		a.cut.Store(false)
-		same(t, outcome(t, follower), completed("0123"))
+		testkit.Same(t, outcome(t, follower), completed("0123"))
 	})
 }
 
@@ -216,12 +216,12 @@ func TestDrainingHandsOverAtTheNextStep(t *testing.T) {
 		stream, queued := a.send("go").FromTurnStart(), a.send("next")
 		began := time.Now()
 		a.Drain(t.Context())
-		same(t, time.Since(began), time.Second)
+		testkit.Same(t, time.Since(began), time.Second)
 		_, err := a.try("late", nil)
 		is(t, err, follow.ErrShuttingDown)
-		same(t, assemble(t, stream), "0123")
-		same(t, outcome(t, queued), completed("0123"))
-		same(t, steps.Load(), 8)
+		testkit.Same(t, assemble(t, stream), "0123")
+		testkit.Same(t, outcome(t, queued), completed("0123"))
+		testkit.Same(t, steps.Load(), 8)
 	})
 }
 
@@ -239,8 +239,8 @@ func TestALongModelCallMovesEarlyAndAShortOneFinishes(t *testing.T) {
 			ctx, stop := context.WithTimeout(t.Context(), 23*time.Second)
 			defer stop()
 			a.Drain(ctx)
-			same(t, outcome(t, follower), completed("answer"))
-			same(t, []int64{calls.Load(), int64(time.Since(began) / time.Second)}, want)
+			testkit.Same(t, outcome(t, follower), completed("answer"))
+			testkit.Same(t, []int64{calls.Load(), int64(time.Since(began) / time.Second)}, want)
 		})
 	}
 }
@@ -255,11 +255,11 @@ func TestATurnThatNeedsItsHeadersStays(t *testing.T) {
 		defer stop()
 		a.Drain(patience)
 		a.Close(t.Context())
-		same(t, outcome(t, running), failed(turn.Interrupted, "01"))
-		same(t, outcome(t, queued), failed(turn.Interrupted, ""))
+		testkit.Same(t, outcome(t, running), failed(turn.Interrupted, "01"))
+		testkit.Same(t, outcome(t, queued), failed(turn.Interrupted, ""))
 		_, err := b.try("go", header)
 		is(t, err, turn.ErrInDoubt)
-		same(t, outcome(t, b.send("next")), completed("0123")) // it never started, so its retry runs
+		testkit.Same(t, outcome(t, b.send("next")), completed("0123")) // it never started, so its retry runs
 	})
 }
 
@@ -275,8 +275,8 @@ func TestMovingDoesNotRestartTheTimeout(t *testing.T) {
 		began, follower := time.Now(), a.send("go")
 		time.Sleep(timeout / 2)
 		a.Drain(t.Context())
-		same(t, outcome(t, follower), failed(turn.TimedOut, ""))
-		same(t, time.Since(began), timeout)
+		testkit.Same(t, outcome(t, follower), failed(turn.TimedOut, ""))
+		testkit.Same(t, time.Since(began), timeout)
 	})
 }
 
@@ -287,7 +287,7 @@ func TestARefusedSendThatWasStoredCanBeRetried(t *testing.T) {
 		is(t, err, store.ErrUnavailable)
 		time.Sleep(store.BeatInterval)
 		synctest.Wait()
-		same(t, outcome(t, b.send("1s")), completed("answer"))
+		testkit.Same(t, outcome(t, b.send("1s")), completed("answer"))
 	})
 }
 
@@ -301,9 +301,9 @@ func TestARetryThatComesBeforeTheStoreIsBackGetsItsAnswer(t *testing.T) {
 		retry := b.send("go")
 		time.Sleep(3 * time.Second)
 		a.cut.Store(false)
-		same(t, outcome(t, retry), completed("0123"))
+		testkit.Same(t, outcome(t, retry), completed("0123"))
 		synctest.Wait() // another replica may show the ending before the holder has let go
-		same(t, []int{int(steps.Load()), a.Running()}, []int{4, 0})
+		testkit.Same(t, []int{int(steps.Load()), a.Running()}, []int{4, 0})
 	})
 }
 
@@ -313,10 +313,10 @@ func TestAFullStoreFailsATurnAtItsNextStep(t *testing.T) {
 		key := a.send("go").Key()
 		a.full.Store(true)
 		follower := b.follow(key)
-		same(t, outcome(t, follower), failed(turn.Failed, "0"))
-		same(t, follower.Task().Metadata["retryable"], any(true))
+		testkit.Same(t, outcome(t, follower), failed(turn.Failed, "0"))
+		testkit.Same(t, follower.Task().Metadata["retryable"], any(true))
 		synctest.Wait() // another replica may show the ending before the holder has let go
-		same(t, []int{int(steps.Load()), a.Running()}, []int{1, 0})
+		testkit.Same(t, []int{int(steps.Load()), a.Running()}, []int{1, 0})
 	})
 }
 
@@ -325,14 +325,14 @@ func TestAParkedTaskHoldsNothingAndExpires(t *testing.T) {
 		return task.Outcome{State: a2a.TaskStateInputRequired, Wait: time.Hour}, nil
 	}, func(t *testing.T, a, b *replica) {
 		parked := a.send("ask")
-		same(t, outcome(t, b.send("ask too"))[0], "TASK_STATE_INPUT_REQUIRED")
-		same(t, a.Running()+b.Running(), 0)
+		testkit.Same(t, outcome(t, b.send("ask too"))[0], "TASK_STATE_INPUT_REQUIRED")
+		testkit.Same(t, a.Running()+b.Running(), 0)
 		began := time.Now()
 		subscription, err := parked.From(t.Context(), task.Cursor{}, false)
 		is(t, err, nil)
 		assemble(t, subscription)
-		same(t, time.Since(began).Round(time.Minute), time.Hour)
-		same(t, outcome(t, a.follow(parked.Key())), failed(turn.Expired, ""))
+		testkit.Same(t, time.Since(began).Round(time.Minute), time.Hour)
+		testkit.Same(t, outcome(t, a.follow(parked.Key())), failed(turn.Expired, ""))
 	})
 }
 
@@ -350,8 +350,8 @@ func TestAQuietStreamWakesOnTimeAndEndsWithItsContext(t *testing.T) {
 		}{{1, 0, nil}, {0, time.Minute, nil}, {0, 2 * time.Minute, nil}, {0, 150 * time.Second, context.DeadlineExceeded}} {
 			events, _, err := stream.Next(ctx, time.Minute)
 			is(t, err, want.err)
-			same(t, len(events), want.events)
-			same(t, time.Since(began), want.at)
+			testkit.Same(t, len(events), want.events)
+			testkit.Same(t, time.Since(began), want.at)
 		}
 	})
 }

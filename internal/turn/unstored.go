@@ -30,7 +30,7 @@ type unstoredChild struct {
 // AdmitUnstored runs a turn that leaves nothing in the store, after these earlier exchanges. It is
 // canceled when its follower is closed. The report may be read once it has settled.
 func (r *Runner) AdmitUnstored(ctx context.Context, spec *Spec, reservation *admission.Reservation, earlier []task.Exchange) (*follow.Follower, *Report, error) {
-	if err := r.enter(true); err != nil {
+	if err := r.enterUnlessDraining(); err != nil {
 		reservation.Release(ctx, admission.Unused)
 		return nil, nil, err
 	}
@@ -55,14 +55,14 @@ func (t *Turn) startUnstoredChild(spec *Spec) error {
 		}
 		exchange, err := task.ReadExchange(follow.View(&other.feed, (*task.Log).Stored), other.request.Ordinal, true)
 		if err == nil {
-			err = t.openDecisions(t.working, exchange.Steps)
+			err = t.openDecisions(t.clock.working, exchange.Steps)
 		}
 		if err != nil {
 			return err
 		}
 		child.earlier = append(child.earlier, *exchange)
 	}
-	_ = r.enter(false) // never refused
+	r.enter()
 	reservation := r.options.Admission.Enqueue(spec.Message())
 	reservation.Memory.Force(log.Weight())
 	follower := r.launch(child, reservation, store.Admitted{Ordinal: c.tasks, Queued: reservation.Waiting() != nil}, spec.Prompt.At, nil)

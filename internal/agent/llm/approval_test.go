@@ -7,6 +7,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/aura-gateway/aura/internal/config"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 type object = map[string]any
@@ -45,11 +46,11 @@ func TestOnlyAnExplicitApprovalRuns(t *testing.T) {
 			w, turn := newWorld(says("", "a write", "b notes_delete"), says("ok")), newTurn("go")
 			w.cfg.RequireApproval = config.Globs{"write", "notes.*"}
 			asked := w.run(t, turn)
-			same(t, []any{asked.State, asked.Wait, len(w.ran)}, []any{a2a.TaskStateInputRequired, w.cfg.ApprovalTimeout, 0})
+			testkit.Same(t, []any{asked.State, asked.Wait, len(w.ran)}, []any{a2a.TaskStateInputRequired, w.cfg.ApprovalTimeout, 0})
 			w.cfg.RequireApproval = nil // a question outlives the rule that raised it
 			turn.say(c.parts...)
-			same(t, w.run(t, turn).State == a2a.TaskStateInputRequired, c.asksAgain)
-			same(t, sorted(w.ran), c.ran)
+			testkit.Same(t, w.run(t, turn).State == a2a.TaskStateInputRequired, c.asksAgain)
+			testkit.Same(t, sorted(w.ran), c.ran)
 		})
 	}
 }
@@ -62,8 +63,8 @@ func TestMovedApprovalDoesNotCoverALaterCall(t *testing.T) {
 	turn.say(a2a.NewTextPart("approve"))
 	w.run(t, turn)
 	turn.move() // the replica died before it could park the task
-	same(t, w.run(t, turn).State, a2a.TaskStateInputRequired)
-	same(t, w.ran, []string{"a"})
+	testkit.Same(t, w.run(t, turn).State, a2a.TaskStateInputRequired)
+	testkit.Same(t, w.ran, []string{"a"})
 }
 
 func TestQuestionOutlastsAnOutage(t *testing.T) {
@@ -73,10 +74,10 @@ func TestQuestionOutlastsAnOutage(t *testing.T) {
 	w.run(t, turn)
 	w.down = errors.New("down")
 	turn.say(a2a.NewTextPart("what?"))
-	same(t, w.run(t, turn).State, a2a.TaskStateInputRequired)
+	testkit.Same(t, w.run(t, turn).State, a2a.TaskStateInputRequired)
 	turn.say(a2a.NewTextPart("approve"))
 	w.run(t, turn)
-	same(t, w.results(), []string{"The tool is no longer available, so it did not run."})
+	testkit.Same(t, w.results(), []string{"The tool is no longer available, so it did not run."})
 }
 
 // A tool goes by <server>_<name> only while another server offers the same name, and that one may be down.
@@ -84,5 +85,5 @@ func TestGuardOnAClashNameHoldsWithoutTheClash(t *testing.T) {
 	t.Parallel()
 	w := newWorld(says("", "a write"), says("ok"))
 	w.cfg.RequireApproval = config.Globs{"notes_write"}
-	same(t, []any{w.run(t, newTurn("go")).State, len(w.ran)}, []any{a2a.TaskStateInputRequired, 0})
+	testkit.Same(t, []any{w.run(t, newTurn("go")).State, len(w.ran)}, []any{a2a.TaskStateInputRequired, 0})
 }

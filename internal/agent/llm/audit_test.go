@@ -8,6 +8,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/audit"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/testkit/audittest"
 )
 
@@ -27,5 +28,5 @@ func TestACallThatMovesBeforeItRunsHasOneStartAndOneEnd(t *testing.T) {
 	for _, line := range audittest.Read(t, path) {
 		lines = append(lines, string(line.Event)+" "+line.Outcome)
 	}
-	same(t, lines, []string{"tool_start ", "tool_end ok"})
+	testkit.Same(t, lines, []string{"tool_start ", "tool_end ok"})
 }

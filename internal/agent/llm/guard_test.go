@@ -10,6 +10,7 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -35,7 +36,7 @@ func TestWhichToolsAPatternGuards(t *testing.T) {
 				guarded = append(guarded, tool.Name)
 			}
 		}
-		same(t, []any{pattern, sorted(guarded), len(warnings) > 0, err}, []any{pattern, want, pattern == "wirte", nil})
+		testkit.Same(t, []any{pattern, sorted(guarded), len(warnings) > 0, err}, []any{pattern, want, pattern == "wirte", nil})
 	}
 }
 
@@ -47,10 +48,10 @@ func TestMistypedPatternIsExplained(t *testing.T) {
 	guarded := New(w.cfg, []provider.Model{w}, []tools.Source{w}, slog.New(slog.NewTextHandler(&logs, nil)))
 	for range 2 {
 		outcome, err := guarded.Run(t.Context(), newTurn("go"))
-		same(t, err, nil)
-		contains(t, task.MessageText(outcome.Message), "- write ", `"wirte", which matches no tool and may be mistyped`)
+		testkit.Same(t, err, nil)
+		testkit.Contains(t, task.MessageText(outcome.Message), "- write ", `"wirte", which matches no tool and may be mistyped`)
 	}
-	same(t, []any{w.ran, strings.Count(logs.String(), "may be mistyped")}, []any{[]string{"a", "a"}, 1})
+	testkit.Same(t, []any{w.ran, strings.Count(logs.String(), "may be mistyped")}, []any{[]string{"a", "a"}, 1})
 }
 
 // otherSource is a second server.
@@ -63,5 +64,5 @@ func TestPatternForAServerThatIsDownIsNotMistyped(t *testing.T) {
 	w, other := newWorld(says("", "a write"), says("done")), otherSource{&world{down: errors.New("down")}}
 	w.cfg.RequireApproval = config.Globs{"drain"}
 	outcome, err := New(w.cfg, []provider.Model{w}, []tools.Source{w, other}, slog.New(slog.DiscardHandler)).Run(t.Context(), newTurn("go"))
-	same(t, []any{outcome, err, w.ran}, []any{task.Outcome{}, nil, []string{"a"}})
+	testkit.Same(t, []any{outcome, err, w.ran}, []any{task.Outcome{}, nil, []string{"a"}})
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/config"
@@ -252,22 +251,6 @@ func says(text string, calls ...string) content.Message {
 		message.Calls = append(message.Calls, content.Call{ID: id, Name: name, Arguments: json.RawMessage(`{"n":9007199254740993}`)})
 	}
 	return message
-}
-
-func same[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func contains(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			t.Errorf("%q is not in %.1000q", phrase, text)
-		}
-	}
 }
 
 func sorted(values []string) []string { return slices.Sorted(slices.Values(values)) }

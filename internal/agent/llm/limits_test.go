@@ -8,6 +8,7 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -31,10 +32,10 @@ func TestWrapUpIsOneMoreCallWithNoTools(t *testing.T) {
 			t.Parallel()
 			w, turn := newWorld(says("", "a write")), newTurn("go")
 			c.limit(w, turn)
-			same(t, w.run(t, turn), stoppedBy(c.reason))
-			same(t, []int{len(w.ran), len(w.requests), len(w.requests[len(w.requests)-1].Tools)}, []int{c.toolCalls, c.toolCalls + 2, 0})
-			contains(t, w.results()[0], "The tool did not run.", "give your findings so far, and say what is unfinished")
-			contains(t, turn.text(task.FinalID), "the model gave no findings")
+			testkit.Same(t, w.run(t, turn), stoppedBy(c.reason))
+			testkit.Same(t, []int{len(w.ran), len(w.requests), len(w.requests[len(w.requests)-1].Tools)}, []int{c.toolCalls, c.toolCalls + 2, 0})
+			testkit.Contains(t, w.results()[0], "The tool did not run.", "give your findings so far, and say what is unfinished")
+			testkit.Contains(t, turn.text(task.FinalID), "the model gave no findings")
 		})
 	}
 }
@@ -43,7 +44,7 @@ func TestAnswerThatPassesALimitIsWhole(t *testing.T) {
 	t.Parallel()
 	w, turn := newWorld(says("done")), newTurn("go")
 	w.cfg.MaxTaskTokens, turn.quotaSpent = 1, true
-	same(t, w.run(t, turn), task.Outcome{})
+	testkit.Same(t, w.run(t, turn), task.Outcome{})
 }
 
 func TestQuotaThatIsSpentWhileToolsRun(t *testing.T) {
@@ -53,9 +54,9 @@ func TestQuotaThatIsSpentWhileToolsRun(t *testing.T) {
 		turn.quotaSpent = true
 		return tools.Result{Text: "three pods"}
 	})
-	same(t, w.run(t, turn), stoppedBy("quota"))
-	same(t, []any{w.ran, len(w.requests), len(w.requests[1].Tools), turn.text(task.FinalID)}, []any{[]string{"a"}, 2, 0, "So far so good."})
-	contains(t, w.results()[0], "three pods\n\n[This request reached its limit")
+	testkit.Same(t, w.run(t, turn), stoppedBy("quota"))
+	testkit.Same(t, []any{w.ran, len(w.requests), len(w.requests[1].Tools), turn.text(task.FinalID)}, []any{[]string{"a"}, 2, 0, "So far so good."})
+	testkit.Contains(t, w.results()[0], "three pods\n\n[This request reached its limit")
 }
 
 func TestWrapUpSurvivesAMove(t *testing.T) {
@@ -67,8 +68,8 @@ func TestWrapUpSurvivesAMove(t *testing.T) {
 			return
 		}
 		turn.move()
-		same(t, w.run(t, turn), stoppedBy("budget"))
-		same(t, []any{w.ran, turn.text(task.FinalID)}, []any{[]string(nil), "Findings."})
+		testkit.Same(t, w.run(t, turn), stoppedBy("budget"))
+		testkit.Same(t, []any{w.ran, turn.text(task.FinalID)}, []any{[]string(nil), "Findings."})
 	}
 }
 
@@ -95,6 +96,6 @@ func TestNudges(t *testing.T) {
 			_, note, _ := strings.Cut(request.Messages[len(request.Messages)-1].Results[1].Text, "\n\n")
 			notes = append(notes, note)
 		}
-		same(t, notes, c.want)
+		testkit.Same(t, notes, c.want)
 	}
 }

@@ -15,16 +15,17 @@ import (
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
 func TestPlainTurn(t *testing.T) {
 	t.Parallel()
 	w, turn := newWorld(says("Hello there")), newTurn("hi")
-	same(t, w.run(t, turn), task.Outcome{})
-	same(t, turn.text(task.ResponseID), "Hello there")
-	same(t, turn.text(task.FinalID), "Hello there")
-	same(t, task.Spent(turn.Steps()...), w.usage)
+	testkit.Same(t, w.run(t, turn), task.Outcome{})
+	testkit.Same(t, turn.text(task.ResponseID), "Hello there")
+	testkit.Same(t, turn.text(task.FinalID), "Hello there")
+	testkit.Same(t, task.Spent(turn.Steps()...), w.usage)
 }
 
 func TestToolTurn(t *testing.T) {
@@ -32,16 +33,16 @@ func TestToolTurn(t *testing.T) {
 	w := newWorld(says("Let me look.", "a read", "a_2 write"), says("", "a read"), says("All done."))
 	turn := newTurn("go")
 	w.run(t, turn)
-	same(t, sorted(w.ran), []string{"a", "a_2", "a_3"})
-	same(t, w.results(), []string{`read {"n":9007199254740993}`})
-	same(t, turn.text(task.ResponseID), "Let me look.\n\nAll done.")
-	same(t, turn.text(task.FinalID), "All done.")
-	same(t, task.Spent(turn.Steps()...), content.Usage{Input: 30, Output: 3})
-	same(t, turn.artifact(task.FinalID).Metadata, map[string]any{"input_tokens": int64(30), "output_tokens": int64(3), "total_tokens": int64(33)})
+	testkit.Same(t, sorted(w.ran), []string{"a", "a_2", "a_3"})
+	testkit.Same(t, w.results(), []string{`read {"n":9007199254740993}`})
+	testkit.Same(t, turn.text(task.ResponseID), "Let me look.\n\nAll done.")
+	testkit.Same(t, turn.text(task.FinalID), "All done.")
+	testkit.Same(t, task.Spent(turn.Steps()...), content.Usage{Input: 30, Output: 3})
+	testkit.Same(t, turn.artifact(task.FinalID).Metadata, map[string]any{"input_tokens": int64(30), "output_tokens": int64(3), "total_tokens": int64(33)})
 
 	shown := turn.artifact("tool_call_a_3")
-	same(t, shown.Metadata, map[string]any{"type": "tool_call", "id": "a_3", "name": "read", "arguments": `{"n":9007199254740993}`})
-	same(t, []any{shown.Name, shown.Parts[0].Data(), shown.Parts[1].Data()}, []any{
+	testkit.Same(t, shown.Metadata, map[string]any{"type": "tool_call", "id": "a_3", "name": "read", "arguments": `{"n":9007199254740993}`})
+	testkit.Same(t, []any{shown.Name, shown.Parts[0].Data(), shown.Parts[1].Data()}, []any{
 		"read",
 		map[string]any{"id": "a_3", "name": "read", "args": map[string]any{"n": json.Number("9007199254740993")}},
 		map[string]any{"id": "a_3", "name": "read", "isError": false},
@@ -53,7 +54,7 @@ func TestUsageThatIsNotReportedIsEstimated(t *testing.T) {
 	w, turn := newWorld(says(strings.Repeat("y", 40))), newTurn(strings.Repeat("x", 400))
 	w.cfg.SystemPrompt, w.tools, w.usage = "", nil, content.Usage{}
 	w.run(t, turn)
-	same(t, task.Spent(turn.Steps()...), content.Usage{Input: 104, Output: 10})
+	testkit.Same(t, task.Spent(turn.Steps()...), content.Usage{Input: 104, Output: 10})
 }
 
 func TestBadCallsGoBackToTheModel(t *testing.T) {
@@ -63,9 +64,9 @@ func TestBadCallsGoBackToTheModel(t *testing.T) {
 	w := newWorld(reply, says("Sorry."))
 	w.cfg.MCPFilter = config.Globs{"wr*", "notes_delete"}
 	w.run(t, newTurn("go"))
-	same(t, w.ran, nil)
-	same(t, len(w.requests[0].Tools), 2)
-	same(t, w.results(), []string{
+	testkit.Same(t, w.ran, nil)
+	testkit.Same(t, len(w.requests[0].Tools), 2)
+	testkit.Same(t, w.results(), []string{
 		`There is no tool named "missing".`,
 		"The arguments were not a valid JSON object, so the tool did not run.",
 		`There is no tool named "read".`,
@@ -77,11 +78,11 @@ func TestEmptyFilterAsksNoServerAndSparesPeers(t *testing.T) {
 	w, turn := newWorld(says("ok")), newTurn("go")
 	w.cfg.MCPFilter, w.down = config.Globs{}, errors.New("asked")
 	w.run(t, turn)
-	same(t, turn.artifact("tools_unavailable"), nil)
+	testkit.Same(t, turn.artifact("tools_unavailable"), nil)
 
 	w.cfg.MCPServers, w.down = nil, nil
 	w.run(t, newTurn("go"))
-	same(t, len(w.requests[1].Tools), 3)
+	testkit.Same(t, len(w.requests[1].Tools), 3)
 }
 
 func TestParallelCallsAreBounded(t *testing.T) {
@@ -100,11 +101,11 @@ func TestParallelCallsAreBounded(t *testing.T) {
 		})
 		go func() {
 			synctest.Wait()
-			same(t, started.Load(), maxParallelCalls)
+			testkit.Same(t, started.Load(), maxParallelCalls)
 			close(release)
 		}()
 		w.run(t, newTurn("go"))
-		same(t, len(w.results()), 20)
+		testkit.Same(t, len(w.results()), 20)
 	})
 }
 
@@ -122,8 +123,8 @@ func TestOutageIsShownAsDataAndToldToTheModel(t *testing.T) {
 	w, turn := newWorld(says("No tools today.")), newTurn("go")
 	w.down = &content.Failure{Reason: "It is down.", Cause: errors.New("10.0.0.1 refused")}
 	w.run(t, turn)
-	same(t, task.Answer(turn.Task()), "No tools today.")
-	same(t, turn.artifact("tools_unavailable").Parts[0].Data(),
+	testkit.Same(t, task.Answer(turn.Task()), "No tools today.")
+	testkit.Same(t, turn.artifact("tools_unavailable").Parts[0].Data(),
 		any(map[string]any{"unavailable": []any{map[string]any{"source": "notes", "reason": "It is down."}}}))
 	if system := w.requests[0].System; !strings.HasPrefix(system, "Be brief.") || !strings.HasSuffix(system, "It is down.") {
 		t.Error(system)
@@ -164,15 +165,15 @@ func TestToolsArePreparedOnceUntilTheyChange(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	same(t, strings.Count(logs.String(), "tool=broken"), 2)
-	same(t, []int{len(w.requests[2].Tools), len(w.requests[3].Tools)}, []int{3, 4})
+	testkit.Same(t, strings.Count(logs.String(), "tool=broken"), 2)
+	testkit.Same(t, []int{len(w.requests[2].Tools), len(w.requests[3].Tools)}, []int{3, 4})
 }
 
 func TestAnswerGivenBeforeTheToolsIsNotLost(t *testing.T) {
 	t.Parallel()
 	w, turn := newWorld(says("It is 4.", "a write"), says("Noting that.", "b write"), says("")), newTurn("go")
 	w.run(t, turn)
-	same(t, task.Answer(turn.Task()), "It is 4.\n\nNoting that.")
+	testkit.Same(t, task.Answer(turn.Task()), "It is 4.\n\nNoting that.")
 }
 
 func BenchmarkTurn(b *testing.B) {

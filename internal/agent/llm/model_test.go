@@ -12,6 +12,7 @@ import (
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -76,7 +77,7 @@ func TestPromptThatSeemsTooLargeIsSent(t *testing.T) {
 	t.Parallel()
 	w, prompt := newWorld(says("", "a read"), says("done")), logOf(1<<20)
 	w.run(t, newTurn(prompt))
-	same(t, []string{w.requests[0].Messages[0].Text, w.requests[1].Messages[0].Text}, []string{prompt, prompt})
+	testkit.Same(t, []string{w.requests[0].Messages[0].Text, w.requests[1].Messages[0].Text}, []string{prompt, prompt})
 }
 
 func TestEndlessOverflowFailsTheTurn(t *testing.T) {
@@ -99,17 +100,17 @@ func TestWhatBecomesOfASummary(t *testing.T) {
 	for kind, want := range map[content.Kind]string{"": "We spoke of logs.", content.Filtered: "left out to make room", content.Empty: "left out to make room"} {
 		w, turn := newWorld(), afterTalk(20, "go")
 		w.cfg.LLM.ContextWindow = 8000
-		same(t, w.runWith(t.Context(), turn, modelFunc(func(request *provider.Request) (*provider.Reply, error) {
+		testkit.Same(t, w.runWith(t.Context(), turn, modelFunc(func(request *provider.Request) (*provider.Reply, error) {
 			switch {
 			case request.Tools != nil:
-				contains(t, request.Messages[0].Text, want)
+				testkit.Contains(t, request.Messages[0].Text, want)
 				return answering("done")
 			case kind != "":
 				return nil, &content.Failure{Kind: kind}
 			}
 			return answering(want)
 		})), nil)
-		same(t, turn.text(task.FinalID), "done")
+		testkit.Same(t, turn.text(task.FinalID), "done")
 	}
 }
 
@@ -125,21 +126,21 @@ func TestNoModelIsCalledAfterTheTimeout(t *testing.T) {
 			return nil, &content.Failure{Kind: kind, Reason: "late"}
 		})
 		failureIn(t, newWorld().runWith(ctx, afterTalk(5, "go"), model, model), "late")
-		same(t, calls, 1)
+		testkit.Same(t, calls, 1)
 	}
 }
 
 func TestFailedAttemptsAreBilled(t *testing.T) {
 	t.Parallel()
 	turn := newTurn("go")
-	same(t, newWorld().runWith(t.Context(), turn,
+	testkit.Same(t, newWorld().runWith(t.Context(), turn,
 		modelFunc(func(*provider.Request) (*provider.Reply, error) {
 			return nil, &content.Failure{Kind: content.Unavailable, Usage: content.Usage{Input: 100}}
 		}),
 		modelFunc(func(*provider.Request) (*provider.Reply, error) {
 			return &provider.Reply{Message: says("done"), Usage: content.Usage{Input: 20}, Retried: content.Usage{Input: 3}}, nil
 		})), nil)
-	same(t, task.Spent(turn.Steps()...), content.Usage{Input: 123})
+	testkit.Same(t, task.Spent(turn.Steps()...), content.Usage{Input: 123})
 }
 
 func TestSummaryIsPaidForOnceWhereverATurnMoves(t *testing.T) {
@@ -155,6 +156,6 @@ func TestSummaryIsPaidForOnceWhereverATurnMoves(t *testing.T) {
 		t.Fatalf("the turn did not move: %v", err)
 	}
 	turn.move()
-	same(t, w.runWith(t.Context(), turn, model), nil)
-	same(t, calls, []string{"summarize", "brief."})
+	testkit.Same(t, w.runWith(t.Context(), turn, model), nil)
+	testkit.Same(t, calls, []string{"summarize", "brief."})
 }

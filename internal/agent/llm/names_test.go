@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func TestModelNames(t *testing.T) {
 	t.Parallel()
-	same(t, modelNames([]task.ToolRef{
+	testkit.Same(t, modelNames([]task.ToolRef{
 		{Source: "a", Tool: "get-sum"}, {Source: "a", Tool: "_files/read.v2_"}, {Source: "a", Tool: "2fa"}, {Source: "a", Tool: "-x"}, {Source: "a", Tool: "日本"}, {Source: "a", Tool: "search"}, {Source: "b", Tool: "search"},
 	}), []string{"get-sum", "files_read_v2", "tool_2fa", "tool_-x", "tool_", "a_search", "b_search"})
 }
@@ -39,6 +40,6 @@ func TestModelNamesAreValidDistinctAndIndependentOfOrder(t *testing.T) {
 		}
 		slices.Reverse(refs)
 		slices.Reverse(names)
-		same(t, modelNames(refs), names)
+		testkit.Same(t, modelNames(refs), names)
 	}
 }

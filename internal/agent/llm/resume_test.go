@@ -13,6 +13,7 @@ import (
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -59,24 +60,24 @@ func TestCrashAtEveryWrite(t *testing.T) {
 			} else if len(w.requests) > len(smooth.requests) {
 				t.Errorf("a crash after %d writes repeated a model call", writes)
 			}
-			same(t, ran, slices.Compact(slices.Clone(ran)))
+			testkit.Same(t, ran, slices.Compact(slices.Clone(ran)))
 			if err != nil {
 				failure := failureIn(t, err, "interrupted")
-				same(t, failure.Kind, content.Interrupted)
+				testkit.Same(t, failure.Kind, content.Interrupted)
 				doubts[failure.Reason[strings.LastIndex(failure.Reason, " ")+1:]] = true
 				continue
 			}
 			// A call that was made again is paid for twice if its usage was recorded.
 			final := turn.artifact(task.FinalID)
-			same(t, final.Metadata["total_tokens"], any(task.Spent(turn.Steps()...).Total()))
+			testkit.Same(t, final.Metadata["total_tokens"], any(task.Spent(turn.Steps()...).Total()))
 			final.Metadata = smoothTurn.artifact(task.FinalID).Metadata
-			same(t, turn.Task().Artifacts, smoothTurn.Task().Artifacts)
-			same(t, w.requests[len(w.requests)-1].Messages, smooth.requests[2].Messages)
+			testkit.Same(t, turn.Task().Artifacts, smoothTurn.Task().Artifacts)
+			testkit.Same(t, w.requests[len(w.requests)-1].Messages, smooth.requests[2].Messages)
 		}
 		if retry {
-			same(t, doubts, map[string]bool{"write.": true, "notes_delete.": true})
+			testkit.Same(t, doubts, map[string]bool{"write.": true, "notes_delete.": true})
 		} else {
-			same(t, doubts, map[string]bool{"call.": true, "read.": true, "write.": true, "notes_delete.": true})
+			testkit.Same(t, doubts, map[string]bool{"call.": true, "read.": true, "write.": true, "notes_delete.": true})
 		}
 	}
 }
@@ -90,8 +91,8 @@ func TestHandoverAtEveryStepRepeatsNothing(t *testing.T) {
 		return tools.Result{}
 	})
 	moves, err := finishTask(t, w, turn)
-	same(t, []any{moves, err, len(w.requests), w.ran}, []any{4, nil, 3, []string{"a", "a_2"}})
-	same(t, turn.text(task.ResponseID), "One.\n\nTwo.\n\nThree.")
+	testkit.Same(t, []any{moves, err, len(w.requests), w.ran}, []any{4, nil, 3, []string{"a", "a_2"}})
+	testkit.Same(t, turn.text(task.ResponseID), "One.\n\nTwo.\n\nThree.")
 }
 
 func TestRetriesAreBounded(t *testing.T) {
@@ -101,7 +102,7 @@ func TestRetriesAreBounded(t *testing.T) {
 	w.during = func(context.Context) { turn.writesLeft = 0 }
 	_, err := finishTask(t, w, turn)
 	failureIn(t, err, "during a model call")
-	same(t, len(w.requests), maxStarts)
+	testkit.Same(t, len(w.requests), maxStarts)
 
 	w, turn = newWorld(says("", "a fatal")), newTurn("go")
 	w.cfg.RetryInterrupted = true
@@ -111,7 +112,7 @@ func TestRetriesAreBounded(t *testing.T) {
 	}).Repeatable = true
 	_, err = finishTask(t, w, turn)
 	failureIn(t, err, "fatal")
-	same(t, w.ran, []string{"a", "a", "a"})
+	testkit.Same(t, w.ran, []string{"a", "a", "a"})
 }
 
 func TestAbandonedCallStaysInDoubt(t *testing.T) {
@@ -145,9 +146,9 @@ func TestStoredCheckpointsStillOpen(t *testing.T) {
 		stored.Chunks = append(stored.Chunks, []byte(`{"checkpoint":`+checkpoint+"}\n"))
 	}
 	turn.log = task.Decode(stored)
-	same(t, turn.log.Damage(), nil)
+	testkit.Same(t, turn.log.Damage(), nil)
 	turn.say(a2a.NewTextPart("approve"))
 	w.run(t, turn)
-	same(t, w.results(), []string{"stored", `write {"n":1}`})
-	same(t, turn.artifact(task.FinalID).Metadata["total_tokens"], any(int64(18)))
+	testkit.Same(t, w.results(), []string{"stored", `write {"n":1}`})
+	testkit.Same(t, turn.artifact(task.FinalID).Metadata["total_tokens"], any(int64(18)))
 }

@@ -3,13 +3,13 @@ package llm
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/panics"
 	"github.com/aura-gateway/aura/internal/provider"
 	"github.com/aura-gateway/aura/internal/task"
 	"github.com/aura-gateway/aura/internal/tools"
@@ -195,14 +195,7 @@ func (r *run) finish(c *call, result tools.Result) error {
 
 // sideBySide runs n jobs at once and waits for all of them. A panic becomes its job's error.
 func sideBySide(n int, job func(i int) error) error {
-	guarded := func(i int) (err error) {
-		defer func() {
-			if value := recover(); value != nil {
-				err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
-			}
-		}()
-		return job(i)
-	}
+	guarded := func(i int) error { return panics.Catch(func() error { return job(i) }) }
 	if n == 1 {
 		return guarded(0)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/config"
 	"github.com/aura-gateway/aura/internal/content"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -58,13 +59,13 @@ func TestWhichResultsGoToTheScratchpad(t *testing.T) {
 			w.cfg.MCPServers[0].Scratchpad = c.thresholds
 			w.run(t, turn)
 			shown := w.results()[0]
-			same(t, turn.blobs["logs_0_1"], logOf(c.size))
+			testkit.Same(t, turn.blobs["logs_0_1"], logOf(c.size))
 			if !c.saved {
-				same(t, []any{shown, len(w.requests[1].Tools)}, []any{logOf(c.size), 4})
+				testkit.Same(t, []any{shown, len(w.requests[1].Tools)}, []any{logOf(c.size), 4})
 				return
 			}
-			same(t, []int{len(w.requests[0].Tools), len(w.requests[1].Tools)}, []int{4, 12})
-			contains(t, shown, pointerStart+"logs_0_1'", "]\nall is well", "\n[...]\n", "\nFATAL")
+			testkit.Same(t, []int{len(w.requests[0].Tools), len(w.requests[1].Tools)}, []int{4, 12})
+			testkit.Contains(t, shown, pointerStart+"logs_0_1'", "]\nall is well", "\n[...]\n", "\nFATAL")
 		})
 	}
 }
@@ -81,7 +82,7 @@ func TestResultsOfARoundAreBoundedTogether(t *testing.T) {
 		w.addText("logs", logOf(20_000))
 		w.run(t, newTurn("go"))
 		shown := strings.Join(w.results(), "")
-		same(t, strings.Count(shown, "FATAL"), 30)
+		testkit.Same(t, strings.Count(shown, "FATAL"), 30)
 		if len(shown) > 67_000 {
 			t.Errorf("the results take %d bytes, of room for 200,000", len(shown))
 		}
@@ -95,8 +96,8 @@ func TestWithNoScratchpadALargeResultIsCut(t *testing.T) {
 	w.addText("logs", logOf(2<<20))
 	w.run(t, newTurn("go"))
 	shown := w.requests[1].Messages[2].Results[0].Text
-	contains(t, shown, "[The result has 2097152 bytes, and is cut to fit the context window.]\nall is well", "\nFATAL")
-	same(t, []any{len(w.requests[1].Tools), w.results()}, []any{4, []string{`There is no tool named "grep".`}})
+	testkit.Contains(t, shown, "[The result has 2097152 bytes, and is cut to fit the context window.]\nall is well", "\nFATAL")
+	testkit.Same(t, []any{len(w.requests[1].Tools), w.results()}, []any{4, []string{`There is no tool named "grep".`}})
 }
 
 func TestMaxExtractionTokensBoundsARead(t *testing.T) {
@@ -106,7 +107,7 @@ func TestMaxExtractionTokensBoundsARead(t *testing.T) {
 		w.cfg.Scratchpad.MaxExtractionTokens = tokens
 		w.addText("logs", logOf(1<<20))
 		w.run(t, newTurn("go"))
-		contains(t, w.results()[0], "head_too_large")
+		testkit.Contains(t, w.results()[0], "head_too_large")
 		if size := len(w.results()[0]); size > most || size < most*3/4 {
 			t.Errorf("a read of %d tokens gave %d bytes, want nearly %d", tokens, size, most)
 		}
@@ -119,8 +120,8 @@ func TestDepthBonusComesWithThePointer(t *testing.T) {
 		w := counting(says("", "a logs"))
 		w.cfg.TurnDepth, w.cfg.Scratchpad.DepthBonus = 1, 3
 		w.addText("logs", logOf(size))
-		same(t, w.run(t, newTurn("go")), stoppedBy("turn_depth"))
-		same(t, len(w.ran), toolCalls)
+		testkit.Same(t, w.run(t, newTurn("go")), stoppedBy("turn_depth"))
+		testkit.Same(t, len(w.ran), toolCalls)
 	}
 }
 
@@ -133,8 +134,8 @@ func TestServersToolsKeepTheirNames(t *testing.T) {
 	w.addText("grep", "the server's grep")
 	w.run(t, newTurn("go"))
 	result := func(round int) string { return w.requests[5].Messages[2*round].Results[0].Text }
-	contains(t, result(1), "Use tools such as scratchpad_grep ")
-	same(t, []string{result(2), result(3)}, []string{"the server's grep", "read " + arguments})
-	contains(t, result(4), ":FATAL")
-	contains(t, result(5), "too_large")
+	testkit.Contains(t, result(1), "Use tools such as scratchpad_grep ")
+	testkit.Same(t, []string{result(2), result(3)}, []string{"the server's grep", "read " + arguments})
+	testkit.Contains(t, result(4), ":FATAL")
+	testkit.Contains(t, result(5), "too_large")
 }

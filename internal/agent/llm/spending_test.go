@@ -8,6 +8,7 @@ import (
 
 	"github.com/aura-gateway/aura/internal/content"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/tools"
 )
 
@@ -18,7 +19,7 @@ func TestNoAnswerIsRepairedPastALimit(t *testing.T) {
 		w.cfg.OutputSchema, turn.quotaSpent = `{"type":"object"}`, true
 		_, err := w.agent().Run(t.Context(), turn)
 		failureIn(t, err, "has reached its limit of spending")
-		same(t, len(w.requests), calls)
+		testkit.Same(t, len(w.requests), calls)
 	}
 }
 
@@ -30,12 +31,12 @@ func TestOnlyTheWrapUpFollowsTheCallThatSpendsTheQuota(t *testing.T) {
 		w, turn := newWorld(says(strings.Repeat("thinking", 500), "a read")), newTurn("go")
 		w.cfg.TurnDepth, w.cfg.LLM.ContextWindow = 50, 8000
 		w.during = func(context.Context) { turn.quotaSpent = len(w.requests) >= spentAt }
-		same(t, w.run(t, turn), stoppedBy("quota"))
+		testkit.Same(t, w.run(t, turn), stoppedBy("quota"))
 		last := w.requests[len(w.requests)-1]
-		same(t, []int{len(w.requests), len(last.Tools)}, []int{spentAt + 1, 0})
+		testkit.Same(t, []int{len(w.requests), len(last.Tools)}, []int{spentAt + 1, 0})
 		if len(w.requests[spentAt-1].Tools) == 0 {
 			spentBySummary = true
-			contains(t, last.System, "give your findings so far")
+			testkit.Contains(t, last.System, "give your findings so far")
 		}
 		steps := turn.Steps()
 		for _, step := range steps[slices.IndexFunc(steps, func(step task.Step) bool { return step.Stop != "" }):] {
@@ -44,7 +45,7 @@ func TestOnlyTheWrapUpFollowsTheCallThatSpendsTheQuota(t *testing.T) {
 			}
 		}
 	}
-	same(t, spentBySummary, true)
+	testkit.Same(t, spentBySummary, true)
 }
 
 func TestATurnThatMovesBeforeItsFirstCallFailsOnASpentQuota(t *testing.T) {
@@ -53,8 +54,8 @@ func TestATurnThatMovesBeforeItsFirstCallFailsOnASpentQuota(t *testing.T) {
 	w.cfg.RetryInterrupted, turn.quotaSpent = true, true
 	turn.move()
 	_, err := w.agent().Run(t.Context(), turn)
-	same(t, failureIn(t, err, "before it called the model").Kind, content.Exhausted)
-	same(t, len(w.requests), 0)
+	testkit.Same(t, failureIn(t, err, "before it called the model").Kind, content.Exhausted)
+	testkit.Same(t, len(w.requests), 0)
 }
 
 func TestWhatAToolSpendsCountsAgainstTheBudget(t *testing.T) {
@@ -64,6 +65,6 @@ func TestWhatAToolSpendsCountsAgainstTheBudget(t *testing.T) {
 	w.add("search", func(context.Context) tools.Result {
 		return tools.Result{Usage: &task.ModelUsage{Model: "embedder", Usage: content.Usage{Input: 100}}}
 	})
-	same(t, w.run(t, turn), stoppedBy("budget"))
-	same(t, []int64{int64(len(w.ran)), task.Spent(turn.Steps()...).Total()}, []int64{1, 122})
+	testkit.Same(t, w.run(t, turn), stoppedBy("budget"))
+	testkit.Same(t, []int64{int64(len(w.ran)), task.Spent(turn.Steps()...).Total()}, []int64{1, 122})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func TestThereIsOneRepairWhereverTheTaskIsCutOff(t *testing.T) {
@@ -18,9 +19,9 @@ func TestThereIsOneRepairWhereverTheTaskIsCutOff(t *testing.T) {
 			if wantAnswer == "" {
 				failureIn(t, err, "even after one repair")
 			}
-			same(t, task.Answer(turn.Task()), wantAnswer)
-			same(t, len(slices.DeleteFunc(slices.Clone(turn.Steps()), func(step task.Step) bool { return step.Repair == nil })), 1)
-			same(t, len(w.requests[len(w.requests)-1].Tools), 0)
+			testkit.Same(t, task.Answer(turn.Task()), wantAnswer)
+			testkit.Same(t, len(slices.DeleteFunc(slices.Clone(turn.Steps()), func(step task.Step) bool { return step.Repair == nil })), 1)
+			testkit.Same(t, len(w.requests[len(w.requests)-1].Tools), 0)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/aura-gateway/aura/internal/agent"
 	"github.com/aura-gateway/aura/internal/store"
 	"github.com/aura-gateway/aura/internal/task"
+	"github.com/aura-gateway/aura/internal/testkit"
 )
 
 func TestALargeTaskIsTakenOverOnceThereIsMemoryForIt(t *testing.T) {
@@ -29,10 +30,10 @@ func TestALargeTaskIsTakenOverOnceThereIsMemoryForIt(t *testing.T) {
 		defer running.Close()
 		a.cut.Store(true)
 		time.Sleep(5 * store.LeaseTTL)
-		same(t, runs.Load(), 1)
+		testkit.Same(t, runs.Load(), 1)
 
 		other.Release()
 		time.Sleep(2 * store.LeaseTTL)
-		same(t, outcome(t, b.follow(running.Key())), completed("answer"))
+		testkit.Same(t, outcome(t, b.follow(running.Key())), completed("answer"))
 	})
 }
