@@ -150,6 +150,11 @@ func TestAFileThatCannotBeUsedIsRefusedAndLeftAlone(t *testing.T) {
 	}
 	sound := image(t, s)
 	storetest.Is(t, s.engine.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(aboutBucket).Put(formatKey, []byte("2")) }), nil)
+	later := image(t, s)
+	storetest.Is(t, s.engine.db.Update(func(tx *bbolt.Tx) error {
+		last, _ := tx.Bucket(dataBucket).Cursor().Last()
+		return tx.Bucket(dataBucket).Delete(last)
+	}), nil)
 	for name, bad := range map[string]struct {
 		content []byte
 		want    string
@@ -158,7 +163,8 @@ func TestAFileThatCannotBeUsedIsRefusedAndLeftAlone(t *testing.T) {
 		"not a store":  {bytes.Repeat([]byte("text\n"), 10_000), "no readable header"},
 		"cut short":    {sound[:len(sound)/2], "it was cut from"},
 		"zeroed":       {append(slices.Clone(sound[:2*pageBytes]), make([]byte, len(sound))...), "tasks.db is damaged"},
-		"later format": {image(t, s), `has format "2", and this release reads format 1`},
+		"a lost key":   {image(t, s), "does not have the keys that were written"},
+		"later format": {later, `has format "2", and this release reads format 1`},
 	} {
 		dir := folderWith(t, bad.content)
 		says(t, storetest.ErrorOf(Open(dir, quiet)), bad.want)
