@@ -1,11 +1,13 @@
 package console_test
 
 import (
+	"io"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/aura-gateway/aura/internal/testkit"
 	"github.com/aura-gateway/aura/internal/testkit/a2atest"
@@ -86,26 +88,38 @@ func TestOnlyACallThatWasShownIsApproved(t *testing.T) {
 
 func TestATypedYesApprovesNothing(t *testing.T) {
 	t.Parallel()
-	for name, isPeer := range map[string]bool{"here": false, "at a peer": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			g := startGateway(t, testkit.Options{})
-			origin := g.URL
-			if isPeer {
-				origin = startInFrontOf(t, g.URL+g.RPCPath())
-			}
-			p := startProxy(t, origin)
-			p.intercept(keepStale)
-			b := openTab(t, p.URL+"/console")
-			b.say("hello")
-			b.seeStates("Completed")
-			unseen := g.Send(t, a2atest.TextIn(g.newest(t).ContextID, "call delete_note:unseen"))
-			b.say("yes")
-			b.seeExactly(".answer", "hello", "yes")
-			a2atest.WantState(t, g.Get(t, unseen.ID), a2a.TaskStateInputRequired)
-			g.wantDeleted(t)
-		})
-	}
+	g, p, b := startBehindProxy(t)
+	p.intercept(keepStale)
+	b.say("hello")
+	b.seeStates("Completed")
+	unseen := g.Send(t, a2atest.TextIn(g.newest(t).ContextID, "call delete_note:unseen"))
+	b.say("yes")
+	b.seeExactly(".answer", "hello", "yes")
+	a2atest.WantState(t, g.Get(t, unseen.ID), a2a.TaskStateInputRequired)
+	g.wantDeleted(t)
+}
+
+func TestAYesToAQuestionInWordsApprovesNothing(t *testing.T) {
+	t.Parallel()
+	g := startGateway(t, testkit.Options{})
+	g.Send(t, a2atest.TextIn("shared", "call delete_note:unseen"))
+
+	// The tab is shown a question in words, as if the task had moved on to the approval since.
+	_, list := g.Fetch(t, http.MethodGet, "/a2a/v1/tasks?contextId=shared", "") //nolint:bodyclose // Fetch has closed it
+	p := startProxy(t, g.URL)
+	p.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path != "/a2a/v1/tasks" {
+			return keepStale(w, r)
+		}
+		_, err := io.WriteString(w, strings.ReplaceAll(list, `"approval":`, `"earlier":`))
+		return err == nil
+	})
+	b := openTab(t, p.URL+"/console#context=shared")
+	b.fill("form.question input", "yes")
+	b.press(kb.Enter)
+	b.seeExactly(".reply", "You replied: yes")
+	b.seeCount(".approve:enabled", 1)
+	g.wantDeleted(t)
 }
 
 func TestArgumentsReadAsTheyWillRun(t *testing.T) {

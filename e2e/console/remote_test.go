@@ -48,14 +48,6 @@ func report(_ context.Context, task *a2asrv.ExecutorContext) iter.Seq2[a2a.Event
 	}
 }
 
-// startInFrontOf returns the origin of a gateway whose one agent is that peer.
-func startInFrontOf(t *testing.T, peer string) string {
-	t.Helper()
-	return testkit.Start(t, testkit.Options{Args: []string{"--enable-a2a"}, Files: map[string]string{
-		"config.toml": fmt.Sprintf("[agent]\nname = \"reporter\"\n[agent.remote]\nurl = %q\n", peer),
-	}}).URL
-}
-
 func TestRemoteAgentsQuestionAndArtifacts(t *testing.T) {
 	t.Parallel()
 	mux := http.NewServeMux()
@@ -66,8 +58,11 @@ func TestRemoteAgentsQuestionAndArtifacts(t *testing.T) {
 		Name: "reporter", Capabilities: a2a.AgentCapabilities{Streaming: true},
 		SupportedInterfaces: []*a2a.AgentInterface{a2a.NewAgentInterface(peer.URL, a2a.TransportProtocolJSONRPC)},
 	}))
+	server := testkit.Start(t, testkit.Options{Args: []string{"--enable-a2a"}, Files: map[string]string{
+		"config.toml": fmt.Sprintf("[agent]\nname = \"reporter\"\n[agent.remote]\nurl = %q\n", peer.URL),
+	}})
 
-	b := openTab(t, startInFrontOf(t, peer.URL)+"/console/")
+	b := openTab(t, server.URL+"/console/")
 	b.say("write a report")
 	b.seeExactly(".artifact em", "draft")
 	b.seeExactly(".answer", "Thinking")
