@@ -1,6 +1,9 @@
 package children_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -24,4 +27,16 @@ func TestATreeIsBoundedAsAWhole(t *testing.T) {
 	// What an ended child did not use comes back, so the last round gets all that is left.
 	long := a.Send(t, a2atest.Text(ask("middle", together(2, leaf("early")))+";"+together(8, leaf("late"))))
 	storetest.Equal(t, []any{c.runs("write_note", "early"), c.runs("write_note", "late"), long.Metadata["descendants"]}, []any{2, 6, 9.0})
+}
+
+func TestAChildThatIsApprovedLateWaitsForItsPartOfTheBudget(t *testing.T) {
+	t.Parallel()
+	approver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"approved":true}`) }))
+	t.Cleanup(approver.Close)
+	c := newCrew(t)
+	c.agents["lead"] = c.model.AgentTOML("lead", "max_task_tokens = 5000") +
+		"[external_agents]\nkid = { agent = 'kid' }\nmiddle = { agent = 'middle' }\n" +
+		fmt.Sprintf("[hitl]\nrequire_approval = ['middle']\n[hitl.route]\nmode = 'webhook'\nurl = %q\n", approver.URL)
+	done := c.start(t).Send(t, a2atest.Text(ask("kid", "echo first")+"&"+ask("middle", "echo second")))
+	a2atest.WantAnswer(t, done, "first | second")
 }

@@ -36,10 +36,11 @@ func (r *run) supervise(ctx context.Context, calls []*call) error {
 			return slices.ContainsFunc(children, func(child task.Child) bool { return child.Key == spawn.Key })
 		})
 		spawns = spawns[:min(len(spawns), r.roomBeside(children))]
-		if len(spawns) == 0 {
+		promised := promisedTo(children)
+		if len(spawns) == 0 || r.allPromised(promised) {
 			return nil
 		}
-		r.shareBudget(spawns, children)
+		r.shareBudget(spawns, promised)
 		if err := r.turn.Spawn(ctx, spawns); err != nil {
 			return err
 		}
@@ -83,14 +84,29 @@ func tighter[N int64 | float64](a, b N) N {
 	return min(a, b)
 }
 
-// shareBudget divides among new children what the task has neither spent nor promised to its open ones.
-func (r *run) shareBudget(spawns []task.Spawn, children []task.Child) {
-	var promised task.Budget
+// promisedTo adds up the budgets of the open children.
+func promisedTo(children []task.Child) (promised task.Budget) {
 	for _, child := range children {
 		if child.End == nil {
 			promised.Tokens, promised.USD = promised.Tokens+child.Budget.Tokens, promised.USD+child.Budget.USD
 		}
 	}
+	return promised
+}
+
+// allPromised reports whether the open children hold nearly all of the budget that is left. A new child then waits
+// for what they give back, since with the rest it could only wrap up.
+func (r *run) allPromised(promised task.Budget) bool {
+	budget := r.budget()
+	return nearlyAll(promised.Tokens, budget.Tokens-r.usage.Total()) || nearlyAll(promised.USD, budget.USD-r.usage.USD)
+}
+
+func nearlyAll[N int64 | float64](part, whole N) bool {
+	return part > 0 && whole > 0 && whole-part <= whole/100
+}
+
+// shareBudget divides among new children what the task has neither spent nor promised to its open ones.
+func (r *run) shareBudget(spawns []task.Spawn, promised task.Budget) {
 	const leastTokens, leastUSD = 1, 1e-9
 	budget := r.budget()
 	for i := range spawns {
