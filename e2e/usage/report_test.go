@@ -60,27 +60,18 @@ func TestTheReport(t *testing.T) {
 	})
 }
 
-func TestAChatTurnThatOutlivesAnErasureLeavesNoName(t *testing.T) {
+func TestTheCallThatAnErasureCutsOffCountsWithNoName(t *testing.T) {
 	t.Parallel()
-	erased, answered := make(chan struct{}), make(chan struct{})
-	model := modeltest.Start(t, func(call *modeltest.Call) {
-		call.Usage(900, 100)
-		if call.Number > 1 {
-			call.Text("Done.")
-		} else if call.Wait(erased) {
-			call.ToolCall("call", "helper", `{"request":"count the pods"}`)
-		}
-	})
+	model, answered := startModel(t), make(chan struct{})
 	g := gateway{testkit.Start(t, options(agents(model), operator+table("tenants.acme")))}
 	go func() {
 		defer close(answered)
-		g.as("acme", "ann").Fetch(t, http.MethodPost, "/v1/chat/completions", `{"model":"lead","messages":[{"role":"user","content":"go"}]}`)
+		g.as("acme", "ann").Fetch(t, http.MethodPost, "/v1/chat/completions", `{"model":"lead","messages":[{"role":"user","content":"hold"}]}`)
 	}()
 	model.Await(t, 1)
 	g.as("platform", "").Fetch(t, http.MethodDelete, "/admin/v1/tenants/acme/users/ann", "")
-	close(erased)
 	<-answered
-	wantAt(t, g.as("platform", ""), report+"&by=user,agent", "rows.#.[user,agent,calls]", `[["","helper",1],["","lead",2]]`)
+	wantAt(t, g.as("platform", ""), report+"&by=user,agent", "rows.#.[user,agent,calls]", `[["","lead",1]]`)
 }
 
 func TestTheLedgerOutlastsTasksACrashAndTheTenant(t *testing.T) {
