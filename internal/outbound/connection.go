@@ -4,13 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
-	"sync"
 )
-
-// bodyBuffer holds a transcript of some twenty rounds.
-type bodyBuffer [256 << 10]byte
-
-var bodyBuffers = sync.Pool{New: func() any { return new(bodyBuffer) }}
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	dialed, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
@@ -20,13 +14,14 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	return connection{dialed}, nil
 }
 
-// connection sends request bodies in large writes. A plain one makes a new buffer for each body, and a system call
-// for each 32 KiB.
+// connection lets a request's body write itself, so that the pieces of a long transcript go out in one system call.
+// A plain connection would copy them through a new buffer, with a call for each 32 KiB.
 type connection struct{ net.Conn }
 
-// ReadFrom is how net/http hands over a body.
+// ReadFrom is how net/http hands over a body. It limits the body to Content-Length, and afterwards checks the count.
 func (c connection) ReadFrom(body io.Reader) (int64, error) {
-	buffer := bodyBuffers.Get().(*bodyBuffer)
-	defer bodyBuffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:]) // with its own ReadFrom it would not use the buffer
+	if limited, ok := body.(*io.LimitedReader); ok {
+		body = limited.R
+	}
+	return io.Copy(c.Conn, body)
 }

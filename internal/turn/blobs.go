@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -33,10 +34,21 @@ func blobNameIn(team, name string) string {
 
 func (t *Turn) pack(blobs []content.Blob) (packed []store.Blob) {
 	for _, blob := range blobs {
-		// The copy drops the room that the encoder leaves for a text that does not compress.
-		packed = append(packed, store.Blob{Name: t.blobName(blob.Name), Data: bytes.Clone(s2.Encode(nil, []byte(blob.Text)))})
+		packed = append(packed, store.Blob{Name: t.blobName(blob.Name), Data: compress(blob.Text)})
 	}
 	return packed
+}
+
+var compressing = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// compress allocates only its result. One reused buffer holds the text as bytes, and then the encoder's output.
+func compress(text string) []byte {
+	buffer := compressing.Get().(*bytes.Buffer)
+	defer compressing.Put(buffer)
+	buffer.Reset()
+	buffer.Grow(len(text) + s2.MaxEncodedLen(len(text)))
+	buffer.WriteString(text)
+	return bytes.Clone(s2.Encode(buffer.AvailableBuffer(), buffer.Bytes()))
 }
 
 // unpack weighs a blob's text before it decodes it. An error is errDamagedBlob, or else the scale's.
