@@ -29,6 +29,8 @@ var (
 	// With one task at a time, each batch of commands is one read by Redis.
 	redisRoundTrips = perOperation(formatCount, redisInfo("total_reads_processed"))
 	redisBytes      = perOperation(formatBytes, redisInfo("used_memory"))
+	storeBytes      = perOperation(formatBytes, (*session).StoreBytes)
+	fileBytes       = perOperation(formatBytes, (*session).FileBytes)
 )
 
 // peakMemory is how far one operation on each connection, all at once, raises a fresh server's resident

@@ -61,7 +61,7 @@ func converse(turns int) workload {
 
 // workRows measures long tasks and outages: what they cost, and how that grows.
 func workRows() []row {
-	return slices.Concat(einoRows(), lengthRows(), readRows(), billRows(), outageRows())
+	return slices.Concat(einoRows(), lengthRows(), readRows(), billRows(), outageRows(), sizingRows())
 }
 
 func einoRows() (rows []row) {
@@ -130,5 +130,20 @@ func outageRows() []row {
 	return []row{
 		{"A turn with the first model down: CPU", cpu.shortenedBy(2), down, "with it up", up, within(1.1)},
 		{"A turn with the first model down: wait", wallTime.shortenedBy(2), down.over(1), "with it up", up.over(1), within(1.1)},
+	}
+}
+
+// sizingRows give what an investigation holds while it runs, and what each store keeps of it.
+func sizingRows() []row {
+	const name = "Sizing, 30 rounds: "
+	inMemory := investigating(largeWindow, investigate(30)).over(4)
+	onFile := inMemory
+	onFile.FileStore = true
+	return []row{
+		{name: name + "peak memory of each of 200 at once", meter: peakMemory, ours: inMemory.withRedis().over(200)},
+		{name: name + "kept in the memory store", meter: storeBytes, ours: inMemory},
+		{name: name + "kept in Redis", meter: redisBytes, ours: inMemory.withRedis()},
+		{name: name + "kept in the file", meter: fileBytes, ours: onFile},
+		{name: name + "kept in the file store's memory", meter: storeBytes, ours: onFile},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"time"
@@ -38,13 +39,27 @@ func (r *Rig) RedisKeys() (float64, error) {
 	return float64(keys), err
 }
 
-// Goroutines reads the gateway's count of goroutines from its metrics.
-func (r *Rig) Goroutines() (float64, error) {
+// Goroutines is the gateway's count of them.
+func (r *Rig) Goroutines() (float64, error) { return r.metric("go_goroutines") }
+
+// StoreBytes is what counts against --memory-store-bytes.
+func (r *Rig) StoreBytes() (float64, error) { return r.metric("aura_memory_store_bytes") }
+
+// FileBytes is the size of the file store's file.
+func (r *Rig) FileBytes() (float64, error) {
+	info, err := os.Stat(filepath.Join(r.dir, dataDir, "tasks.db"))
+	if err != nil {
+		return 0, err
+	}
+	return float64(info.Size()), nil
+}
+
+func (r *Rig) metric(name string) (float64, error) {
 	metrics, err := r.fetch("/metrics")
 	if err != nil {
 		return 0, err
 	}
-	return numberAfter("go_goroutines ", metrics)
+	return numberAfter(name+" ", metrics)
 }
 
 // LiveHeap is the gateway's heap after a collection. It needs Pprof.

@@ -11,6 +11,8 @@ import (
 	"github.com/aura-gateway/aura/internal/testkit/claudetest"
 )
 
+const dataDir = "data"
+
 // Server is the program being measured.
 type Server int
 
@@ -158,7 +160,7 @@ func (r *Rig) startGateway() (*Process, error) {
 		}
 	}
 	if r.FileStore {
-		command = append(command, "--data-dir", "data")
+		command = append(command, "--data-dir", dataDir)
 	}
 	if r.Tenants > 0 {
 		files["tenants.toml"] = tenantsFile(r.Tenants)
