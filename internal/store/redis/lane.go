@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -87,7 +86,6 @@ func (s *server) enqueue(ctx context.Context, j *job) pending {
 
 func (l *lane) sendAll() {
 	for {
-		runtime.Gosched() // lets goroutines that are ready to run join the pipeline
 		room := lonePipelineBytes
 		if l.server.options.Shared() {
 			room = pipelineBytes
